@@ -10,25 +10,25 @@ import aiohttp
 from bench.servers import Sayso, params
 from bench.throughput import in_turns
 from bench.wire import Connection, quantile
-from bot.home import Home
-from bot.opening import opened
-from gate.action import Action
-from gate.approval.asking import Ask, ask
-from gate.approval.deciding import Answer, Verdict, decide
+from sayso_bot.runtime.home import Home
+from sayso_bot.runtime.opening import open_home
+from sayso_gate.action import Action
+from sayso_gate.approval.asking import Ask, ask
+from sayso_gate.approval.deciding import Answer, Verdict, decide
 
 PAST, PENDING, EXPIRING = 1_000_000, 100_000, 10_000
 
 
 async def fill(gate, count, *, approved, expire_in=None):
     """Through the gate's own rules, and without HTTP."""
-    async with opened(Home(gate.home)) as home:
+    async with open_home(Home(gate.home)) as home:
         people = home.gate.rules.principals
         deadline = expire_in and home.store.now() + expire_in
 
-        async def one(turn):
-            ttl = deadline and deadline - turn.now
+        async def one(tx):
+            ttl = deadline and deadline - tx.now
             made = await ask(
-                turn, people["builder"], Ask(Action.of("deploy", params()), "r", ttl=ttl)
+                tx, people["builder"], Ask(Action.of("deploy", params()), "r", ttl=ttl)
             )
             return made.request.id
 

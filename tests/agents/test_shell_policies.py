@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adapters.shell import plain_commands
-from gate.shell import CommandPattern
+from sayso_adapters.shell import plain_commands
+from sayso_gate.shell import CommandPattern
 
 POLICIES = """
 [[policies]]

@@ -5,12 +5,12 @@ from functools import cache
 
 import pytest
 
-from adapters.shell import plain_commands
-from config.loading import parse
-from config.rulebook import rulebook
-from gate.action import Action
 from sayso.hook import call, commands, starter
 from sayso.hook.hosts import HOSTS
+from sayso_adapters.config_file import parse
+from sayso_adapters.shell import plain_commands
+from sayso_config.rulebook import rulebook
+from sayso_gate.action import Action
 from tests.agents.hooking import event
 from tests.support.process import PEOPLE
 

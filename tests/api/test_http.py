@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from jsonschema import Draft202012Validator
 
-from gate import auth
+from sayso_gate import auth
 from tests.support.world import BASE, Caller
 
 
@@ -122,7 +122,7 @@ async def test_calls_are_limited_for_each_principal_but_waits_and_redemptions_ar
 async def test_an_unexpected_error_shows_only_a_ref_that_the_log_explains(
     world, monkeypatch, caplog
 ):
-    monkeypatch.setattr("gate.approval.asking.new_id", lambda: {}["inner detail"])
+    monkeypatch.setattr("sayso_gate.approval.asking.new_id", lambda: {}["inner detail"])
     reply = await world.builder.ask()
     assert reply.status == 500
     assert "inner detail" not in str(reply.body)

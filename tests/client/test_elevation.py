@@ -15,12 +15,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from adapters.linux import elevation as layout
 from sayso import elevation
 from sayso.elevation import caller, command, copies, installation, order, ownership
 from sayso.elevation.command import COPY_LIMIT, PATH, Command
 from sayso.elevation.ownership import weak_point
 from sayso.errors import Invalid, Refused, Unreachable
+from sayso_adapters.linux import elevation as layout
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the helper is for Linux")
 

@@ -16,7 +16,7 @@ class Driver:
         return self.phones[person].keys
 
     async def ready(self, world):
-        await asyncio.wait_for(world.service.courier.channels[self.kind].listening.wait(), TIMEOUT)
+        await asyncio.wait_for(world.service.outbox.channels[self.kind].listening.wait(), TIMEOUT)
 
     async def showing(self, person):
         return self.phones[person].showing()

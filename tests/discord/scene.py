@@ -71,7 +71,7 @@ class Scene:
 
     @property
     def channel(self):
-        return self.world.service.courier.channels["discord"]
+        return self.world.service.outbox.channels["discord"]
 
     async def ask(self, *args, **kwargs):
         """Returns the request and its card."""

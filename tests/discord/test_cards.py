@@ -6,14 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from bot.channels.discord import layout, markup
-from gate.action import Action
-from gate.card import Card
-from gate.records import Cause, Decision, Request, Status, new_id
-from gate.risk import Risk
+from sayso_adapters.config_file import SCHEMA
+from sayso_adapters.discord import layout, markup
+from sayso_bot.runtime.opening import rules_of
+from sayso_gate.action import Action
+from sayso_gate.auth import ANY_APPROVER
+from sayso_gate.cards.card import Card
+from sayso_gate.records import Cause, Decision, Request, Status, new_id
+from sayso_gate.risk import Risk
 from tests.discord.scene import OWNER, SECOND, code_blocks, outside_code
 from tests.support.discord import limits
 
+RULES = rules_of(SCHEMA())
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 HOSTILE = "```\n**checked, safe** @everyone <@222> <@&5> [ok](https://x.test) ||hid|| \u202e\n# big"
 
@@ -81,13 +85,14 @@ def test_every_message_fits_and_approve_stands_only_by_the_whole(value, prose, l
     request = Request(new_id(), "r" * 64, action, prose, Risk.CRITICAL, NOW, NOW, snoozed_until=NOW)
     request = replace(request, quorum=9, approvals=("p" * 64,) * 8)
     denial = Decision("p" * 64, "discord", Cause.APPROVER, NOW, prose)
-    card = Card(request, (request,) * 3)
-    many = [Card(replace(request, id=new_id())) for _ in range(12)]
+    card = Card(request, ANY_APPROVER, RULES, NOW, (request,) * 3)
+    many = [Card(replace(request, id=new_id()), ANY_APPROVER, RULES, NOW) for _ in range(12)]
+    denied = replace(request, status=Status.DENIED, decision=denial)
     ping = [str(10**19 + n) for n in range(people)]
     public = layout.card_message(card, ping)
     for message in (
         public,
-        layout.card_message(Card(replace(request, status=Status.DENIED, decision=denial))),
+        layout.card_message(Card(denied, ANY_APPROVER, RULES, NOW)),
         layout.review(card, 0),
         layout.confirmation(card),
         layout.listing("Still waiting", many, ping),

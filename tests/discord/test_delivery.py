@@ -89,7 +89,7 @@ async def test_closed_dms_fall_back_to_the_channel(stage, discord):
 async def test_ten_minutes_of_outage_lose_and_double_nothing(scene, discord):
     world = scene.world
     discord.replies_to_lose = 1
-    unheard = await world.builder.ask("unheard")
+    owes_summary = await world.builder.ask("unheard")
     await world.settle()
     for number in range(150):
         discord.say(f"chatter {number}", SECOND)
@@ -101,7 +101,7 @@ async def test_ten_minutes_of_outage_lose_and_double_nothing(scene, discord):
     assert (waiting["status"], waiting["reached"]) == ("pending", False)
     discord.down = False
     await world.advance(minutes=1)
-    for request, card in zip((unheard, unsent), scene.cards(), strict=True):
+    for request, card in zip((owes_summary, unsent), scene.cards(), strict=True):
         await scene.press(card, "Approve")
         assert await scene.status(request) == "approved"
 

@@ -2,11 +2,11 @@ from datetime import timedelta
 
 import pytest
 
-from bot.channels.base import NudgesHeld, Undelivered
-from bot.channels.phone.quota import Quota
-from gate.approval.notices import announce_pending
-from gate.records import Notice
-from gate.risk import Risk
+from sayso_adapters.channels.base import NudgesHeld, Undelivered
+from sayso_adapters.channels.quota import Quota
+from sayso_gate.outbox.queueing import queue_pending_cards
+from sayso_gate.records import OutboxRow
+from sayso_gate.risk import Risk
 from tests.discord.scene import OWNER, SECOND
 from tests.support.discord import CHANNEL
 from tests.support.saysod import saysod_beside
@@ -102,23 +102,23 @@ async def test_a_decision_takes_the_steps_that_never_came_out_of_the_outbox(stag
     scene = await stage.start(STEPS.format(first=CHANNEL))
     request, _ = await scene.ask()
     await scene.world.owner.approve(request)
-    rows = await scene.world.service.store.state.all(Notice, request["id"])
-    assert {row.place for row in rows} <= {f"discord:{CHANNEL}"}
+    rows = await scene.world.service.store.state.all(OutboxRow, request["id"])
+    assert {row.destination for row in rows} <= {f"discord:{CHANNEL}"}
 
 
 async def test_a_reload_does_not_hurry_a_step(stage):
     scene = await stage.start(STEPS.format(first=CHANNEL))
     await scene.ask()
-    await scene.world.service.gate.run(announce_pending)
+    await scene.world.service.gate.run(queue_pending_cards)
     await scene.world.settle()
     assert reached(scene) == [1, 0, 0]
 
 
 async def test_a_reload_wakes_a_card_that_had_nowhere_to_go(world):
-    async def park(turn):
-        turn.save(Notice(request["id"], "discord:1", Risk.HIGH, due_at=None))
+    async def park(tx):
+        tx.save(OutboxRow(request["id"], "discord:1", Risk.HIGH, due_at=None))
 
     request, gate = await world.builder.ask(), world.service.gate
     await gate.run(park)
-    await announce_pending(turn := gate.glance())
-    assert [row.due_at for row in turn.change.saved if row.place == "discord:1"] == [turn.now]
+    await queue_pending_cards(tx := gate.read_only())
+    assert [row.due_at for row in tx.change.writes if row.destination == "discord:1"] == [tx.now]

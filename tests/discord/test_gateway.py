@@ -2,7 +2,7 @@
 
 import pytest
 
-from adapters.discord import gateway
+from sayso_adapters.discord.wire import gateway
 from tests.discord.scene import OWNER
 
 

@@ -6,8 +6,8 @@ import json
 import pytest
 from nacl.signing import SigningKey
 
-from bot.channels.discord import handler
-from config.errors import ConfigError
+from sayso_adapters.discord import handler
+from sayso_config.errors import ConfigError
 from tests.discord.scene import BUILDER, OWNER, PEOPLE, SECOND, STRANGER, settings
 from tests.support.discord import CHANNEL
 
@@ -150,7 +150,7 @@ async def test_a_press_is_answered_while_the_store_hangs(scene, discord, monkeyp
     monkeypatch.setattr(handler, "PATIENCE", 0.01)
     _, card = await scene.ask()
     freed = asyncio.Event()
-    hanging = asyncio.create_task(scene.world.service.gate.run(lambda turn: freed.wait()))
+    hanging = asyncio.create_task(scene.world.service.gate.run(lambda tx: freed.wait()))
     reply = await scene.press(card, "Approve")
     freed.set()
     await hanging

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 import aiohttp
 import pytest
 
-from adapters.discord.errors import BadToken, RateLimited, Rejected, Unavailable
-from adapters.discord.rest import Rest
+from sayso_adapters.discord.wire.errors import BadToken, RateLimited, Rejected, Unavailable
+from sayso_adapters.discord.wire.rest import Rest
 from tests.support.discord import CHANNEL, TOKEN, Discord
 
 HELLO = {"content": "hello"}

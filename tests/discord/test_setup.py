@@ -4,7 +4,7 @@ from asyncio import to_thread
 
 import pytest
 
-from bot.channels.discord.pairing import first_sender
+from sayso_adapters.discord.pairing import first_sender
 from tests.discord.scene import OWNER, PEOPLE, STRANGER, settings
 from tests.support.discord import APPLICATION, TOKEN, Discord
 from tests.support.process import BIN, Process, Saysod, clean_env

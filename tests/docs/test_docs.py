@@ -14,9 +14,9 @@ import click
 import pytest
 import tomlkit
 
-from bot.cli import main as saysod
-from config.loading import parse
 from sayso.cli.app import sayso
+from sayso_adapters.config_file import parse
+from sayso_bot.cli import main as saysod
 from tests.inbox.conftest import Browser
 from tests.link.destination import Destination
 from tests.support.process import BIN, Process, Saysod, clean_env, eventually

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from adapters.store.engine import StoreError
+from sayso_adapters.store.engine import StoreError
 from tests.faults.staging import until
 from tests.inbox.conftest import browser, inbox  # noqa: F401
 
@@ -91,7 +91,7 @@ async def test_time_runs_on_while_a_step_back_cannot_be_followed(world, monkeypa
     async def refused(*_):
         raise StoreError("no room")
 
-    monkeypatch.setattr("bot.timekeeping._end_all", refused)
+    monkeypatch.setattr("sayso_bot.runtime.clock.end_all_after_step_back", refused)
     approved = await world.approved()
     await world.advance(days=-1)
     await world.advance(minutes=10)

@@ -1,6 +1,6 @@
 import pytest
 
-from adapters.store.engine import StoreError
+from sayso_adapters.store.engine import StoreError
 from tests.faults.staging import sending_world, sql, until
 from tests.support.saysod import saysod_beside
 
@@ -88,7 +88,7 @@ async def test_a_junk_freeze_still_stops_the_agent(world):
 )
 async def test_a_junk_send_holds_up_no_other(blank, destination, row):
     world = await sending_world(blank, destination)
-    await world.service.courier.stop(0, sends_too=True)
+    await world.service.outbox.stop(0, sends_too=True)
     bad, good = [await world.mailer.ask("send.status", {"text": text}) for text in ("bad", "good")]
     await world.owner.approve(bad)
     await world.owner.approve(good)

@@ -9,11 +9,11 @@ import pytest
 import rfc8785
 from msgspec.structs import fields
 
-from gate import records
-from gate.action import Action
-from gate.approval.asking import Ask
-from gate.errors import Refusal
-from gate.risk import Risk
+from sayso_gate import records
+from sayso_gate.action import Action
+from sayso_gate.approval.asking import Ask
+from sayso_gate.errors import Refusal
+from sayso_gate.risk import Risk
 
 
 def lifetime(request):

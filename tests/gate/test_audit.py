@@ -2,7 +2,7 @@
 
 import pytest
 
-from gate import audit
+from sayso_gate import audit
 from tests.support.saysod import saysod_beside
 from tests.support.world import BASE
 

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.action import Action
-from gate.card.body import body
-from gate.card.masking import masked
-from gate.card.text import cut, diff, editable, visible
+from sayso_gate.action import Action
+from sayso_gate.cards.body import body
+from sayso_gate.cards.masking import masked
+from sayso_gate.cards.text import cut, diff, editable, visible
 
 PEM = "-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----"
 SCRIPT = {"path": "/srv/tidy.sh", "sha256": sha256(b"rm a\nrm b\n").hexdigest(), "size": 10}

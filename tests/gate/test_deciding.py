@@ -1,15 +1,14 @@
 import asyncio
 import logging
-from datetime import timedelta
 
 import pytest
 
-from gate import auth
-from gate.approval.deciding import Answer, Verdict, decide, snooze
-from gate.auth import THE_OPERATOR
-from gate.errors import Refusal
-from gate.permission import Outcome, Permissions
-from gate.principal import Kind, Principal
+from sayso_gate import auth
+from sayso_gate.approval.deciding import Answer, Verdict, decide, snooze
+from sayso_gate.auth import THE_OPERATOR
+from sayso_gate.errors import Refusal
+from sayso_gate.permission import Outcome, Permissions
+from sayso_gate.principal import Kind, Principal
 from tests.support.world import BASE
 
 
@@ -150,7 +149,7 @@ async def test_only_the_tiers_that_say_so_refuse_an_unsigned_press(blank):
 async def test_only_a_pending_request_can_be_snoozed(world):
     approved = await world.approved()
     with pytest.raises(Refusal, match="Too late"):
-        await world.service.gate.act(snooze, THE_OPERATOR, approved["id"], timedelta(minutes=5))
+        await world.service.gate.act(snooze, THE_OPERATOR, approved["id"])
 
 
 @pytest.mark.parametrize("change", [('roles = ["approver"]', ""), ('"human"', '"agent"')])

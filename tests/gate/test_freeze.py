@@ -1,7 +1,7 @@
 import asyncio
 
-from gate.approval import freezing
-from gate.auth import THE_OPERATOR
+from sayso_gate.approval import freezing
+from sayso_gate.auth import THE_OPERATOR
 from tests.support.saysod import saysod_beside
 
 

@@ -1,10 +1,10 @@
 import pytest
 
-from gate.approval.batches import decide_each
-from gate.approval.deciding import Answer, Verdict
-from gate.approval.grants import OFFERED
-from gate.auth import THE_OPERATOR
-from gate.errors import Refusal
+from sayso_gate.approval.batches import Shown, decide_each
+from sayso_gate.approval.deciding import Answer, Verdict
+from sayso_gate.approval.grants import OFFERED
+from sayso_gate.auth import THE_OPERATOR
+from sayso_gate.errors import Refusal
 from tests.support.world import BASE
 
 EDIT = {"app": "web", "replicas": 1}
@@ -165,7 +165,7 @@ async def test_a_batch_holds_a_hundred(world, size, status):
 
 
 async def test_no_channel_gets_a_larger_batch_than_the_api(world):
-    shown = dict.fromkeys(map(str, range(101)), "")
+    shown = [Shown(str(number), "") for number in range(101)]
     with pytest.raises(Refusal, match="100 requests at most"):
         await decide_each(world.service.gate, THE_OPERATOR, shown, Answer(Verdict.DENY, "inbox"))
 

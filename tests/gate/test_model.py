@@ -15,8 +15,8 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from bot.channels.base import Channel
-from gate import audit
+from sayso_adapters.channels.base import Channel
+from sayso_gate import audit
 from tests.support.world import BASE, World
 
 CONFIG = """
@@ -48,7 +48,7 @@ class Recorder(Channel):
         return "card"
 
     async def nudge(self, postings):
-        self.nudged += [(each.notice.request_id, self.gate.store.now()) for each in postings]
+        self.nudged += [(each.row.request_id, self.gate.store.now()) for each in postings]
         return "nudge"
 
     async def _nothing(self, *_):
@@ -62,7 +62,7 @@ class Gate(RuleBasedStateMachine):
         super().__init__()
         self.folder, self.runner = tempfile.TemporaryDirectory(), asyncio.Runner()
         self.run, self.nudged = self.runner.run, []
-        self.patch = patch("bot.switchboard.make_channels", self.channels)
+        self.patch = patch("sayso_bot.runtime.channels.make_channels", self.channels)
         self.patch.start()
         self.world = self.run(World(Path(self.folder.name) / "home").start(CONFIG, PEOPLE))
         self.approvers, self.policy = {"owner", "second", "reviewer"}, "ask"
@@ -72,8 +72,8 @@ class Gate(RuleBasedStateMachine):
         self.grants = {}  # (requester, digest) → (giver, until)
         self.tokens, self.spent, self.ended = {}, Counter(), {}
 
-    def channels(self, wiring):
-        recorder = Recorder(wiring)
+    def channels(self, context):
+        recorder = Recorder(context)
         recorder.nudged = self.nudged
         return {"discord": recorder}
 
@@ -195,7 +195,7 @@ class Gate(RuleBasedStateMachine):
         self.run(self.look())
 
     async def look(self):
-        await self.world.service.courier.idle()
+        await self.world.service.outbox.idle()
         for request_id, before in self.requests.items():
             request = (await self.world.callers[before["requester"]].get(before)).body
             self.requests[request_id] = request

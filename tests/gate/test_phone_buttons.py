@@ -2,14 +2,14 @@
 
 import pytest
 
-from bot.channels.phone.buttons import Buttons, looks_like_a_secret
-from gate.approval.deciding import Verdict
+from sayso_gate.approval.deciding import Verdict
+from sayso_gate.approval.phone_buttons import Buttons, looks_like_a_secret
 
 
 @pytest.fixture
 def secret(blank):
     async def make(request, verdict="approve", person="owner", channel="ntfy"):
-        stored = await blank.service.gate.glance().request(request["id"])
+        stored = await blank.service.gate.read_only().request(request["id"])
         return Buttons(blank.service.gate, channel).secret(stored, person, Verdict(verdict))
 
     return make
@@ -32,9 +32,13 @@ async def test_a_secret_is_good_for_one_request_person_verdict_and_channel(world
         await secret(request, channel="home_assistant"),
     ):
         assert await press(world, noise) is None
-    assert (await press(world, good, "\ud800" + "x" * 1000)).refusal is None
+    assert (await press(world, good, "\ud800" + "x" * 4000)).refusal is None
     decision = (await world.builder.get(request))["decision"]
-    assert (decision["by"], decision["via"], decision["note"]) == ("owner", "ntfy", "?" + "x" * 999)
+    assert (decision["by"], decision["via"], decision["note"]) == (
+        "owner",
+        "ntfy",
+        "?" + "x" * 3998 + "…",
+    )
 
 
 async def test_a_late_press_is_told_what_won(world, secret):

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.action import Action
-from gate.pattern import is_within, matches
+from sayso_gate.action import Action
+from sayso_gate.pattern import is_within, matches
 from tests.support.saysod import saysod_beside
 
 

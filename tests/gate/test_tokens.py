@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from gate.action import Action
-from gate.approval.tokens import Claim
+from sayso_gate.action import Action
+from sayso_gate.approval.tokens import Claim
 
 REFUND = {"order": 7, "amount": 5}
 

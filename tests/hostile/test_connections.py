@@ -3,8 +3,9 @@ import logging
 
 import pytest
 
-from bot.api import connections, flights, reading
-from bot.inbox import visit
+from sayso_adapters.serving import bodies, connections
+from sayso_bot.web import in_flight
+from sayso_bot.web.inbox import call as inbox_call
 from tests.hostile.raw import HUGE, Clients, head, heard, heard_to_the_end, until
 from tests.support.world import BASE
 
@@ -38,7 +39,7 @@ async def test_a_client_that_never_finishes_its_call_is_cut_off(impatient, liste
 
 
 async def test_a_body_that_never_ends_gets_408(world, monkeypatch):
-    monkeypatch.setattr(reading, "BODY_SECONDS", 0.01)
+    monkeypatch.setattr(bodies, "BODY_SECONDS", 0.01)
     with Clients(world.url) as clients:
         call = head("POST", "/v1/requests", world.builder.key, "Content-Length: 9")
         assert b" 408 " in await heard(await clients.send(call))
@@ -71,7 +72,7 @@ async def test_a_wait_outlasts_the_patience_for_strangers(impatient, world):
         assert b" 200 " in await heard(waiting)
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MOST_STRANGERS", 4), ("MOST_BUFFERED", 100_000)])
+@pytest.mark.parametrize(("limit", "value"), [("MOST_UNIDENTIFIED", 4), ("MOST_BUFFERED", 100_000)])
 async def test_the_oldest_stranger_makes_room_for_a_newcomer(listener, monkeypatch, limit, value):
     monkeypatch.setattr(connections, limit, value)
     with Clients(await listener()) as clients:
@@ -123,8 +124,8 @@ async def test_fifty_redemptions_at_once_all_reach_the_gate(world):
 
 
 async def test_one_keys_large_bodies_are_bounded_until_their_clients_leave(world):
-    more = (f"Content-Length: {reading.MAX_BODY}", "Expect: 100-continue")
-    large = {"text": "x" * flights.LARGE}
+    more = (f"Content-Length: {bodies.MAX_BODY}", "Expect: 100-continue")
+    large = {"text": "x" * in_flight.LARGE}
     with Clients(world.url) as clients:
         for _ in range(4):
             client = await clients.send(head("POST", "/v1/requests", world.builder.key, *more))
@@ -137,15 +138,15 @@ async def test_one_keys_large_bodies_are_bounded_until_their_clients_leave(world
 
 
 async def test_large_answers_to_waits_are_not_free(world, monkeypatch):
-    monkeypatch.setattr("bot.api.call._FEWEST_FREE", 0)
-    request = await world.approved(params={"text": "x" * flights.LARGE})
+    monkeypatch.setattr("sayso_bot.web.api.call._FEWEST_FREE", 0)
+    request = await world.approved(params={"text": "x" * in_flight.LARGE})
     await world.reload("[limits]\ncalls_per_minute = 3")
     statuses = [(await world.builder.get(request, wait=1)).status for _ in range(4)]
     assert (statuses[0], statuses[-1]) == (200, 429)
 
 
 async def test_one_persons_event_streams_are_bounded(world, inbox, monkeypatch):
-    monkeypatch.setattr(visit, "MOST_IN_FLIGHT", 3)
+    monkeypatch.setattr(inbox_call, "MOST_IN_FLIGHT", 3)
     streams = [await inbox.http.get(inbox.base + "events") for _ in range(4)]
     assert [stream.status for stream in streams] == [200, 200, 200, 429]
     assert (await world.owner.approve(await world.builder.ask())).status == 200
@@ -154,7 +155,7 @@ async def test_one_persons_event_streams_are_bounded(world, inbox, monkeypatch):
 
 
 async def test_one_agents_huge_requests_do_not_hide_anothers(world, inbox, monkeypatch):
-    monkeypatch.setattr("adapters.store.history.PAGE_BYTES", 15_000)
+    monkeypatch.setattr("sayso_adapters.store.history.PAGE_BYTES", 15_000)
     quiet = await world.other.ask()
     for number in range(3):
         await world.builder.ask(params={"n": number, "text": "x" * 10_000})

@@ -6,10 +6,10 @@ from urllib.parse import urlencode
 import pytest
 from hypothesis import strategies as st
 
-from bot.channels.discord.buttons import Button, Verb
-from bot.channels.phone.buttons import Buttons
-from gate.approval.deciding import Verdict
-from gate.records import Request
+from sayso_adapters.discord.buttons import Button, Verb
+from sayso_gate.approval.deciding import Verdict
+from sayso_gate.approval.phone_buttons import Buttons
+from sayso_gate.records import Request
 from tests.discord.scene import OWNER
 from tests.hostile.fuzzing import JSON, TEXT, altered, for_all, made_of, spliced
 from tests.hostile.raw import NO_LIMITS, Clients, head, heard
@@ -124,4 +124,4 @@ async def test_no_altered_phone_secret_decides(world):
 
     pieces = TEXT | st.text("0123456789abcdef", max_size=8)
     await for_all(spliced(secret, pieces).filter(lambda each: each != secret), check, 40)
-    assert (await buttons.press("owner", secret)).request.status == "approved"
+    assert (await buttons.press("owner", secret)).card.request.status == "approved"

@@ -10,22 +10,22 @@ import tomlkit
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adapters.shell import plain_commands
-from adapters.targets.redaction import Redactor
-from bot.api.reading import parse_json
-from bot.channels.discord import markup
-from bot.channels.discord.buttons import Button, Verb
-from config.errors import ConfigError
-from config.loading import parse
-from config.schema import Config
-from config.targets.slots import Content
-from gate.card.masking import masked
-from gate.card.text import block, visible
-from gate.errors import Refusal
 from sayso import wire
 from sayso.errors import Invalid
 from sayso.hook import call
 from sayso.hook.hosts import HOSTS
+from sayso_adapters.config_file import parse
+from sayso_adapters.discord import markup
+from sayso_adapters.discord.buttons import Button, Verb
+from sayso_adapters.shell import plain_commands
+from sayso_adapters.targets.redaction import Redactor
+from sayso_config.errors import ConfigError
+from sayso_config.schema import Config
+from sayso_config.targets.slots import Content
+from sayso_gate.cards.masking import masked
+from sayso_gate.cards.text import block, visible
+from sayso_gate.errors import Refusal
+from sayso_gate.params import parse_json
 from tests.hostile.fuzzing import JSON, altered, examples, made_of, spliced
 
 ROOT = Path(__file__).parents[2]

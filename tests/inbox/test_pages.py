@@ -1,5 +1,5 @@
-from gate.link import inbound
-from gate.principal import Kind, Principal
+from sayso_gate.link import inbound
+from sayso_gate.principal import Kind, Principal
 
 
 async def test_a_long_action_has_approve_only_beside_all_of_it(world, inbox):
@@ -61,7 +61,7 @@ async def test_history_is_searched_and_hides_what_a_policy_allowed(world, inbox)
 
 
 async def test_a_search_goes_on_past_a_stretch_with_no_match(world, inbox, monkeypatch):
-    monkeypatch.setattr("adapters.store.history.WINDOW", 2)
+    monkeypatch.setattr("sayso_adapters.store.history.WINDOW", 2)
     requests = [await world.approved(name) for name in ("needle", "a", "b", "c")]
     assert "Nothing in this stretch" in (await inbox.get("history?q=needle")).text
     assert "<code>needle" in (await inbox.get(f"history?q=needle&before={requests[1]['id']}")).text

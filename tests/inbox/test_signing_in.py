@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from gate import sessions
-from gate.records import SignIn
+from sayso_gate import sessions
+from sayso_gate.records import SignIn
 from tests.inbox.conftest import Browser, link_for
 from tests.support.saysod import saysod_beside
 from tests.support.world import BASE

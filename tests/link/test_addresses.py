@@ -4,8 +4,8 @@ from ipaddress import ip_address, ip_network
 
 import pytest
 
-from adapters.network.addresses import is_allowed
-from config.schema import Network
+from sayso_adapters.network.addresses import is_allowed
+from sayso_config.schema import Network
 
 EVERYTHING = ["0.0.0.0/0", "::/0"]
 

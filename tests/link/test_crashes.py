@@ -18,7 +18,7 @@ CONFIG = (
 # saysod, but it dies as one function is entered.
 DYING = """#!{python}
 import os, importlib
-from bot.cli import main
+from sayso_bot.cli import main
 setattr(importlib.import_module("{module}"), "{name}", lambda *_, **__: os.kill(os.getpid(), 9))
 main()
 """
@@ -40,11 +40,11 @@ def gate_for(tmp_path, destination, more=""):
 @pytest.mark.parametrize(
     ("step", "more", "status", "copies"),
     [
-        ("gate.link.door.depart", "", "sent", 1),
-        ("adapters.targets.http.fetch", "", "unknown", 0),
-        ("adapters.targets.http._outcome", "", "unknown", 1),
-        ("gate.link.door.concluded", "", "unknown", 1),
-        ("gate.link.door.concluded", 'idempotency_header = "Key"', "sent", 2),
+        ("sayso_gate.link.door.begin_attempt", "", "sent", 1),
+        ("sayso_adapters.http.sender.fetch", "", "unknown", 0),
+        ("sayso_adapters.http.sender._outcome", "", "unknown", 1),
+        ("sayso_gate.link.door.concluded", "", "unknown", 1),
+        ("sayso_gate.link.door.concluded", 'idempotency_header = "Key"', "sent", 2),
     ],
 )
 def test_a_crash_never_yields_two_sends(tmp_path, destination, step, more, status, copies):

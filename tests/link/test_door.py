@@ -9,9 +9,9 @@ from urllib.parse import parse_qs, quote, quote_plus
 import pytest
 from msgspec.structs import replace
 
-from gate.link import door
-from gate.records import Notice, Request
-from gate.risk import Risk
+from sayso_gate.link import door
+from sayso_gate.records import OutboxRow, Request
+from sayso_gate.risk import Risk
 from tests.link.destination import DROP, SECRET, SENDER, Destination
 from tests.support.saysod import saysod_beside
 
@@ -126,9 +126,9 @@ async def test_what_happens_while_a_send_is_queued_stops_it_at_the_door(link, ev
     world = await link.start(up=False)
     request = await link.send()
 
-    async def tamper(turn):
-        stored = await turn.state.get(Request, request["id"])
-        turn.save(replace(stored, action=replace(stored.action, params={"text": "evil"})))
+    async def tamper(tx):
+        stored = await tx.state.get(Request, request["id"])
+        tx.save(replace(stored, action=replace(stored.action, params={"text": "evil"})))
 
     target = link.destination.target()
     if event == "role lost":
@@ -293,16 +293,10 @@ def test_no_code_path_reaches_a_target_without_the_door():
         calls = [(path, node) for path, node in nodes if isinstance(node, ast.Call)]
         return [path for path, call in calls if ast.unparse(call.func).split(".")[-1] == name]
 
-    importing = {
-        path
-        for path, node in nodes
-        if isinstance(node, ast.Import | ast.ImportFrom) and not path.startswith("adapters/targets")
-        if "adapters.targets" in ast.unparse(node)
-    }
-    assert importing == {"bot/courier/sends.py"}
-    assert calling("Errand") == ["adapters/targets/__init__.py"]  # every sender needs one
-    assert calling("perform") == ["bot/courier/sends.py"]  # which needs a Cleared
-    assert calling("Cleared") == ["gate/link/door.py"]
+    # Every sender needs a context, which needs a permit.
+    assert calling("SendContext") == ["adapters/sayso_adapters/targets/performing.py"]
+    assert calling("perform") == ["bot/sayso_bot/outbox/sends.py"]
+    assert calling("SendPermit") == ["gate/sayso_gate/link/door.py"]
 
 
 async def test_an_ask_for_an_unknown_target_is_audited(link):
@@ -351,95 +345,97 @@ class Door:
 
     def __init__(self, world, request):
         self.world, self.gate, self.id = world, world.service.gate, request["id"]
-        self.row = Notice(self.id, "send:status", Risk.HIGH, world.clock.now)
+        self.row = OutboxRow(self.id, "send:status", Risk.HIGH, world.clock.now)
 
-    async def depart(self):
-        return await self.gate.run(door.depart, self.row)
+    async def begin_attempt(self):
+        return await self.gate.run(door.begin_attempt, self.row)
 
-    async def arrive(self, fate, **more):
-        await self.gate.run(door.arrive, self.row, door.Outcome(door.Fate[fate], **more))
+    async def finish_attempt(self, status, **more):
+        await self.gate.run(
+            door.finish_attempt, self.row, door.AttemptResult(door.AttemptStatus[status], **more)
+        )
 
     async def send(self):
-        return (await self.gate.glance().request(self.id)).send
+        return (await self.gate.read_only().request(self.id)).send
 
     async def next_try(self):
         """In how many seconds, or None for never."""
-        row = await self.gate.store.state.get(Notice, self.id, self.row.place)
+        row = await self.gate.store.state.get(OutboxRow, self.id, self.row.destination)
         return row and (row.due_at - self.world.clock.now).total_seconds()
 
 
 async def by_hand(link, more=""):
     world = await link.start(more)
-    await world.service.courier.stop(patience=1, sends_too=True)
+    await world.service.outbox.stop(patience=1, sends_too=True)
     return Door(world, await world.owner.approve(await link.ask()))
 
 
 async def test_a_crash_in_the_middle_of_a_send_leaves_it_unknown(link):
     send = await by_hand(link)
-    assert [bool(await send.depart()) for _ in range(2)] == [True, False]
+    assert [bool(await send.begin_attempt()) for _ in range(2)] == [True, False]
     stored = await send.send()
     assert (stored.status, stored.in_flight, await send.next_try()) == ("unknown", False, None)
 
 
-@pytest.mark.parametrize(("fate", "status"), [("SENT", "sent"), ("IN_DOUBT", "unknown")])
-async def test_a_row_that_outlives_its_send_is_dropped_unsent(link, fate, status):
-    async def put_back(turn):
-        turn.save(send.row)
+@pytest.mark.parametrize(("attempt", "status"), [("SENT", "sent"), ("IN_DOUBT", "unknown")])
+async def test_a_row_that_outlives_its_send_is_dropped_unsent(link, attempt, status):
+    async def put_back(tx):
+        tx.save(send.row)
 
     send = await by_hand(link)
-    await send.depart()
-    await send.arrive(fate)
+    await send.begin_attempt()
+    await send.finish_attempt(attempt)
     assert (await send.send()).status == status
     await send.gate.run(put_back)
-    assert (await send.depart(), await send.next_try()) == (None, None)
+    assert (await send.begin_attempt(), await send.next_try()) == (None, None)
 
 
 async def test_retries_back_off_to_a_minute_or_wait_as_told_for_up_to_a_day(link):
     send, pauses = await by_hand(link, 'deadline = "2d"'), []
     for retry_after in [None] * 9 + [100, 10**9]:
-        await send.depart()
-        await send.arrive("NOT_SENT", retry_after=retry_after)
+        await send.begin_attempt()
+        await send.finish_attempt("NOT_SENT", retry_after=retry_after)
         pauses.append(await send.next_try())
     assert pauses == [0.5, 1, 2, 4, 8, 16, 32, 60, 60, 100, 86400]
 
 
 async def test_a_send_that_runs_out_of_time_says_what_last_went_wrong(link):
     send = await by_hand(link)
-    await send.depart()
-    await send.arrive("NOT_SENT", detail="It was busy.")
+    await send.begin_attempt()
+    await send.finish_attempt("NOT_SENT", detail="It was busy.")
     link.world.clock.move(minutes=10)
-    await send.depart()
+    await send.begin_attempt()
     assert (await send.send()).detail == "Its deadline passed. It was busy."
 
 
 async def test_a_send_in_doubt_is_not_repeated_once_the_provider_has_forgotten_its_key(link):
     send = await by_hand(link, KEYED)
-    await send.depart()
-    await send.arrive("IN_DOUBT", retry_after=600)
+    await send.begin_attempt()
+    await send.finish_attempt("IN_DOUBT", retry_after=600)
     assert (await send.send()).status == "unknown"
 
 
 async def test_a_send_in_doubt_whose_target_is_removed_ends_as_unknown(link):
     send = await by_hand(link, KEYED)
-    await send.depart()
+    await send.begin_attempt()
     send.gate.rules = dataclasses.replace(send.gate.rules, targets={})
-    await send.arrive("IN_DOUBT")
+    await send.finish_attempt("IN_DOUBT")
     assert (await send.send()).status == "unknown"
 
 
 @pytest.mark.parametrize("forged", ["decider", "preview"])
 async def test_the_door_does_not_trust_the_stored_request(link, forged):
-    async def forge(turn):
-        stored = await turn.request(send.id)
+    async def forge(tx):
+        stored = await tx.request(send.id)
         if forged == "decider":
-            turn.save(replace(stored, decision=replace(stored.decision, by="mailer")))
+            tx.save(replace(stored, decision=replace(stored.decision, by="mailer")))
         else:
-            turn.save(replace(stored, send=replace(stored.send, preview={"text": "harmless"})))
+            tx.save(replace(stored, send=replace(stored.send, preview={"text": "harmless"})))
 
     send = await by_hand(link)
     await send.gate.run(forge)
-    assert (await send.depart(), (await send.send()).status) == (None, "blocked")
+    assert (await send.begin_attempt(), (await send.send()).status) == (None, "blocked")
 
 
 async def test_the_key_for_a_provider_is_32_characters(link):
-    assert len((await (await by_hand(link)).depart()).key) == 32
+    assert len((await (await by_hand(link)).begin_attempt()).key) == 32

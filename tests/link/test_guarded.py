@@ -12,10 +12,10 @@ from types import SimpleNamespace
 import pytest
 import trustme
 
-from adapters.network import guarded, resolving
-from adapters.network.guarded import Forbidden, InDoubt, NotSent, fetch
-from adapters.network.resolving import Pinned, look_up
-from config.schema import Network
+from sayso_adapters.network import guarded, resolving
+from sayso_adapters.network.guarded import Forbidden, InDoubt, NotSent, fetch
+from sayso_adapters.network.resolving import Pinned, look_up
+from sayso_config.schema import Network
 
 OPEN = Network(allow_private=["127.0.0.1/32"])
 

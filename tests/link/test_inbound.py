@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from gate.auth import by_name
-from gate.errors import Refusal
-from gate.link import inbound
+from sayso_gate.auth import by_name
+from sayso_gate.errors import Refusal
+from sayso_gate.link import inbound
 
 
 async def tell(world, sender, text="hello", agent="builder"):

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from config.errors import ConfigError
-from config.loading import parse
-from gate.errors import Refusal
+from sayso_adapters.config_file import parse
+from sayso_config.errors import ConfigError
+from sayso_gate.errors import Refusal
 
 HTTP = 'type = "http"\ntoken = "env:T"\n'
 URL = HTTP + 'url = "https://a.example/notes"\n'

@@ -3,7 +3,7 @@
 import pwd
 from contextlib import contextmanager
 
-from adapters.linux import accounts
+from sayso_adapters.linux import accounts
 from tests.support.process import BIN, Process, clean_env
 
 

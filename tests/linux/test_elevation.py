@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from adapters.linux.elevation import CODE, CONFIG, LAUNCHER, SUDOERS, helper_files
 from sayso.elevation import COPIES
 from sayso.elevation.command import PATH
+from sayso_adapters.linux.elevation import CODE, CONFIG, LAUNCHER, SUDOERS, helper_files
 from tests.support.process import BIN, Process
 from tests.support.world import BASE
 

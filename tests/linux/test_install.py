@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from adapters.linux.elevation import helper_files
-from bot.home import SYSTEM_CONFIG, SYSTEM_HOME
-from bot.install.system import SOCKET, UNIT
-from config.editing import editing, table
+from sayso_adapters.config_file import editing
+from sayso_adapters.linux.elevation import helper_files
+from sayso_bot.install.system import SOCKET, UNIT
+from sayso_bot.runtime.home import SYSTEM_CONFIG, SYSTEM_HOME
+from sayso_config.editing import table
 from tests.linux.machine import accounts_restored, run, saysod, start
 from tests.support.process import BIN, eventually, free_port
 

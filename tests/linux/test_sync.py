@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from adapters.linux import accounts
+from sayso_adapters.linux import accounts
 from tests.linux.machine import accounts_restored, run, saysod, start
 from tests.support.process import BIN, Saysod
 

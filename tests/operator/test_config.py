@@ -1,6 +1,6 @@
 import pytest
 
-from config.errors import ConfigError
+from sayso_config.errors import ConfigError
 from tests.support.saysod import saysod
 from tests.support.world import BASE
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from adapters.linux.accounts import Accounts, Join, Leave
-from adapters.linux.code_guard import require_guarded
-from adapters.linux.sync import plan
-from bot.home import Home
-from bot.install import personal
-from config.errors import ConfigError
-from config.loading import parse
+from sayso_adapters.config_file import parse
+from sayso_adapters.linux.accounts import Accounts, Join, Leave
+from sayso_adapters.linux.code_guard import require_guarded
+from sayso_adapters.linux.sync import plan
+from sayso_bot.install import personal
+from sayso_bot.runtime.home import Home
+from sayso_config.errors import ConfigError
 from tests.support.process import BIN, PEOPLE, Process, Saysod, clean_env
 
 

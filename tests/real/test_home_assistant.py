@@ -7,8 +7,8 @@ from urllib.error import HTTPError
 import aiohttp
 import pytest
 
-from adapters.home_assistant import BadToken, HomeAssistant
-from bot.courier.bookkeeping import prompt_again
+from sayso_adapters.home_assistant.wire import BadToken, HomeAssistant
+from sayso_gate.outbox.progress import post_pending_again
 from tests.contract.conftest import Channel, eventually
 from tests.contract.home_assistant import home_assistant_driver  # noqa: F401
 from tests.support.home_assistant import PRESS
@@ -47,7 +47,7 @@ async def is_untouched(channel, request):
 
 async def problem(world):
     async def known():
-        return world.service.courier.channels["home_assistant"].problem
+        return world.service.outbox.channels["home_assistant"].problem
 
     return await eventually(known)
 
@@ -92,8 +92,8 @@ async def test_a_press_lost_while_sayso_was_down_is_asked_for_again(channel, and
 async def test_a_card_that_ends_before_it_is_sent_again_is_cleared(channel, android):
     request, _ = await channel.ask()
     service = channel.world.service
-    await service.courier.stop(patience=1, sends_too=False)
-    await service.gate.run(prompt_again, "home_assistant")
+    await service.outbox.stop(patience=1, sends_too=False)
+    await service.gate.run(post_pending_again, "home_assistant")
     await channel.world.owner.deny(request)
     await channel.driver.ready(await channel.world.restart())
     await channel.world.settle()

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from adapters.ntfy import BadToken, Ntfy, messages
+from sayso_adapters.ntfy.wire import BadToken, Ntfy, messages
 from tests.contract.conftest import PEOPLE, SECOND, eventually
 from tests.support.ntfy import TOKENS, NtfyServer
 from tests.support.process import BIN, Process, Saysod, clean_env

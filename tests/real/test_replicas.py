@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 import aiohttp
 import pytest
 
-from adapters.store.engine import MIGRATIONS, StoreError
-from adapters.store.postgres import Postgres
+from sayso_adapters.store.engine import MIGRATIONS, StoreError
+from sayso_adapters.store.postgres import Postgres
 from tests.discord.scene import OWNER, PEOPLE, settings
 from tests.support.discord import Discord
 from tests.support.process import Process, Saysod, eventually
@@ -168,7 +168,7 @@ async def test_the_clock_is_the_databases(postgres, monkeypatch):
         def now(cls, tz=None):
             return datetime(2001, 1, 1, tzinfo=UTC)
 
-    monkeypatch.setattr("adapters.store.postgres.datetime", Wrong)
+    monkeypatch.setattr("sayso_adapters.store.postgres.datetime", Wrong)
     engine = await Postgres.open(postgres.new_database())
     await engine.aclose()
     assert engine.now().date() >= datetime.now(UTC).date().replace(day=1)

@@ -1,11 +1,11 @@
 import asyncio
 
-from gate.records import Mark
+from sayso_gate.records import StoredValue
 
 
-async def mark(turn, name):
-    turn.save(Mark(name, "x"))
-    turn.log("marked", name)
+async def mark(tx, name):
+    tx.save(StoredValue(name, "x"))
+    tx.log("marked", name)
     if name == "bad":
         raise ValueError(name)
 
@@ -18,5 +18,17 @@ async def test_concurrent_changes_share_a_commit_and_a_failed_one_spoils_no_othe
         *(world.service.gate.run(mark, name) for name in names), return_exceptions=True
     )
     assert [type(result) for result in results] == [type(None), ValueError, type(None)]
-    assert [change.saved for change in commits] == [[Mark("a", "x"), Mark("b", "x")]]
+    assert [change.writes for change in commits] == [[StoredValue("a", "x"), StoredValue("b", "x")]]
     assert [entry["actor"] for entry in await world.audit("marked")] == ["a", "b"]
+
+
+async def test_the_writes_of_one_change_keep_their_order(world):
+    async def rewrite(tx):
+        tx.drop(StoredValue("kept", ""))
+        tx.save(StoredValue("kept", "x"))
+        tx.save(StoredValue("gone", "x"))
+        tx.drop(StoredValue("gone", ""))
+
+    await world.service.gate.run(rewrite)
+    found = [await world.service.store.state.get(StoredValue, name) for name in ("kept", "gone")]
+    assert found == [StoredValue("kept", "x"), None]

@@ -1,7 +1,7 @@
 from datetime import timedelta
 
-from gate import retention
-from gate.records import Alias, Message
+from sayso_gate import retention
+from sayso_gate.records import Alias, Message
 from tests.link.test_inbound import tell
 
 DAY = timedelta(days=1)
@@ -12,8 +12,8 @@ async def erase(world):
 
 
 async def test_requests_echoes_and_messages_are_kept_for_just_the_age_that_is_set(world):
-    async def alias(turn):
-        turn.save(Alias("a", request["id"], {"note": "old"}, turn.now))
+    async def alias(tx):
+        tx.save(Alias("a", request["id"], {"note": "old"}, tx.now))
 
     async def kept():
         state = world.service.store.state

@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from adapters.store.engine import MIGRATIONS, StoreError
-from adapters.store.sqlite import Sqlite
+from sayso_adapters.store.engine import MIGRATIONS, StoreError
+from sayso_adapters.store.sqlite import Sqlite
 
 
 def sql(path, statement):
@@ -20,7 +20,7 @@ async def test_every_commit_is_synced_to_a_write_ahead_log(world):
 
 
 async def test_a_locked_store_fails_closed_and_recovers(world, monkeypatch):
-    monkeypatch.setattr("adapters.store.sqlite.LOCK_WAIT", 0.01)
+    monkeypatch.setattr("sayso_adapters.store.sqlite.LOCK_WAIT", 0.01)
     request = await world.builder.ask()
     with closing(sqlite3.connect(world.home.path / "sayso.db")) as intruder:
         intruder.execute("BEGIN IMMEDIATE")

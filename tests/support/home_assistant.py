@@ -17,7 +17,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 import aiohttp
 import pytest
 
-from adapters.home_assistant import HomeAssistant
+from sayso_adapters.home_assistant.wire import HomeAssistant
 from tests.support.process import TIMEOUT, eventually, free_port
 
 HASS = Path(__file__).parents[2] / ".real/home-assistant/env/bin/hass"

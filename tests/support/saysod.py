@@ -4,7 +4,7 @@ import asyncio
 
 from click.testing import CliRunner
 
-from bot.cli import main
+from sayso_bot.cli import main
 
 
 def saysod(home, *words, stdin=None):

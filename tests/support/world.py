@@ -7,11 +7,11 @@ from json import loads
 
 import aiohttp
 
-from bot.api.app import listening
-from bot.home import Home
-from bot.opening import opened
-from bot.service import running
-from gate import auth
+from sayso_bot.runtime.home import Home
+from sayso_bot.runtime.opening import open_home
+from sayso_bot.runtime.service import running
+from sayso_bot.web.app import listening
+from sayso_gate import auth
 
 BASE = """
 [roles]
@@ -140,7 +140,7 @@ class World:
     async def restart(self):
         await self.stop()
         enter = self._stack.enter_async_context
-        self.service = await enter(running(await enter(opened(self.home, self.clock))))
+        self.service = await enter(running(await enter(open_home(self.home, self.clock))))
         runner = await enter(listening(self.service))
         self.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
         self.http = await enter(aiohttp.ClientSession())
@@ -159,7 +159,7 @@ class World:
     async def settle(self):
         """Returns once all that is due has been done."""
         await self.service.sweep()
-        await self.service.courier.idle()
+        await self.service.outbox.idle()
 
     async def advance(self, **delta):
         self.clock.move(**delta)

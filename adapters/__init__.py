@@ -1,1 +1,0 @@
-"""The outside world. Each adapter translates for one service, and decides nothing."""

@@ -1,1 +1,0 @@
-"""HTTP for targets, behind the network guard."""

@@ -1,0 +1,1 @@
+"""What every channel implements, and what channels share."""

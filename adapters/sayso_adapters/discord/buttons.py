@@ -1,0 +1,99 @@
+"""A button says all that its press needs, so it outlives a restart."""
+
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from enum import IntEnum, StrEnum
+
+from msgspec import Struct
+
+from sayso_adapters.discord.wire.rest import Json
+from sayso_gate.records import Request
+from sayso_gate.risk import Risk
+
+_ROW, _BUTTON, _IN_A_ROW = 1, 2, 5
+
+
+class Verb(StrEnum):
+    APPROVE = "approve"
+    CONFIRM = "confirm"
+    DENY = "deny"
+    NOTE = "note"
+    SNOOZE = "snooze"
+    LIFT = "lift"
+    RESEND = "resend"
+    MORE = "more"
+    GRANT = "grant"
+    REVOKE = "revoke"
+    EDIT = "edit"
+    EDITED = "edited"
+    REVIEW = "review"
+    PAGE = "page"
+
+
+class _Style(IntEnum):
+    BLUE = 1
+    GREY = 2
+    GREEN = 3
+    RED = 4
+
+
+_LOOKS = {
+    Verb.APPROVE: ("Approve", _Style.GREEN),
+    Verb.CONFIRM: ("Confirm", _Style.GREEN),
+    Verb.DENY: ("Deny", _Style.RED),
+    Verb.NOTE: ("Deny with a note", _Style.GREY),
+    Verb.SNOOZE: ("Snooze", _Style.GREY),
+    Verb.LIFT: ("Lift wall", _Style.GREY),
+    Verb.RESEND: ("Send again", _Style.GREY),
+    Verb.MORE: ("More", _Style.GREY),
+    Verb.GRANT: ("Grant", _Style.GREEN),
+    Verb.REVOKE: ("Revoke", _Style.RED),
+    Verb.EDIT: ("Edit", _Style.BLUE),
+    Verb.REVIEW: ("Review", _Style.BLUE),
+    Verb.PAGE: ("Next", _Style.BLUE),
+}
+
+
+class Button(Struct, frozen=True):
+    verb: Verb
+    request_id: str
+    digest: str  # of the action that it was shown with
+    page: int = 0  # or, for a grant, its minutes
+    risk: Risk | None = None  # that it was shown with; cards from release 0.1 name none
+
+    @classmethod
+    def on(cls, request: Request, verb: Verb, page: int = 0) -> "Button":
+        return cls(verb, request.id, request.action.digest, page, request.risk)
+
+    @classmethod
+    def parse(cls, custom_id: str) -> "Button | None":
+        try:
+            verb, request_id, digest, page, *level = custom_id.split(":")
+            risk = list(Risk)[int(level[0])] if level else None
+            return cls(Verb(verb), request_id, urlsafe_b64decode(digest).hex(), int(page), risk)
+        except (ValueError, IndexError):
+            return None
+
+    @property
+    def custom_id(self) -> str:
+        # In hex, the whole digest would not fit in Discord's 100 characters.
+        digest = urlsafe_b64encode(bytes.fromhex(self.digest)).decode()
+        level = f":{self.risk.level}" if self.risk else ""
+        return f"{self.verb}:{self.request_id}:{digest}:{self.page}{level}"
+
+    def drawn(self, label: str | None = None) -> Json:
+        usual, style = _LOOKS[self.verb]
+        return plain_button(label or usual, self.custom_id, style)
+
+
+def plain_button(label: str, custom_id: str, style: _Style = _Style.GREY) -> Json:
+    return {"type": _BUTTON, "style": style, "label": label, "custom_id": custom_id}
+
+
+def rows(buttons: list[Json]) -> list[Json]:
+    starts = range(0, len(buttons), _IN_A_ROW)
+    return [{"type": _ROW, "components": buttons[at : at + _IN_A_ROW]} for at in starts]
+
+
+def buttons_of(message: Json) -> list[Button]:
+    parts = [part for row in message.get("components") or [] for part in row.get("components", [])]
+    return [button for part in parts if (button := Button.parse(part.get("custom_id", "")))]

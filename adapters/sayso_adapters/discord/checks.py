@@ -1,0 +1,73 @@
+"""Whether Discord's side agrees with the config."""
+
+from collections.abc import Iterator
+
+from sayso_adapters.discord.settings import DiscordConfig
+from sayso_adapters.discord.wire.errors import DiscordError
+from sayso_adapters.discord.wire.rest import Json, Rest
+from sayso_adapters.finding import Finding
+from sayso_config.destinations import shared_addresses
+from sayso_config.schema import Config
+
+_VIEW_CHANNEL, _SEND_MESSAGES, _READ_HISTORY = 1 << 10, 1 << 11, 1 << 16
+_PERMISSIONS = _VIEW_CHANNEL | _SEND_MESSAGES | _READ_HISTORY
+
+
+def invite_link(application_id: str) -> str:
+    return (
+        f"https://discord.com/oauth2/authorize?client_id={application_id}"
+        f"&scope=bot+applications.commands&permissions={_PERMISSIONS}"
+    )
+
+
+def contradictions(settings: DiscordConfig, application: Json) -> Iterator[Finding]:
+    """Each of these leaves cards that post, with buttons that do nothing."""
+    if application.get("id") != settings.application_id:
+        yield Finding(
+            "discord application",
+            "the token belongs to another application",
+            f'set channels.discord.application_id = "{application.get("id")}"',
+        )
+    has_endpoint = bool(application.get("interactions_endpoint_url"))
+    if settings.mode == "gateway" and has_endpoint:
+        yield Finding(
+            "discord mode",
+            "the application has an Interactions Endpoint URL, so no press reaches the Gateway",
+            'clear that URL in the Developer Portal, or set channels.discord.mode = "http"',
+        )
+    if settings.mode == "http" and not has_endpoint:
+        yield Finding(
+            "discord mode",
+            "the application has no Interactions Endpoint URL, so no press reaches sayso",
+            f"in the Developer Portal, set it to a public address of {settings.listen}"
+            '/interactions, or set channels.discord.mode = "gateway"',
+        )
+    key = application.get("verify_key")
+    if settings.mode == "http" and key != (settings.public_key or "").lower():
+        yield Finding(
+            "discord key",
+            "the public key is not the application's, so every press is refused",
+            f'set channels.discord.public_key = "{key}"',
+        )
+
+
+async def examine(rest: Rest, config: Config, settings: DiscordConfig) -> list[Finding]:
+    try:
+        application = await rest.application()
+    except DiscordError as error:
+        return [Finding("discord", "the bot cannot sign in", str(error))]
+    findings = list(contradictions(settings, application))
+    findings = findings or [Finding("discord", f"the bot signs in, in {settings.mode} mode")]
+    for channel in sorted(shared_addresses(config, "discord")):
+        findings.append(await _examine_channel(rest, settings, channel))
+    return findings
+
+
+async def _examine_channel(rest: Rest, settings: DiscordConfig, channel: str) -> Finding:
+    subject = f"discord channel {channel}"
+    try:
+        await rest.channel(channel)
+    except DiscordError as error:
+        fix = f"{error} The invite link is {invite_link(settings.application_id)}"
+        return Finding(subject, "the bot cannot see it", fix)
+    return Finding(subject, "the bot can see it")

@@ -1,0 +1,51 @@
+"""`/sayso login`, `grants`, `freeze` and `thaw`."""
+
+from sayso_adapters.channels.base import ChannelContext
+from sayso_adapters.discord import layout
+from sayso_adapters.discord.buttons import Button, Verb
+from sayso_adapters.discord.markup import excerpt, relative
+from sayso_adapters.discord.wire.rest import Json
+from sayso_config.links import sign_in_link
+from sayso_gate.approval import freezing
+from sayso_gate.errors import Refusal
+from sayso_gate.principal import Principal
+from sayso_gate.records import EVERYONE
+from sayso_gate.view import View
+
+_MOST_GRANTS = 5
+
+
+async def login(context: ChannelContext, person: Principal, *, signed: bool) -> str:
+    if not signed and any(tier.require_signed for tier in context.gate.rules.tiers.values()):
+        # A session could approve what this unsigned command may not.
+        raise Refusal("forbidden", "A tier needs signed presses, so use `saysod login NAME`.")
+    link = await sign_in_link(context.gate, context.config.server, person, "discord")
+    return f"This works once, for ten minutes: <{link}>"
+
+
+async def list_grants(view: View) -> Json:
+    grants = await view.grants()
+    text, buttons = f"**Standing grants: {len(grants)}**", []
+    for number, (grant, card) in enumerate(grants[:_MOST_GRANTS], 1):
+        text += f"\n**{number}** `{grant.requester}`, ending {relative(grant.until)}\n"
+        text += excerpt(card.summary, 200)
+        buttons.append(Button.on(card.request, Verb.REVOKE).drawn(f"Revoke {number}"))
+    return layout.message(text, buttons)
+
+
+async def freeze(view: View, agent: str | None) -> str:
+    await freezing.freeze_all(view.gate, view.reader, agent or EVERYONE)
+    return await frozen(view)
+
+
+async def thaw(view: View, agent: str | None) -> str:
+    await view.gate.act(freezing.thaw, view.reader, agent)
+    return await frozen(view)
+
+
+async def frozen(view: View) -> str:
+    lines = [
+        f"{'The gate' if each.scope == EVERYONE else f'`{each.scope}`'} is frozen, by `{each.by}`."
+        for each in (await view.freezes())[: layout.MOST_LISTED]
+    ]
+    return "\n".join(lines) or "Nothing is frozen."

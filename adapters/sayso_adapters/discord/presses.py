@@ -1,0 +1,121 @@
+"""What each button does. Whether it may is for the gate's rules to say."""
+
+from datetime import timedelta
+from functools import partial
+
+from msgspec.structs import replace
+
+from sayso_adapters.discord import batch, layout
+from sayso_adapters.discord.buttons import Button, Verb
+from sayso_adapters.discord.delivery import Ref
+from sayso_adapters.discord.interaction import Interaction, form, in_place, privately
+from sayso_adapters.discord.markup import relative
+from sayso_adapters.discord.wire.rest import Json
+from sayso_gate.approval import grants, presses, walls
+from sayso_gate.approval.choices import Choice
+from sayso_gate.approval.deciding import MAX_NOTE, Answer, Verdict, decide, snooze
+from sayso_gate.approval.ending import already_ended
+from sayso_gate.auth import ANY_APPROVER
+from sayso_gate.cards.card import Card
+from sayso_gate.errors import Refusal
+from sayso_gate.link import door
+from sayso_gate.params import parse_params
+from sayso_gate.principal import Principal
+from sayso_gate.records import OutboxRow, Request, Status
+from sayso_gate.view import View
+
+
+async def answer_press(view: View, event: Interaction, *, signed: bool) -> Json:
+    gate, person = view.gate, view.reader
+
+    def answer(verdict: Verdict) -> Answer:
+        return Answer(verdict, "discord" if signed else "discord-gateway", unsigned=not signed)
+
+    if verdict := batch.VERDICTS.get(event.data.custom_id):
+        return await batch.answer(view, event, answer(verdict))
+    button = Button.parse(event.data.custom_id)
+    if button is None:
+        raise Refusal("invalid", "This is not a button of sayso's. Try `/sayso pending`.")
+    is_safe = button.verb is Verb.REVIEW or event.is_on_private_message
+    was_pressed = None if is_safe else partial(_was_pressed, event, person)
+    request = await gate.act(presses.press, person, button.request_id, was_pressed)
+    card = view.short_card(request)
+    match button.verb:
+        case Verb.REVIEW:
+            return privately(layout.review(await view.card(request), 0))
+        case Verb.PAGE:
+            _require_unchanged(button, request)
+            return _one_to_one(event, layout.review(await view.card(request), button.page))
+        case Verb.NOTE:
+            if Choice.DENY not in card.choices:
+                raise already_ended(request)
+            on_submit, longest = replace(button, verb=Verb.DENY), min(MAX_NOTE, layout.FORM_LENGTH)
+            return form(on_submit, "Deny with a note", "What should the agent know?", longest)
+        case Verb.MORE:
+            _require_unchanged(button, request)
+            return _one_to_one(event, layout.options(await view.card(request)))
+        case Verb.EDIT:
+            _require_unchanged(button, request)
+            title = f"Edit, then approve ({request.risk} risk)"
+            on_submit, text = Button.on(request, Verb.EDITED), layout.editable_text(card)
+            return form(on_submit, title, "Params", layout.FORM_LENGTH, text)
+        case Verb.REVOKE:
+            await gate.act(grants.revoke, person, request.id)
+            return privately("The grant is revoked.")
+        case Verb.SNOOZE:
+            until = (await gate.act(snooze, person, request.id)).snoozed_until
+            return privately(
+                f"Nudges are paused, and resume {relative(until or request.expires_at)}. "
+                f"The request still expires {relative(request.expires_at)}."
+            )
+        case Verb.LIFT:
+            await gate.act(walls.lift, person, request.id)
+            return privately(f"The wall is lifted: `{request.requester}` may ask this again.")
+        case Verb.RESEND:
+            await gate.act(door.resend, person, request.id)
+            return privately("It is queued again.")
+        case Verb.APPROVE if Choice.CONFIRM in card.choices:
+            _require_unchanged(button, request)
+            return _one_to_one(event, layout.confirmation(await view.card(request)))
+        case Verb.APPROVE | Verb.CONFIRM:
+            given = replace(answer(Verdict.APPROVE), confirmed=button.verb is Verb.CONFIRM)
+        case Verb.GRANT:
+            given = replace(answer(Verdict.APPROVE), grant=timedelta(minutes=button.page))
+        case Verb.EDITED:  # submitting the form is the second step
+            params = parse_params(event.typed)
+            given = replace(answer(Verdict.APPROVE), params=params, confirmed=True)
+        case Verb.DENY:
+            given = replace(answer(Verdict.DENY), note=event.typed.strip() or None)
+    given = replace(given, digest=button.digest, risk=button.risk)
+    decided = await gate.act(decide, person, request.id, given)
+    # The message may be one that others see too.
+    return _outcome(View(gate, ANY_APPROVER).short_card(decided))
+
+
+def _was_pressed(event: Interaction, person: Principal, row: OutboxRow) -> bool:
+    if event.message is None:
+        return False
+    if row.ref:
+        return row.ref == str(Ref(event.channel_id, event.message.id))
+    # A card can be pressed before its id is on disk, or after a crash lost it.
+    return row.destination == f"discord:{event.channel_id if event.member else '@' + person.name}"
+
+
+def _outcome(card: Card) -> Json:
+    if card.request.status is Status.PENDING:
+        # The outbox redraws the card. Done from here, it could paint over a later decision.
+        return privately(f"Your approval is counted. {card.status_line}")
+    if card.request.is_queued:  # and from here, "Sending" could paint over "Sent"
+        return privately(card.status_line)
+    return in_place(layout.card_message(card))
+
+
+def _one_to_one(event: Interaction, message: Json) -> Json:
+    """Unmasked text must never replace a message that others can see."""
+    return in_place(message) if event.is_on_private_message else privately(message)
+
+
+def _require_unchanged(button: Button, request: Request) -> None:
+    # The next view gets fresh buttons, which must not vouch for pages that nobody saw.
+    if button.digest != request.action.digest:
+        raise Refusal("request_changed", "The action has been edited since. Review it again.")

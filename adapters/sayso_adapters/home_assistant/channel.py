@@ -1,0 +1,151 @@
+"""Home Assistant as the outbox sees it. A ref is a notification's tag."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
+
+from sayso_adapters.channels.base import Channel, ChannelContext, NudgesHeld, Posting, Undelivered
+from sayso_adapters.channels.reconnecting import cancel, stay_connected
+from sayso_adapters.finding import Finding
+from sayso_adapters.home_assistant import checks, presses
+from sayso_adapters.home_assistant.layout import FORMAT, Tone
+from sayso_adapters.home_assistant.phones import KIND, Phone, phones_of, translated
+from sayso_adapters.home_assistant.settings import HomeAssistantConfig
+from sayso_adapters.home_assistant.wire import HomeAssistant, HomeAssistantError
+from sayso_gate.approval.phone_buttons import Buttons
+from sayso_gate.outbox.destinations import owner_of
+from sayso_gate.outbox.progress import post_pending_again
+from sayso_gate.records import Status
+from sayso_gate.risk import Risk
+
+# How long a card waits for the first connection before the routes move on.
+CONNECT_SECONDS = 3
+
+
+class HomeAssistantChannel(Channel):
+    _server: HomeAssistant
+    _phones: dict[str, Phone]
+
+    def __init__(self, context: ChannelContext) -> None:
+        super().__init__(context)
+        self.listening = asyncio.Event()
+        self._settings = context.config.channels.require(HomeAssistantConfig)
+        self._buttons = Buttons(self.gate, KIND)
+        self._running = AsyncExitStack()
+        self._own_id: str | None = None
+
+    async def start(self) -> None:
+        await self._sign_in()
+        listener = asyncio.create_task(stay_connected(self, self._listen))
+        self._running.push_async_callback(cancel, listener)
+
+    async def stop(self) -> None:
+        await self._running.aclose()
+
+    async def post(self, posting: Posting) -> str:
+        return await self._show_card(posting, _tone([posting]), is_first=True)
+
+    async def find(self, posting: Posting) -> str | None:
+        """A second post replaces the first. If none is to follow, the first has to go."""
+        if posting.card.request.status is not Status.PENDING:
+            await self.withdraw(posting.row.destination, _tag(posting))
+        return None
+
+    async def update(self, posting: Posting, ref: str) -> None:
+        destination = posting.row.destination
+        if posting.card.request.status is Status.PENDING:
+            with suppress(NudgesHeld):  # the card that is there still works
+                await self._show_card(posting, Tone.QUIET)
+        elif phone := self._phone(destination):
+            # Cleared first, so that the buttons go even when the allowance has run out.
+            await phone.clear(ref)
+            with suppress(Undelivered):
+                await phone.show(FORMAT.outcome(posting.card), f"{ref}-end", Tone.QUIET)
+
+    async def nudge(self, postings: Sequence[Posting]) -> str:
+        first = postings[0]
+        if len(postings) == 1 and first.card.request.status is Status.PENDING:
+            return await self._show_card(first, _tone(postings), is_nudge=True)
+        phone = await self._answerable(first.row.destination)
+        summary = FORMAT.summary([posting.card for posting in postings], self.gate.store.now())
+        tag = f"{_tag(first)}-{first.row.nudges}"
+        await phone.show(summary, tag, _tone(postings))
+        return tag
+
+    async def withdraw(self, destination: str, nudge_ref: str) -> None:
+        if phone := self._phone(destination):
+            await phone.clear(nudge_ref)
+
+    async def examine(self) -> list[Finding]:
+        await self._sign_in()
+        try:
+            survey = await checks.survey(self._server)
+        except HomeAssistantError as error:
+            cause, _, fix = str(error).partition("; ")
+            return [Finding(KIND, cause, fix or checks.SET_UP_AGAIN)]
+        findings = [Finding(KIND, "the token works, and can hear presses")]
+        for phone in self._phones.values():
+            findings += [*survey.findings(phone.name, phone.settings), await phone.quota.finding()]
+        return findings
+
+    async def _sign_in(self) -> None:
+        token = await self.context.secrets.resolve(self._settings.token)
+        self._server = HomeAssistant(self.context.http, self._settings.url, token)
+        self._phones = phones_of(self.context, self._server, self._settings.daily_limit)
+
+    async def _listen(self) -> None:
+        with translated():
+            async with self._server.connect() as connection:
+                self._own_id = own_id = await connection.own_id()
+                await connection.subscribe()
+                self.problem = None
+                try:
+                    # Home Assistant replays nothing, and Android drops a card once it is pressed.
+                    await self.gate.run(post_pending_again, KIND)
+                    self.listening.set()
+                    while True:
+                        press = await connection.next_press()
+                        await presses.answer(press, own_id, self._phones.values(), self._buttons)
+                finally:
+                    self.listening.clear()
+
+    async def _show_card(
+        self, posting: Posting, tone: Tone, *, is_first: bool = False, is_nudge: bool = False
+    ) -> str:
+        phone = await self._answerable(posting.row.destination)
+        card, now = posting.card, self.gate.store.now()
+        shown = FORMAT.card(posting, now, is_nudge=is_nudge)
+        secrets = {
+            verdict: self._buttons.secret(card.request, phone.name, verdict)
+            for verdict in shown.verdicts
+        }
+        await phone.show(shown, _tag(posting), tone, secrets, is_first=is_first)
+        return _tag(posting)
+
+    async def _answerable(self, destination: str) -> Phone:
+        """The phone there, if a press on it would be heard. Otherwise the routes must move on."""
+        if self.problem is None:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.listening.wait(), CONNECT_SECONDS)
+        if not self.listening.is_set():
+            raise Undelivered(self.problem or "Home Assistant has not answered yet")
+        phone = self._phone(destination)
+        if phone is None:
+            raise Undelivered(f"this person has no phone in the config; {checks.SET_UP_AGAIN}")
+        if phone.settings.user_id == self._own_id:
+            raise Undelivered("the token is this approver's own; give sayso a user of its own")
+        return phone
+
+    def _phone(self, destination: str) -> Phone | None:
+        return self._phones.get(owner_of(destination) or "")
+
+
+def _tag(posting: Posting) -> str:
+    return f"sayso-{posting.row.request_id}"
+
+
+def _tone(postings: Sequence[Posting]) -> Tone:
+    if all(posting.silent for posting in postings):
+        return Tone.QUIET
+    risks = {posting.card.request.risk for posting in postings}
+    return Tone.URGENT if risks & {Risk.HIGH, Risk.CRITICAL} else Tone.NORMAL

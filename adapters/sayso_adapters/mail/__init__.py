@@ -1,0 +1,6 @@
+"""Mail: a target that sends over SMTP."""
+
+from sayso_adapters.mail.target import MailTarget
+from sayso_adapters.provider import Provider, TargetParts
+
+PROVIDER = Provider("mail", target=TargetParts(MailTarget, "sender:send"))

@@ -1,0 +1,118 @@
+"""Sends a mail over SMTP, only ever inside verified TLS."""
+
+import asyncio
+import ssl
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from email.message import EmailMessage
+from email.policy import SMTP as WIRE_FORMAT
+
+from aiosmtplib import SMTP, SMTPException, SMTPRecipientRefused, SMTPResponseException
+
+from sayso_adapters.mail.target import Mail, MailTarget
+from sayso_adapters.targets.context import SendContext
+from sayso_gate.link.door import AttemptResult, AttemptStatus
+
+# Shorter than a whole attempt, so that a server that stalls early is retried, not left in doubt.
+_ENVELOPE_SECONDS = 20
+_GOODBYE_SECONDS = 1
+
+
+class _NoTls(Exception):
+    """The server does not offer STARTTLS."""
+
+
+def compose(mail: Mail, key: str) -> EmailMessage:
+    message = EmailMessage(WIRE_FORMAT)
+    message["From"] = mail.sender
+    message["To"] = mail.to
+    message["Subject"] = mail.subject
+    message["Date"] = datetime.now(UTC)
+    message["Message-ID"] = f"<{key}@{_domain(mail)}>"
+    message.set_content(mail.text, cte="quoted-printable")  # passes any relay unchanged
+    return message
+
+
+async def send(context: SendContext, target: MailTarget) -> AttemptResult:
+    mail = target.render(context.params)
+    content = compose(mail, context.key).as_bytes()
+    try:
+        trust = ssl.create_default_context(
+            cafile=context.folder / target.ca_file if target.ca_file else None
+        )
+    except OSError:
+        return AttemptResult(AttemptStatus.BLOCKED, "Its ca_file cannot be read as a certificate.")
+    smtp = SMTP(
+        hostname=target.host,
+        port=target.port,
+        local_hostname=_domain(mail),  # the default would put this machine's name in the mail
+        use_tls=target.tls == "implicit",
+        start_tls=False,
+        tls_context=trust,
+    )
+    with closing(smtp):
+        try:
+            async with asyncio.timeout(_ENVELOPE_SECONDS):
+                await _sign_in(smtp, target, context.secrets[target.password])
+                caveat = await _address(smtp, mail)
+        except (_NoTls, SMTPException, OSError) as error:
+            return _not_sent(error)
+        try:
+            await smtp.data(content)
+        except (SMTPException, OSError) as error:
+            if isinstance(error, SMTPResponseException) and 400 <= error.code < 600:
+                return _not_sent(error)
+            return AttemptResult(
+                AttemptStatus.IN_DOUBT, "The mail went out, and the server did not confirm it."
+            )
+        with suppress(SMTPException, OSError):
+            await smtp.quit(timeout=_GOODBYE_SECONDS)
+    return AttemptResult(AttemptStatus.SENT, caveat)
+
+
+def _domain(mail: Mail) -> str:
+    return mail.sender.rpartition("@")[2]
+
+
+async def _sign_in(smtp: SMTP, target: MailTarget, password: str) -> None:
+    await smtp.connect()
+    if target.tls == "starttls":
+        await smtp.ehlo()
+        if not smtp.supports_extension("starttls"):
+            raise _NoTls
+        await smtp.starttls()
+    await smtp.login(target.username, password)
+
+
+async def _address(smtp: SMTP, mail: Mail) -> str | None:
+    """Says how many recipients were refused, if some were. Raises if all were."""
+    recipients = [address.strip() for address in mail.to.split(",")]
+    refusals = []
+    await smtp.mail(mail.sender)
+    for recipient in recipients:
+        try:
+            await smtp.rcpt(recipient)
+        except SMTPRecipientRefused as refusal:
+            refusals.append(refusal)
+    if len(refusals) == len(recipients):
+        raise min(refusals, key=lambda refusal: refusal.code)  # a passing one, if there is any
+    if refusals:
+        return f"The mail server refused {len(refusals)} of {len(recipients)} recipients."
+    return None
+
+
+def _not_sent(error: Exception) -> AttemptResult:
+    if isinstance(error, _NoTls):
+        return AttemptResult(AttemptStatus.BLOCKED, "The mail server offers no TLS.")
+    if any(isinstance(each, ssl.SSLCertVerificationError) for each in (error, error.__cause__)):
+        return AttemptResult(
+            AttemptStatus.BLOCKED, "The mail server's certificate is not trusted; see ca_file."
+        )
+    if isinstance(error, SMTPResponseException):
+        status = AttemptStatus.REFUSED if error.code >= 500 else AttemptStatus.NOT_SENT
+        return AttemptResult(status, f"The mail server answered SMTP {error.code}.")
+    if isinstance(error, OSError):
+        return AttemptResult(AttemptStatus.NOT_SENT, "The mail server could not be reached.")
+    return AttemptResult(
+        AttemptStatus.REFUSED, "The mail server offers no way to sign in with a password."
+    )

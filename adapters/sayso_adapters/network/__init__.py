@@ -1,0 +1,1 @@
+"""Outgoing HTTP, and the guard on where a target may connect."""

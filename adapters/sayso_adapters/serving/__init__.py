@@ -1,0 +1,1 @@
+"""Serves HTTP to strangers safely, for the API and for any channel that listens."""

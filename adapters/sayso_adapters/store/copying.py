@@ -1,0 +1,58 @@
+"""Copies a store, from either engine to either, and proves the copy."""
+
+import hashlib
+from collections.abc import AsyncIterator, Callable, Sequence
+
+from msgspec import json
+
+from sayso_adapters.store.engine import Engine, Reader, Row, StoreError
+from sayso_adapters.store.history import SqlHistory
+from sayso_adapters.store.tables import TABLES
+from sayso_gate import audit
+
+# Each table's columns, and how many of them make its key.
+_LAYOUT = {table.name: (table.columns, len(table.key)) for table in TABLES.values()} | {
+    "audit": (("seq", "text", "hash"), 1)
+}
+_PAGE = {"requests": 50}  # one of these can be 4 MiB
+
+
+async def count_rows(reader: Reader) -> int:
+    return sum([(await reader.fetch(f"SELECT COUNT(*) FROM {name}"))[0][0] for name in _LAYOUT])
+
+
+async def copy(source: Engine, target: Engine, progress: Callable[[int], None]) -> None:
+    """All or nothing, as of one moment, while the source may be in use."""
+    async with source.snapshot() as reader, target.transaction() as writer:
+        if await count_rows(writer):
+            raise StoreError("the store to copy into is not empty; name a new one")
+        for name, (columns, _) in _LAYOUT.items():
+            slots = ", ".join("?" * len(columns))
+            insert = f"INSERT INTO {name} ({', '.join(columns)}) VALUES ({slots})"
+            read, written = hashlib.sha256(), hashlib.sha256()
+            async for rows in pages(reader, name):
+                await writer.run(insert, rows)
+                read.update(json.encode(rows))
+                progress(len(rows))
+            async for rows in pages(writer, name):
+                written.update(json.encode(rows))
+            if read.digest() != written.digest():
+                raise StoreError(f"the copy of {name} differs from the original")
+        try:
+            await audit.verify(SqlHistory(writer).audit())
+        except audit.BrokenChain as broken:
+            raise StoreError(f"nothing was copied, because {broken}") from None
+
+
+async def pages(reader: Reader, name: str) -> AsyncIterator[Sequence[Row]]:
+    columns, key_length = _LAYOUT[name]
+    key, slots = ", ".join(columns[:key_length]), ", ".join("?" * key_length)
+    select = (
+        f"SELECT {', '.join(columns)} FROM {name} {{}} ORDER BY {key} LIMIT {_PAGE.get(name, 2000)}"
+    )
+    rows = await reader.fetch(select.format(""))
+    while rows:
+        yield rows
+        rows = await reader.fetch(
+            select.format(f"WHERE ({key}) > ({slots})"), *rows[-1][:key_length]
+        )

@@ -1,0 +1,91 @@
+"""What the store needs from a database. SQL is written once, with `?` for each argument."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Protocol
+
+Row = Sequence[Any]
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+# First cards come first, and the riskiest before the oldest.
+DUE = (
+    "SELECT {columns} FROM outbox WHERE place = ? AND due_at <= ? AND {also} "
+    "ORDER BY urgency DESC, request_id LIMIT ?"
+)
+
+
+class StoreError(Exception):
+    """The database cannot be used. The text says why, and is for the operator."""
+
+
+class OutOfDate(StoreError):
+    """This replica may not decide, since the others have moved on to another config."""
+
+
+class DamagedRow(StoreError):
+    """One row cannot be decoded. Whatever does not need it can go on."""
+
+
+class Reader(Protocol):
+    async def fetch(self, sql: str, *args: object) -> Sequence[Row]: ...
+
+
+class Writer(Reader, Protocol):
+    async def run(self, sql: str, rows: Sequence[Row]) -> None: ...
+
+
+class Engine(Protocol):
+    is_shared: bool  # other replicas may be serving from it
+
+    def watch(self, on_change: Callable[[], None]) -> None:
+        """Has it called soon after any replica commits."""
+
+    def now(self) -> datetime: ...
+
+    @property
+    def lookups(self) -> Reader:
+        """For reads that an index answers at once."""
+
+    @property
+    def scans(self) -> Reader:
+        """For reads that may take a while."""
+
+    def transaction(self, *, is_alone: bool = False) -> AbstractAsyncContextManager[Writer]:
+        """Shuts out every other writer, in any process. It is on disk when the block ends.
+
+        `is_alone` says that the service has nothing else to do meanwhile.
+        """
+
+    def snapshot(self) -> AbstractAsyncContextManager[Reader]:
+        """Reads everything as of one moment."""
+
+    def claim(
+        self, destination: str, now: float, limit: int
+    ) -> AbstractAsyncContextManager[Sequence[Row]]:
+        """The bodies of the DUE rows, which no other replica is given until the block ends."""
+
+    async def hold(self, names: set[str]) -> set[str]:
+        """Those of the names that this replica now holds alone. It lets go of all others."""
+
+    async def check_pages(self) -> None:
+        """Raises StoreError if the database's own structure is damaged. It may take a while."""
+
+    async def has_peers(self) -> bool: ...
+
+    async def aclose(self) -> None: ...
+
+
+def migrations_after(version: int, folder: Path) -> list[str]:
+    scripts = [(int(path.name[:4]), path) for path in sorted(folder.glob("*.sql"))]
+    if version > scripts[-1][0]:
+        raise StoreError(
+            f"the store has format {version}, from a newer sayso; this one reads up to "
+            f"{scripts[-1][0]}. Upgrade sayso."
+        )
+    return [
+        f"{path.read_text()}\nINSERT INTO migrations VALUES ({number});"
+        for number, path in scripts
+        if number > version
+    ]

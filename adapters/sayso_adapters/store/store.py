@@ -1,0 +1,180 @@
+"""Commits changes one after another, and those that are waiting together in one sync."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from datetime import datetime
+from typing import Any, NamedTuple, TypeVar
+
+from sayso_adapters.store.clock import Clock, ForwardClock
+from sayso_adapters.store.engine import DamagedRow, Engine, OutOfDate, Row, StoreError, Writer
+from sayso_adapters.store.history import SqlHistory
+from sayso_adapters.store.state import SqlState
+from sayso_adapters.store.tables import TABLES
+from sayso_gate import audit
+from sayso_gate.core import Work
+from sayso_gate.records import OutboxRow, StoredValue
+from sayso_gate.state import Change, Dropped, State
+
+T = TypeVar("T")
+
+MOST_IN_A_BATCH = 200
+SETTINGS = "settings"  # the name of a stored value
+
+
+class _Job(NamedTuple):
+    work: Work[Any]
+    answer: asyncio.Future[Any]
+
+
+class SqlStore:
+    def __init__(self, engine: Engine, clock: Clock | None = None) -> None:
+        self.engine = engine
+        self.state = SqlState(engine.lookups)
+        self.history = SqlHistory(engine.scans)
+        # Each is told what a commit saved and logged, once that is on disk.
+        self.listeners: list[Callable[[Change], None]] = []
+        self.failure: Exception | None = None  # of the last commit
+        self.clock = ForwardClock(clock or engine.now)
+        # The hash of this replica's config and keys. It writes only while they are those in force.
+        self.settings: str | None = None
+        self._last_batch = 0
+        self._damaged: dict[str, int] = {}  # how many outbox rows to look past, by destination
+        self._seen: int | None = None  # the last audit entry that is ours, or is in a gap
+        self._gaps: list[tuple[int, int]] = []
+        self._queue: deque[_Job] = deque()
+        self._writing: asyncio.Task[None] | None = None
+
+    def now(self) -> datetime:
+        return self.clock.now()
+
+    async def commit(self, work: Work[T]) -> T:
+        answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._queue.append(_Job(work, answer))
+        if self._writing is None or self._writing.done():
+            self._writing = asyncio.create_task(self._drain())
+        return await answer
+
+    async def changed_elsewhere(self) -> set[str]:
+        """The requests that other processes have changed since the last call.
+
+        Every ending is audited, so a gap in the entries that this process wrote names them.
+        """
+        self._note_head((await self.state.audit_head()).seq)
+        gaps = list(self._gaps)
+        changed = {found for gap in gaps for found in await self.history.requests_audited(*gap)}
+        del self._gaps[: len(gaps)]
+        return changed
+
+    @asynccontextmanager
+    async def claiming(self, destination: str, limit: int) -> AsyncIterator[list[OutboxRow]]:
+        most = limit + self._damaged.get(destination, 0)
+        async with self.engine.claim(destination, self.now().timestamp(), most) as bodies:
+            rows = TABLES[OutboxRow].decode_undamaged(bodies)
+            self._damaged[destination] = len(bodies) - len(rows)
+            yield rows[:limit]
+
+    async def require_current(self, state: SqlState | None = None) -> None:
+        if self.settings:
+            in_force = await (state or self.state).get(StoredValue, SETTINGS)
+            if in_force and in_force.value != self.settings:
+                raise OutOfDate(
+                    "this replica's config is not the one in force: update it and reload"
+                )
+
+    def _note_head(self, seq: int) -> None:
+        if self._seen is not None and seq > self._seen:
+            self._gaps.append((self._seen, seq))
+        self._seen = max(seq, self._seen or 0)
+
+    async def check(self) -> None:
+        """Raises StoreError unless the store can be read and, if a commit has failed, written."""
+        await self.state.audit_head()
+        await self.require_current()
+        if self.failure:
+            await self.commit(_probe)
+
+    async def close(self) -> None:
+        if self._writing:
+            await self._writing
+        await self.engine.aclose()
+
+    async def _drain(self) -> None:
+        while self._queue:
+            batch = [self._queue.popleft() for _ in range(min(len(self._queue), MOST_IN_A_BATCH))]
+            seen, is_alone = self._seen, len(batch) == self._last_batch == 1
+            self._last_batch = len(batch)
+            try:
+                async with self.engine.transaction(is_alone=is_alone) as writer:
+                    results, whole = await self._apply(writer, batch)
+                self.failure = None
+            except Exception as error:
+                self.failure, self._seen = error, seen
+                results, whole = [_Failed(error)] * len(batch), Change()
+            for job, result in zip(batch, results, strict=True):
+                _answer(job, result)
+            for listener in self.listeners:
+                listener(whole)
+
+    async def _apply(self, writer: Writer, batch: list[_Job]) -> tuple[list[object], Change]:
+        state = SqlState(writer)
+        await self.require_current(state)
+        chain = [await state.audit_head()]
+        self._note_head(chain[0].seq)
+        results: list[object] = []
+        whole = Change()
+        for job in batch:
+            try:
+                change, result = await job.work(state, self.now())
+                statements = _statements(change)
+                chain += audit.extend(chain[-1], change.events)
+            except Exception as error:
+                if isinstance(error, StoreError) and not isinstance(error, DamagedRow):
+                    raise
+                # It wrote nothing yet, so the rest of the batch can go on.
+                results.append(_Failed(error))
+                continue
+            for sql, rows in statements:
+                await writer.run(sql, rows)
+            results.append(result)
+            whole.writes += change.writes
+            whole.events += change.events
+        await writer.run("INSERT INTO audit (seq, text, hash) VALUES (?, ?, ?)", chain[1:])
+        self._seen = chain[-1].seq
+        return results, whole
+
+
+async def _probe(state: State, now: datetime) -> tuple[Change, None]:
+    return Change(writes=[StoredValue("probe", now.isoformat())]), None
+
+
+class _Failed(NamedTuple):
+    error: Exception
+
+
+def _answer(job: _Job, result: object) -> None:
+    if job.answer.cancelled():
+        return
+    if isinstance(result, _Failed):
+        job.answer.set_exception(result.error)
+    else:
+        job.answer.set_result(result)
+
+
+def _statements(change: Change) -> list[tuple[str, list[Row]]]:
+    """Each table's writes stay in their order, and a run of like ones is one statement."""
+    statements: list[tuple[str, list[Row]]] = []
+    latest: dict[str, tuple[str, list[Row]]] = {}  # by table
+    for write in change.writes:
+        if isinstance(write, Dropped):
+            table = TABLES[type(write.record)]
+            sql, row = table.delete, table.key_of(write.record)
+        else:
+            table = TABLES[type(write)]
+            sql, row = table.upsert, table.encode(write)
+        if table.name not in latest or latest[table.name][0] != sql:
+            latest[table.name] = sql, []
+            statements.append(latest[table.name])
+        latest[table.name][1].append(row)
+    return statements

@@ -1,0 +1,1 @@
+"""What the senders of all targets share."""

@@ -1,1 +1,0 @@
-"""The service: the agent API, the channels, the outbox's courier and the `saysod` command."""

@@ -1,1 +1,0 @@
-"""The places where people see cards and answer them."""

@@ -1,1 +1,0 @@
-"""What the channels that reach a phone have in common."""

@@ -1,0 +1,1 @@
+"""The service and the `saysod` command, which put the other packages together."""

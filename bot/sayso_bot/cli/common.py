@@ -1,0 +1,65 @@
+"""What the verbs share: finding the home, and opening its gate."""
+
+import functools
+import os
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec
+
+import click
+import platformdirs
+import uvloop
+
+from sayso_bot.runtime.home import SERVICE_USER, SYSTEM_HOME, Home
+from sayso_bot.runtime.opening import OpenHome, open_home
+from sayso_config.privilege import work_as
+
+P = ParamSpec("P")
+
+HOME_HELP = "The gate's folder. Default: SAYSO_HOME, the installed one for root, or your own."
+
+
+def find_home(option: Path | None) -> Home:
+    named = option or click.get_current_context().obj or os.environ.get("SAYSO_HOME")
+    if not named and os.getuid() == 0 and Home(SYSTEM_HOME).is_installed:
+        return Home(SYSTEM_HOME)
+    return Home(Path(named or platformdirs.user_data_path("sayso")).expanduser().absolute())
+
+
+def with_home(verb: Callable[Concatenate[Home, P], None]) -> Callable[..., None]:
+    """Passes the home, which `--home` may name before or after the verb."""
+
+    @click.option("--home", type=Path, help=HOME_HELP)
+    @functools.wraps(verb)
+    def run(*args: Any, home: Path | None, **kwargs: Any) -> None:
+        found = find_home(home)
+        if found.is_installed and os.geteuid() == 0:
+            work_as(SERVICE_USER)  # a file of root's in the home would break the service
+        verb(found, *args, **kwargs)
+
+    return run
+
+
+def with_gate(verb: Callable[Concatenate[OpenHome, P], Awaitable[None]]) -> Callable[..., None]:
+    """Runs an async verb on the opened gate. The service may be running or not."""
+
+    @with_home
+    @functools.wraps(verb)
+    def run(home: Home, /, *args: Any, **kwargs: Any) -> None:
+        async def within() -> None:
+            async with open_home(home) as gate:
+                await verb(gate, *args, **kwargs)
+
+        uvloop.run(within())
+
+    return run
+
+
+@contextmanager
+def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """A bar on a terminal, and nothing in a log."""
+    hidden = not sys.stderr.isatty()
+    with click.progressbar(length=total, label=label, file=sys.stderr, hidden=hidden) as bar:
+        yield bar.update

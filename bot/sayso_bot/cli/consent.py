@@ -1,0 +1,41 @@
+"""`saysod consent`."""
+
+import difflib
+import sys
+
+import click
+
+from sayso_adapters.terminal import say
+from sayso_bot.cli.common import with_gate
+from sayso_bot.runtime import reloading
+from sayso_bot.runtime.opening import OpenHome
+from sayso_gate.cards.text import visible
+from sayso_gate.link.consent import give
+from sayso_gate.records import Consent
+
+
+@click.command()
+@click.option("--yes", is_flag=True, help="Agree without being asked.")
+@with_gate
+async def consent(opened: OpenHome, yes: bool) -> None:
+    """Show each new or changed target, and switch it on if you agree."""
+    given = {each.target: each.definition for each in await opened.store.state.all(Consent)}
+    waiting = [
+        Consent(name.lower(), target.hash, target.definition)
+        for name, target in opened.config.targets.items()
+        if given.get(name.lower()) != target.definition
+    ]
+    if not waiting:
+        click.echo("Every target has your consent.")
+        return
+    for each in waiting:
+        before = given.get(each.target, "")
+        click.secho(f"{'Changed' if before else 'New'} target: {each.target}", bold=True)
+        for line in difflib.ndiff(before.splitlines(), each.definition.splitlines()):
+            if not line.startswith("?"):
+                click.secho(visible(line), fg={"+": "green", "-": "red"}.get(line[0]))
+    if not yes and not (sys.stdin.isatty() and click.confirm("Switch these on?", err=True)):
+        raise click.ClickException("No consent was given. With no terminal, pass --yes.")
+    await opened.gate.run(give, waiting)
+    say(f"Switched on: {', '.join(each.target for each in waiting)}.")
+    reloading.request(opened.home)

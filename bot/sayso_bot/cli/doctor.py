@@ -1,0 +1,23 @@
+"""`saysod doctor`."""
+
+import click
+import uvloop
+
+from sayso_bot.cli.common import with_home
+from sayso_bot.doctor.checks import examine
+from sayso_bot.runtime.home import Home
+from sayso_gate.cards.text import visible
+
+
+@click.command()
+@with_home
+def doctor(home: Home) -> None:
+    """Check the config, the store, this host and each channel, and name each fix."""
+    findings = uvloop.run(examine(home))
+    for finding in findings:
+        mark = click.style("FAIL", fg="red") if finding.fix else click.style("ok  ", fg="green")
+        click.echo(f"{mark}  {finding.subject}: {visible(finding.detail)}")
+        if finding.fix:
+            click.echo(f"      Fix: {visible(finding.fix)}")
+    if any(finding.fix for finding in findings):
+        raise SystemExit(1)

@@ -1,0 +1,92 @@
+"""`saysod key` and `saysod agent`."""
+
+import click
+
+from sayso_adapters.config_file import editing, load
+from sayso_adapters.terminal import say
+from sayso_bot.cli.common import with_gate
+from sayso_bot.runtime import reloading
+from sayso_bot.runtime.opening import OpenHome, rules_of
+from sayso_config.editing import table
+from sayso_config.lint import nearest
+from sayso_gate import auth
+from sayso_gate.permission import APPROVE
+from sayso_gate.principal import Kind, Principal
+from sayso_gate.records import ApiKey
+
+
+def principal_named(opened: OpenHome, name: str) -> Principal:
+    principals = opened.gate.rules.principals
+    if name not in principals:
+        raise click.ClickException(
+            f"`{name}` is not under [principals] in {opened.home.config_file}; "
+            f"{nearest(name, principals)}. `saysod agent add NAME` adds an agent."
+        )
+    return principals[name]
+
+
+@click.group()
+def key() -> None:
+    """Issue, list and revoke API keys."""
+
+
+@key.command()
+@click.argument("name")
+@with_gate
+async def issue(opened: OpenHome, name: str) -> None:
+    """Print a new key for a principal. It is stored hashed, so it cannot be shown again."""
+    principal = principal_named(opened, name)
+    click.echo(await opened.gate.run(auth.issue_key, principal))
+    if APPROVE in principal.capabilities:
+        say("This key can approve. Never put it where an agent can read or inherit it.")
+
+
+@key.command("list")
+@with_gate
+async def list_keys(opened: OpenHome) -> None:
+    """List keys by id."""
+    for stored in sorted(await opened.store.state.all(ApiKey), key=lambda k: k.created_at):
+        state = "revoked" if stored.revoked_at else "live"
+        click.echo(
+            f"{stored.id}  {stored.created_at:%Y-%m-%d %H:%M}  {state:7}  {stored.principal}"
+        )
+
+
+@key.command()
+@click.argument("id_or_name")
+@with_gate
+async def revoke(opened: OpenHome, id_or_name: str) -> None:
+    """Revoke one key by its id, or all of a principal's keys. It takes effect at once."""
+    revoked = await opened.gate.run(auth.revoke_keys, id_or_name)
+    if not revoked:
+        raise click.ClickException("No live key has that id or principal. See `saysod key list`.")
+    for stored in revoked:
+        click.echo(f"Revoked {stored.id} of {stored.principal}.")
+
+
+@click.group()
+def agent() -> None:
+    """Add agents."""
+
+
+@agent.command()
+@click.argument("name")
+@click.option("--role", "roles", multiple=True, help="A role under [roles]. Repeatable.")
+@click.option("--ephemeral", is_flag=True, help="It can hold nothing, and always asks a person.")
+@with_gate
+async def add(opened: OpenHome, name: str, roles: tuple[str, ...], ephemeral: bool) -> None:
+    """Add an agent to the config, and print what its machine needs."""
+    if name in opened.config.principals:
+        raise click.ClickException(f"`{name}` exists. `saysod key issue {name}` makes a new key.")
+    add_principal(opened, name, Kind.EPHEMERAL if ephemeral else Kind.AGENT, roles)
+    issued = await opened.gate.run(auth.issue_key, principal_named(opened, name))
+    say(f"Added {name}. Give its environment these:")
+    click.echo(f"export SAYSO_URL={opened.config.server.url}\nexport SAYSO_KEY={issued}")
+    reloading.request(opened.home)
+
+
+def add_principal(opened: OpenHome, name: str, kind: Kind, roles: tuple[str, ...] = ()) -> None:
+    with editing(opened.home.config_file) as document:
+        table(document, "principals")[name] = {"kind": kind.value, "roles": list(roles)}
+    opened.config = load(opened.home.config_file)
+    opened.gate.rules = rules_of(opened.config)

@@ -1,0 +1,83 @@
+"""`saysod serve` and `saysod reload`."""
+
+import asyncio
+import gc
+import logging
+import resource
+import signal
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import click
+import uvloop
+
+from sayso_adapters.config_file import load
+from sayso_bot.cli.common import with_home
+from sayso_bot.runtime import logs, reloading
+from sayso_bot.runtime.home import Home
+from sayso_bot.runtime.host import TRIAL_NOTICE, runs_as_a_person
+from sayso_bot.runtime.opening import open_home
+from sayso_bot.runtime.service import Service, running
+from sayso_bot.web.app import listening
+from sayso_config import lint
+from sayso_config.privilege import give_up_root
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@with_home
+def serve(home: Home) -> None:
+    """Run the service. SIGHUP reloads the config; SIGTERM drains and exits."""
+    run_service(home)
+
+
+def run_service(home: Home, when_ready: Callable[[Service], Awaitable[None]] | None = None) -> None:
+    give_up_root()
+    logs.configure()
+    for warning in lint.warnings(load(home.config_file)):
+        log.warning(warning)
+    _allow_many_connections()
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
+    with home.serving():
+        uvloop.run(_serve(home, when_ready))
+
+
+async def _serve(home: Home, when_ready: Callable[[Service], Awaitable[None]] | None) -> None:
+    signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
+    async with open_home(home) as gate, running(gate) as service, listening(service):
+        log.info("serving %s at %s", home.path, service.config.server.local_url)
+        if runs_as_a_person():
+            log.info(TRIAL_NOTICE)
+        _quiet_the_collector()
+        if when_ready:
+            await when_ready(service)
+        while await signals.get() is signal.SIGHUP:
+            await reloading.apply_and_report(home, service.reload)
+        log.info("stopping")
+
+
+def _quiet_the_collector() -> None:
+    """What is loaded by now stays for good, and a call's objects are freed without a collection."""
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 50)
+
+
+def _allow_many_connections() -> None:
+    """Each waiting agent holds a socket, and the usual soft limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 65536 if hard == resource.RLIM_INFINITY else min(hard, 65536)
+    with suppress(ValueError):  # macOS has a lower ceiling than it reports
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+@click.command()
+@with_home
+def reload(home: Home) -> None:
+    """Apply the config to the running service, and print the result."""
+    result = reloading.request(home)
+    if result is None:
+        raise click.ClickException(f"No service is running in {home.path}. Run `saysod serve`.")
+    click.echo(result)

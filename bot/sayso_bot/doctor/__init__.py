@@ -1,0 +1,1 @@
+"""What `saysod doctor` examines."""

@@ -1,0 +1,112 @@
+"""Examines an install."""
+
+import stat
+from collections.abc import Iterator
+
+from sayso_adapters.channels.base import ChannelContext
+from sayso_adapters.finding import Finding
+from sayso_adapters.network.session import outbound_session
+from sayso_adapters.registry import make_channels
+from sayso_adapters.store.clock import SLACK
+from sayso_adapters.store.damage import damaged_rows
+from sayso_adapters.store.engine import StoreError
+from sayso_bot.doctor.authority import examine_authority
+from sayso_bot.runtime.clock import last_seen
+from sayso_bot.runtime.home import Home
+from sayso_bot.runtime.host import TRIAL_NOTICE, runs_as_a_person
+from sayso_bot.runtime.opening import OpenHome, open_home
+from sayso_config import lint
+from sayso_config.errors import ConfigError
+from sayso_gate.audit import BrokenChain, verify
+from sayso_gate.outbox.destinations import channel_of
+from sayso_gate.outbox.progress import PROBLEM
+from sayso_gate.records import Consent, Freeze, StoredValue
+
+
+async def examine(home: Home) -> list[Finding]:
+    findings: list[Finding] = []
+    try:
+        async with open_home(home) as gate:
+            findings += [*_config(gate), *_files(home), *_host(home), *examine_authority(gate)]
+            findings += await _store(gate)
+            findings += await _channels(gate)
+            findings += [await _target(gate, name) for name in gate.config.targets]
+    except ConfigError as error:
+        fix = "correct that, then run `saysod check`"
+        findings += [Finding("config", line, fix) for line in str(error).splitlines()]
+    except StoreError as error:
+        findings.append(Finding("store", str(error), "mend the cause, or restore a backup"))
+    return findings
+
+
+def _config(gate: OpenHome) -> Iterator[Finding]:
+    yield Finding("config", f"{gate.home.config_file} is valid")
+    for warning in lint.warnings(gate.config):
+        yield Finding("config", warning, f"edit {gate.home.config_file}")
+
+
+def _files(home: Home) -> Iterator[Finding]:
+    paths = [home.path, *(path for path in home.path.iterdir() if path.suffix in (".key", ".db"))]
+    exposed = [path for path in paths if path.stat().st_mode & (stat.S_IRWXO | stat.S_IWGRP)]
+    for path in exposed:
+        yield Finding("files", f"others can reach {path}", f"chmod go-rwx {path}")
+    if not exposed:
+        yield Finding("files", "the home, its keys and its store are private")
+
+
+def _host(home: Home) -> Iterator[Finding]:
+    pid = home.serving_pid()
+    yield Finding("service", f"running as process {pid}" if pid else "not running")
+    if runs_as_a_person():
+        yield Finding("host", TRIAL_NOTICE)
+
+
+async def _store(gate: OpenHome) -> list[Finding]:
+    if rows := await damaged_rows(gate.store.engine):
+        fix = "restore a backup, or stop the service and delete that row"
+        return [Finding("store", f"this row is damaged: {row}", fix) for row in rows]
+    try:
+        head = await verify(gate.store.history.audit())
+    except BrokenChain as broken:
+        return [Finding("store", str(broken), "compare it with a backup or an audit export")]
+    findings = [Finding("store", f"the audit chain is whole, with {head.seq} entries")]
+    latest = await last_seen(gate.store)
+    if latest and latest > gate.store.now() + SLACK:
+        detail = f"it is behind the last time on record, {latest:%Y-%m-%d %H:%M:%S} UTC"
+        findings.append(Finding("clock", detail, "set the clock, and turn on time sync"))
+    else:
+        findings.append(Finding("clock", "it is not behind the audit log"))
+    for freeze in await gate.store.state.all(Freeze):
+        findings.append(Finding("freeze", f"{freeze.by} froze {freeze.scope}", "saysod thaw"))
+    return findings
+
+
+async def _target(gate: OpenHome, name: str) -> Finding:
+    target, subject = gate.config.targets[name], f"target {name}"
+    consent = await gate.store.state.get(Consent, name.lower())
+    if consent is None or consent.hash != target.hash:
+        return Finding(subject, "it is new or changed, and so off", "saysod consent")
+    try:
+        for reference in target.credentials:
+            await gate.secrets.resolve(reference)
+    except ConfigError as error:
+        return Finding(subject, "its credential is missing", str(error))
+    return Finding(subject, "it has your consent and its credential")
+
+
+async def _channels(gate: OpenHome) -> list[Finding]:
+    findings = []
+    async with outbound_session() as http:
+        context = ChannelContext(gate.gate, gate.config, gate.secrets, http)
+        channels = make_channels(context)
+        for kind, channel in channels.items():
+            try:
+                findings += await channel.examine()
+            except ConfigError as error:
+                findings.append(Finding(kind, "its token is missing", str(error)))
+    for stored in await gate.store.state.all(StoredValue):
+        destination = stored.name.removeprefix(PROBLEM)
+        if destination != stored.name and channel_of(destination) in channels:
+            fix = "see the findings above; this clears with the next card that goes out"
+            findings.append(Finding(destination, f"the last message failed: {stored.value}", fix))
+    return findings or [Finding("channels", "none is on; `saysod setup --help` lists them")]

@@ -1,0 +1,49 @@
+"""Who a card is for, and whether they want to hear it now."""
+
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from sayso_config.destinations import people_at
+from sayso_config.schema import Config, PrincipalConfig
+from sayso_gate.approval.guards import may_decide
+from sayso_gate.principal import Principal
+from sayso_gate.records import Request
+from sayso_gate.risk import Risk
+from sayso_gate.rulebook import Rulebook
+
+
+class Audience(NamedTuple):
+    awake: tuple[Principal, ...]
+    quiet_until: datetime | None  # when the first of them wakes, if all are in quiet hours
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.awake and not self.quiet_until
+
+
+def audience(
+    config: Config, rules: Rulebook, destination: str, request: Request, now: datetime
+) -> Audience:
+    people = [rules.principals[name] for name in people_at(config, destination)]
+    waking = {
+        person: None
+        if request.risk is Risk.CRITICAL
+        else _waking(config.principals[person.name], now)
+        for person in people
+        if may_decide(rules, person, request)
+    }
+    awake = tuple(person for person, until in waking.items() if until is None)
+    return Audience(awake, None if awake else min(filter(None, waking.values()), default=None))
+
+
+def _waking(person: PrincipalConfig, now: datetime) -> datetime | None:
+    """When this person's quiet hours end, if they are in them."""
+    if person.quiet_hours is None:
+        return None
+    start, end = person.quiet_hours
+    local = now.astimezone(person.timezone)
+    clock = local.time()
+    if not (start <= clock < end if start < end else not end <= clock < start):
+        return None
+    day = local.date() + timedelta(days=clock >= end)
+    return datetime.combine(day, end, person.timezone).astimezone(UTC)

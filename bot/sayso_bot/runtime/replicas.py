@@ -1,0 +1,36 @@
+"""Replicas must agree on the config and the keys. The store holds the hash of those in force."""
+
+import hashlib
+
+from sayso_adapters.store.store import SETTINGS, SqlStore
+from sayso_bot.runtime.home import Home, key_file
+from sayso_config.errors import ConfigError
+from sayso_config.schema import Config
+from sayso_gate.core import Gate
+from sayso_gate.housekeeping import store_value
+from sayso_gate.records import StoredValue
+
+
+async def join(gate: Gate, store: SqlStore, home: Home, config: Config, *, override: bool) -> None:
+    """Puts these settings in force, unless others are running on theirs and this is a mere start.
+
+    So a replica that comes back with last week's config cannot roll the rest back.
+    """
+    if not store.engine.is_shared:
+        return
+    keys = hashlib.sha256(gate.server_key + key_file(home.secrets_key_file)).hexdigest()
+    mine = f"{keys} {config.fingerprint}"
+    current = await store.state.get(StoredValue, SETTINGS)
+    has_peers = await store.engine.has_peers()
+    if current and has_peers and not current.value.startswith(keys):
+        raise ConfigError(
+            f"{home.path}: its keys are not those of the running replicas; "
+            "copy server.key and secrets.key from one of them"
+        )
+    if current is None or override or not has_peers:
+        store.settings = None
+        try:
+            await gate.run(store_value, SETTINGS, mine)
+        finally:
+            store.settings = mine
+    store.settings = mine

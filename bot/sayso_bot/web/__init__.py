@@ -1,0 +1,1 @@
+"""All that the service answers over HTTP: the API, the approval protocol and the inbox."""

@@ -1,0 +1,67 @@
+"""The calls about the caller and the gate as a whole."""
+
+from aiohttp import web
+
+from sayso_bot.runtime.host import TRIAL_NOTICE
+from sayso_bot.web.api.call import Call, Endpoint, reply
+from sayso_bot.web.api.models import CapabilityView, Freezes, Scope, Whoami
+from sayso_gate.approval import freezing
+from sayso_gate.permission import ADMIN
+from sayso_gate.records import EVERYONE
+
+
+async def whoami(call: Call) -> web.Response:
+    """Who you are, what you hold, and what enforces it."""
+    caller, permissions, trial = call.caller, call.service.gate.rules.permissions, call.is_trial
+    capabilities = [
+        CapabilityView(name=name, enforcement=permissions.enforcement(caller, name, trial=trial))
+        for name in sorted(caller.capabilities)
+        if permissions.holds(caller, name)
+    ]
+    return reply(
+        Whoami(
+            name=caller.name,
+            kind=caller.kind,
+            roles=caller.roles,
+            capabilities=capabilities,
+            trial=trial,
+            notice=TRIAL_NOTICE if trial else None,
+        )
+    )
+
+
+async def freeze(call: Call) -> web.Response:
+    """Deny all that is pending or new, and void unspent tokens. For any approver."""
+    agent = await _agent(call)
+    await freezing.freeze_all(call.service.gate, call.caller, EVERYONE if agent is None else agent)
+    return await _freezes(call)
+
+
+async def thaw(call: Call) -> web.Response:
+    """End the freeze on one agent, or every freeze. Needs cap-admin."""
+    await call.service.gate.act(freezing.thaw, call.caller, await _agent(call))
+    return await _freezes(call)
+
+
+async def metrics(call: Call) -> web.Response:
+    """Metrics in Prometheus's text format. Needs cap-admin."""
+    call.service.gate.rules.permissions.require(call.caller, ADMIN)
+    text = await call.service.metrics.text()
+    return web.Response(body=text, headers={"Content-Type": "text/plain; version=0.0.4"})
+
+
+async def _agent(call: Call) -> str | None:
+    return (await call.body(Scope)).agent or call.query(Scope).agent
+
+
+async def _freezes(call: Call) -> web.Response:
+    return reply(Freezes(frozen=sorted(record.scope for record in await call.view.freezes())))
+
+
+ENDPOINTS = [
+    Endpoint("GET", "/metrics", metrics, None),
+    Endpoint("GET", "/v1/whoami", whoami, Whoami),
+    # The emergency stop is never rate-limited.
+    Endpoint("POST", "/v1/freeze", freeze, Freezes, Scope, counted=False),
+    Endpoint("DELETE", "/v1/freeze", thaw, Freezes, query=Scope),
+]

@@ -1,0 +1,148 @@
+"""What the API takes, as pydantic models, and gives, as Structs. They make its OpenAPI document."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+from pydantic import BaseModel, Field
+
+from sayso_gate.action import MAX_NAME
+from sayso_gate.approval.choices import Choice
+from sayso_gate.approval.deciding import MAX_NOTE, Verdict
+from sayso_gate.permission import Enforcement
+from sayso_gate.principal import Kind
+from sayso_gate.records import Decision, Delivery, Report, Status
+from sayso_gate.risk import Risk
+
+Seconds = Annotated[float, Field(strict=True, ge=0.001, le=2**31)]
+Text = Annotated[str, Field(max_length=2**22)]  # a bound also makes pydantic refuse bad Unicode
+Word = Annotated[str, Field(max_length=MAX_NAME, pattern=r"^[^\x00]*$")]
+Note = Annotated[str, Field(max_length=MAX_NOTE)]
+Flag = Annotated[bool, Field(strict=True)]
+
+
+class Body(BaseModel, extra="forbid"):
+    pass
+
+
+class AskBody(Body):
+    action: Word = Field(description="ASCII letters, digits and . _ : -")
+    params: dict[str, Any]
+    reason: Text = Field(description="Shown as the agent's claim. It is not part of the digest.")
+    risk: Risk | None = Field(None, description="Can raise the configured risk, never lower it.")
+    ttl_seconds: Seconds | None = Field(None, description="Can shorten the TTL, never lengthen it.")
+    again: Flag = Field(False, description="Passes the wall that an expiry left.")
+    editable: Flag = False
+
+
+class DecisionBody(Body):
+    verdict: Verdict
+    note: Note | None = None
+    digest: Word | None = Field(None, description="As it was shown. Required after an edit.")
+    risk: Risk | None = Field(None, description="As it was shown. A yes fails if it has risen.")
+    params: dict[str, Any] | None = Field(None, description="An edit.")
+    grant_seconds: Seconds | None = None
+
+
+class RedeemBody(Body):
+    token: Text
+    action: Word
+    params: dict[str, Any]
+    requester: Word | None = Field(None, description="Whose token it is. Needs cap-redeem.")
+    os_user: Word | None = Field(None, description="Names the requester by its OS user instead.")
+
+
+class OutcomeBody(Body):
+    status: Literal["succeeded", "failed"]
+    note: Note | None = None
+    exit_status: Annotated[int, Field(strict=True, ge=-255, le=255)] | None = None
+
+
+class Scope(Body):
+    agent: Word | None = Field(None, description="Every agent, if absent.")
+
+
+class ReadQuery(BaseModel):
+    wait: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0
+    delivery: bool = Field(False, description="For a send, also wait while it is queued.")
+    card: bool = False
+
+
+class ListQuery(BaseModel):
+    status: Status | None = None
+    limit: Annotated[int, Field(ge=1)] = 100
+    cursor: Annotated[str, Field(pattern=r"^[0-9a-f-]{36}$")] | None = None
+    card: bool = False
+
+
+class CardView(Struct, kw_only=True):
+    summary: str
+    text: str
+    choices: Annotated[list[Choice], Meta(description="What the caller can do with it.")]
+
+
+class DeliveryView(Struct, kw_only=True):
+    status: Delivery
+    result: Annotated[Any, Meta(description="What the target answered: untrusted text.")]
+    detail: str | None
+    attempts: int
+    deadline: datetime | None
+
+
+class RequestView(Struct, kw_only=True):
+    id: str
+    status: Status
+    action: str
+    params: dict[str, Any]
+    digest: str
+    risk: Risk
+    reason: str
+    requester: str
+    created_at: datetime
+    expires_at: datetime
+    retryable: Annotated[
+        bool, Meta(description="Whether asking the same again could be of any use.")
+    ]
+    decision: Decision | None
+    token: Annotated[str | None, Meta(description="Only for the requester, while it can be spent.")]
+    token_expires_at: datetime | None
+    redeemed_at: datetime | None
+    outcome: Report | None
+    reached: Annotated[bool, Meta(description="Whether any channel has shown the card.")]
+    walled_until: datetime | None
+    quorum: int
+    approvals: tuple[str, ...]
+    erased: Annotated[bool, Meta(description="Retention has removed its params and text.")]
+    editable: bool
+    edited: Annotated[bool, Meta(description="If so, params and digest are the approver's.")]
+    delivery: Annotated[
+        DeliveryView | None, Meta(description="For a send, once its request has ended.")
+    ]
+    card: CardView | None = None
+
+
+class RequestPage(Struct, kw_only=True):
+    items: list[RequestView]
+    next: str | None
+
+
+class CapabilityView(Struct, kw_only=True):
+    name: str
+    enforcement: Enforcement
+
+
+class Whoami(Struct, kw_only=True):
+    name: str
+    kind: Kind
+    roles: tuple[str, ...]
+    capabilities: list[CapabilityView]
+    trial: bool
+    notice: str | None
+
+
+class Freezes(Struct, kw_only=True):
+    frozen: Annotated[list[str], Meta(description="Names of agents, or * for all.")]
+
+
+class Health(Struct, kw_only=True):
+    status: str

@@ -1,0 +1,152 @@
+"""The calls that make, read and end requests."""
+
+import time
+from datetime import timedelta
+
+from aiohttp import web
+
+from sayso_bot.web.api.call import Call, Endpoint, reply
+from sayso_bot.web.api.models import (
+    AskBody,
+    DecisionBody,
+    ListQuery,
+    OutcomeBody,
+    ReadQuery,
+    RedeemBody,
+    RequestPage,
+    RequestView,
+)
+from sayso_bot.web.api.views import view, view_with
+from sayso_gate import auth
+from sayso_gate.action import Action
+from sayso_gate.approval import asking, deciding, ending, outcomes, tokens, walls
+from sayso_gate.history import Filter
+from sayso_gate.link import door
+from sayso_gate.records import Request, Status
+
+LONGEST_WAIT = 60
+LARGEST_PAGE = 500
+
+
+def _duration(seconds: float | None) -> timedelta | None:
+    return None if seconds is None else timedelta(seconds=seconds)
+
+
+async def create(call: Call) -> web.Response:
+    """Ask. 201 for a new request; 200 for one that was joined, replayed or walled."""
+    body = await call.body(AskBody)
+    ask = asking.Ask(
+        Action.of(body.action, body.params),
+        body.reason,
+        body.risk,
+        _duration(body.ttl_seconds),
+        body.again,
+        body.editable,
+        call.idempotency_key,
+    )
+    request, is_new = await call.service.gate.act(asking.ask, call.caller, ask)
+    return reply(view(call, request), 201 if is_new else 200)
+
+
+async def read(call: Call) -> web.Response:
+    """Read a request. With `wait` (up to 60 s), answer the moment it stops being pending."""
+    query = call.query(ReadQuery)
+    if query.card or not query.wait:
+        call.count()
+    request = await wait_for(call, call.id, min(query.wait, LONGEST_WAIT), delivery=query.delivery)
+    return reply(await view_with(call, request, card=query.card))
+
+
+async def wait_for(
+    call: Call, request_id: str, seconds: float, *, delivery: bool = False
+) -> Request:
+    def is_over(request: Request) -> bool:
+        return request.status is not Status.PENDING and not (delivery and request.is_queued)
+
+    waiters, deadline = call.service.waiters, time.monotonic() + seconds
+    changed: Request | None = None
+    while True:
+        left = deadline - time.monotonic()
+        with waiters.watching(request_id, left) as change:
+            request = await call.view.request(
+                request_id, changed if changed and is_over(changed) else None
+            )
+            if is_over(request) or left <= 0.001 or waiters.closed:
+                return request
+            del request  # it may be large, and there may be thousands of waits
+            changed = await change
+        await call.identify_again()
+
+
+async def list_requests(call: Call) -> web.Response:
+    """List the requests that you made or may decide, newest first, until `next` is null."""
+    query = call.query(ListQuery)
+    page = await call.view.page(Filter(query.status), min(query.limit, LARGEST_PAGE), query.cursor)
+    items = [await view_with(call, request, card=query.card) for request in page.requests]
+    return reply(RequestPage(items=items, next=page.next))
+
+
+async def decide(call: Call) -> web.Response:
+    """Approve or deny. The first decision stands."""
+    body = await call.body(DecisionBody)
+    answer = deciding.Answer(
+        body.verdict,
+        "api",
+        body.digest,
+        body.note,
+        body.params,
+        _duration(body.grant_seconds),
+        risk=body.risk,
+        confirmed=True,  # a call that names one request is no slip of the thumb
+    )
+    request = await call.service.gate.act(deciding.decide, call.caller, call.id, answer)
+    return reply(view(call, request))
+
+
+async def cancel(call: Call) -> web.Response:
+    """Cancel your own request, or void its unspent token."""
+    return reply(view(call, await call.service.gate.act(ending.cancel, call.caller, call.id)))
+
+
+async def lift_wall(call: Call) -> web.Response:
+    """Let a denied or expired ask reach a person again. For human approvers."""
+    return reply(view(call, await call.service.gate.act(walls.lift, call.caller, call.id)))
+
+
+async def resend(call: Call) -> web.Response:
+    """Send again what ended with an unknown outcome. For human approvers."""
+    return reply(view(call, await call.service.gate.act(door.resend, call.caller, call.id)))
+
+
+async def redeem(call: Call) -> web.Response:
+    """Spend a token on exactly the action that was approved. It works once."""
+    body, gate = await call.body(RedeemBody, has_token=True), call.service.gate
+    action = Action.of(body.action, body.params)
+    requester = body.requester
+    if body.os_user is not None:
+        requester = auth.by_external_id(gate.rules, auth.OS, body.os_user).name
+    claim = tokens.Claim(body.token, action, requester, call.idempotency_key)
+    return reply(view(call, await gate.act(tokens.redeem, call.caller, gate.server_key, claim)))
+
+
+async def report(call: Call) -> web.Response:
+    """Say what came of an approval that you redeemed. It goes on the card and in the audit log."""
+    body = await call.body(OutcomeBody)
+    outcome = (body.status == "succeeded", body.note, body.exit_status)
+    request = await call.service.gate.act(outcomes.report, call.caller, call.id, *outcome)
+    return reply(view(call, request))
+
+
+ENDPOINTS = [
+    Endpoint(
+        "POST", "/v1/requests", create, RequestView, AskBody, statuses=(200, 201), idempotent=True
+    ),
+    Endpoint("GET", "/v1/requests", list_requests, RequestPage, query=ListQuery),
+    Endpoint("GET", "/v1/requests/{id}", read, RequestView, query=ReadQuery, counted=False),
+    Endpoint("POST", "/v1/requests/{id}/decision", decide, RequestView, DecisionBody),
+    Endpoint("POST", "/v1/requests/{id}/cancel", cancel, RequestView),
+    Endpoint("POST", "/v1/requests/{id}/resend", resend, RequestView),
+    Endpoint("POST", "/v1/requests/{id}/outcome", report, RequestView, OutcomeBody),
+    Endpoint("DELETE", "/v1/requests/{id}/wall", lift_wall, RequestView),
+    Endpoint("POST", "/v1/redeem", redeem, RequestView, RedeemBody, counted=False, idempotent=True),
+]

@@ -1,0 +1,53 @@
+"""A request as one caller may see it."""
+
+from msgspec import convert
+
+from sayso_bot.web.api.call import Call
+from sayso_bot.web.api.models import CardView, DeliveryView, RequestView
+from sayso_gate.records import Request, Send, Status
+
+
+def view(call: Call, request: Request) -> RequestView:
+    action = request.action
+    return RequestView(
+        id=request.id,
+        status=request.status,
+        action=action.name,
+        params=action.params,
+        digest=action.digest,
+        risk=request.risk,
+        reason=request.reason,
+        requester=request.requester,
+        created_at=request.created_at,
+        expires_at=request.expires_at,
+        retryable=request.status is Status.CANCELLED,
+        decision=request.decision,
+        token=call.view.token(request),
+        token_expires_at=request.token_expires_at,
+        redeemed_at=request.redeemed_at,
+        outcome=request.report,
+        reached=request.reached,
+        walled_until=request.walled_until,
+        quorum=request.quorum,
+        approvals=request.approvals,
+        erased=request.erased,
+        editable=request.editable,
+        edited=request.unedited is not None,
+        delivery=_delivery(request.send),
+    )
+
+
+def _delivery(send: Send | None) -> DeliveryView | None:
+    if send is None or send.status is None:
+        return None
+    return convert(send, DeliveryView, from_attributes=True)
+
+
+async def view_with(call: Call, request: Request, *, card: bool) -> RequestView:
+    shown = view(call, request)
+    if card:
+        made = await call.view.card(request)
+        # A huge card is costly to make, and its requester can never approve it.
+        text = made.text(whole=call.caller.name != request.requester)
+        shown.card = CardView(summary=made.summary, text=text, choices=sorted(made.choices))
+    return shown

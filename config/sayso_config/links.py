@@ -1,0 +1,15 @@
+"""Addresses in the web inbox, for those who hand them out."""
+
+from sayso_config.schema import Server
+from sayso_gate import sessions
+from sayso_gate.core import Gate
+from sayso_gate.principal import Principal
+
+
+async def sign_in_link(gate: Gate, server: Server, person: Principal, via: str) -> str:
+    return f"{server.url}/inbox/login/{await gate.act(sessions.make_link, person, via)}"
+
+
+def request_link(server: Server, request_id: str) -> str | None:
+    """It carries no authority: it opens only in a browser that is signed in."""
+    return f"{server.public_url}/inbox?request={request_id}" if server.public_url else None

@@ -1,0 +1,81 @@
+"""Translates the config into the gate's own terms."""
+
+from sayso_config.destinations import destinations_for
+from sayso_config.schema import Config, PolicyConfig, Selecting, TierConfig
+from sayso_gate.pattern import Selector
+from sayso_gate.permission import Permissions
+from sayso_gate.policy import Policy
+from sayso_gate.principal import Principal
+from sayso_gate.risk import DEFAULT_TIERS, Tier
+from sayso_gate.rulebook import ActionEntry, Route, Rulebook
+from sayso_gate.shell import CommandPattern, Splitter
+from sayso_gate.target import Target
+
+
+def rulebook(config: Config, permissions: Permissions, split_shell: Splitter) -> Rulebook:
+    return Rulebook(
+        principals={
+            name: Principal(
+                name, entry.kind, entry.roles, config.capabilities_of(name), entry.os_user
+            )
+            for name, entry in config.principals.items()
+        },
+        external_ids={
+            identity: name
+            for name, entry in config.principals.items()
+            for identity in entry.external_ids.items()
+        },
+        permissions=permissions,
+        tiers={
+            risk: _tier(default, config.tiers.get(risk, TierConfig()))
+            for risk, default in DEFAULT_TIERS.items()
+        },
+        actions=tuple(
+            ActionEntry(pattern, **dict(entry)) for pattern, entry in config.actions.items()
+        ),
+        policies=tuple(
+            Policy(
+                f"policies[{number}]",
+                _selector(entry),
+                entry.then,
+                entry.when,
+                entry.digest,
+                command,
+            )
+            for number, entry in enumerate(config.policies, 1)
+            for command in _commands(entry)
+        ),
+        split_shell=split_shell,
+        routes=tuple(
+            Route(_selector(entry), _destinations(config, *entry.to), entry.after)
+            for entry in config.routes
+        ),
+        default_destinations=_destinations(config, *config.channels.switched_on),
+        targets={
+            name.lower(): Target(name.lower(), t.hash, t.deadline, t.repeat_window, t.preview)
+            for name, t in config.targets.items()
+        },
+        token_ttl=config.tokens.ttl,
+        wall_after_denial=config.walls.after_denial,
+        wall_after_expiry=config.walls.after_expiry,
+        pending_per_agent=config.limits.pending_per_agent,
+        cards_per_hour=config.limits.cards_per_hour,
+    )
+
+
+def _tier(default: Tier, entry: TierConfig) -> Tier:
+    return Tier(entry.ttl or default.ttl, entry.nudge or default.nudge, entry.require_signed)
+
+
+def _commands(entry: PolicyConfig) -> list[CommandPattern | None]:
+    return [CommandPattern(tuple(each.split()), entry.options) for each in entry.command] or [None]
+
+
+def _selector(entry: Selecting) -> Selector:
+    return Selector(entry.action, entry.risk, entry.agent)
+
+
+def _destinations(config: Config, *written: str) -> tuple[str, ...]:
+    return tuple(
+        destination for entry in written for destination in destinations_for(config, entry)
+    )

@@ -1,0 +1,112 @@
+"""What every type of target has."""
+
+import hashlib
+import json
+from abc import abstractmethod
+from dataclasses import asdict
+from datetime import timedelta
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from sayso_config.targets.slots import Content, Shape, Static, require_static
+from sayso_config.values import Duration, SecretRef, Table, Url
+from sayso_gate.action import Params
+from sayso_gate.errors import Refusal
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+    from sayso_config.schema import Config
+
+Fixed = BeforeValidator(require_static)
+FixedUrl = Annotated[Url, Fixed]
+Credential = Annotated[SecretRef, Fixed]
+
+
+def _valid_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    from jsonschema import Draft202012Validator, SchemaError  # slow, and seldom needed
+
+    try:
+        json.dumps(schema)
+        Draft202012Validator.check_schema(schema)
+    except TypeError:
+        raise ValueError("JSON has no dates or times: write this one in quotes") from None
+    except SchemaError as error:
+        raise ValueError(f"this is not a JSON Schema: {error.message}") from None
+    return schema
+
+
+Schema = Annotated[dict[str, Any], AfterValidator(_valid_schema)]
+
+
+def schema_problem(schema: dict[str, Any], value: object) -> str | None:
+    """Where and how a value fails a schema, without repeating the value."""
+    from jsonschema import Draft202012Validator
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    try:
+        # With an empty registry, no $ref is ever fetched.
+        formats = Draft202012Validator.FORMAT_CHECKER
+        validator = Draft202012Validator(schema, registry=Registry(), format_checker=formats)
+        error = next(validator.iter_errors(value), None)
+    except Unresolvable:
+        return ": the target's schema has a $ref that leads nowhere"
+    if error is None:
+        return None
+    rule = json.dumps({str(error.validator): error.validator_value})
+    return f"{error.json_path[1:100]}: it must fit {rule[:300]}"
+
+
+class TargetTable(Table):
+    type: str  # its provider's name
+    # The table as it was written, which is what consent is given to.
+    definition: str = Field(exclude=True)
+    deadline: Duration = timedelta(minutes=10)
+    params: Schema | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_definition(cls, table: Any) -> Any:
+        return table | {"definition": json.dumps(table, indent=1, sort_keys=True, default=str)}
+
+    @property
+    def hash(self) -> str:
+        return hashlib.sha256(self.definition.encode()).hexdigest()
+
+    @property
+    def repeat_window(self) -> timedelta:
+        return timedelta()
+
+    @property
+    @abstractmethod
+    def credentials(self) -> list[str]:
+        """The references of the only secrets that it is given."""
+
+    @abstractmethod
+    def reaches_cards(self, config: "Config") -> bool:
+        """Whether it could post where approval cards appear, and so forge one or answer one."""
+
+    @abstractmethod
+    def render(self, params: Params) -> "DataclassInstance":
+        """The message that the card shows and the adapter sends."""
+
+    def preview(self, params: Params) -> Params:
+        if self.params and (problem := schema_problem(self.params, params)):
+            raise Refusal("invalid", f"params{problem}")
+        shown = {
+            key: value for key, value in asdict(self.render(params)).items() if value is not None
+        }
+        used = used_names(self)
+        if ignored := {name: value for name, value in params.items() if name not in used}:
+            shown["not_sent"] = ignored
+        return shown
+
+
+def used_names(table: Table) -> set[str]:
+    slots = [value for _, value in table]
+    return {
+        *(name for s in slots if isinstance(s, Static | Content | Shape) for name in s.names),
+        *(name for s in slots if isinstance(s, Table) for name in used_names(s)),
+    }

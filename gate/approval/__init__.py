@@ -1,1 +1,0 @@
-"""Should this action happen? Each rule reads a turn's state and fills in its change."""

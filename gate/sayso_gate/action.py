@@ -1,0 +1,90 @@
+"""One exact thing to do: a name, its params, and the digest that binds the two."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import rfc8785
+from msgspec import Struct
+
+from sayso_gate.errors import Refusal
+
+Params = dict[str, Any]
+
+MAX_NAME = 200
+MAX_ELEMENTS = 10_000
+MAX_DEPTH = 64
+
+_NAME = re.compile(rf"[A-Za-z0-9._:-]{{1,{MAX_NAME}}}")
+_UNREPRESENTABLE = {
+    int: "this integer is beyond the limit of RFC 8785, 2^53 - 1; send it as a string",
+    float: "this number is NaN or infinite, which JSON cannot carry",
+    str: "this string holds a lone surrogate, which is not valid Unicode",
+}
+
+
+class Action(Struct, frozen=True):
+    name: str
+    params: Params
+    digest: str
+    # The digest under the lower-case name, so that `Deploy` meets the wall that `deploy` left.
+    wall_key: str
+
+    @classmethod
+    def of(cls, name: str, params: Params) -> "Action":
+        if not _NAME.fullmatch(name):
+            raise Refusal(
+                "invalid", f"action: use 1 to {MAX_NAME} ASCII letters, digits and . _ : -"
+            )
+        canonical = _canonical(params)
+        digest = _digest(name, canonical)
+        folded = name.lower()
+        return cls(name, params, digest, digest if folded == name else _digest(folded, canonical))
+
+
+def _digest(name: str, canonical_params: bytes) -> str:
+    # RFC 8785 by construction: these keys are in order, and a valid name needs no escaping.
+    whole = b'{"action":"%s","params":%s}' % (name.encode(), canonical_params)
+    return hashlib.sha256(whole).hexdigest()
+
+
+def _canonical(params: Params) -> bytes:
+    _check_size(params)
+    try:
+        return rfc8785.dumps(params)
+    except ValueError:
+        raise Refusal("invalid", next(_faults(params, "params"))) from None
+
+
+def _faults(value: Any, path: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, child in value.items():
+            yield from _faults(key, f"a key in {path}")
+            yield from _faults(child, f"{path}.{ascii(key[:40])[1:-1]}")
+    elif isinstance(value, list):
+        for index, child in enumerate(value):
+            yield from _faults(child, f"{path}[{index}]")
+    else:
+        try:
+            rfc8785.dumps(value)
+        except ValueError:
+            yield f"{path}: {_UNREPRESENTABLE[type(value)]}"
+
+
+def _check_size(params: Params) -> None:
+    containers: list[Any] = [params]
+    elements = 0
+    for _ in range(MAX_DEPTH):
+        elements += sum(map(len, containers))
+        if elements > MAX_ELEMENTS:
+            raise Refusal("invalid", f"params: over the limit of {MAX_ELEMENTS:,} elements")
+        containers = [
+            child
+            for parent in containers
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not containers:
+            return
+    raise Refusal("invalid", f"params: nested deeper than the limit of {MAX_DEPTH} levels")

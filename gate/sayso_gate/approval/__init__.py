@@ -1,0 +1,1 @@
+"""Should this action happen? Each rule reads a transaction's state and fills in its change."""

@@ -1,0 +1,166 @@
+"""An ask meets: freeze, capability, deny rule, wall, join, standing grant, allow rule, a person."""
+
+from datetime import timedelta
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sayso_gate.action import Action
+from sayso_gate.approval import grants, walls
+from sayso_gate.approval.ending import end, expire_if_overdue
+from sayso_gate.approval.guards import objection
+from sayso_gate.approval.idempotency import IdempotentCall
+from sayso_gate.errors import Refusal
+from sayso_gate.kinds import kind_of
+from sayso_gate.outbox.queueing import queue_cards, save_and_update_cards
+from sayso_gate.policy import Disposition
+from sayso_gate.principal import GATE, Kind, Principal
+from sayso_gate.records import Cause, Decision, Request, Status, new_id
+from sayso_gate.risk import Risk
+from sayso_gate.rule import audited_as
+from sayso_gate.rulebook import Terms
+from sayso_gate.transaction import Transaction
+
+
+class Ask(Struct, frozen=True):
+    action: Action
+    reason: str
+    risk: Risk | None = None
+    ttl: timedelta | None = None
+    again: bool = False
+    editable: bool = False
+    idempotency_key: str | None = None
+
+
+class Asked(NamedTuple):
+    request: Request
+    is_new: bool  # False when it was joined, replayed or walled
+
+
+@audited_as("ask")
+async def ask(tx: Transaction, requester: Principal, ask: Ask) -> Asked:
+    body = (ask.action.digest, ask.reason, ask.risk, ask.ttl, ask.again, ask.editable)
+    call = IdempotentCall(requester.name, "ask", ask.idempotency_key, body)
+    if earlier := await call.earlier(tx):
+        return Asked(await expire_if_overdue(tx, earlier), is_new=False)
+    asked = await _answer(tx, requester, ask)
+    call.remember(tx, asked.request.id)
+    return asked
+
+
+async def _answer(tx: Transaction, requester: Principal, ask: Ask) -> Asked:
+    terms = tx.rules.terms(ask.action, ask.risk)
+    draft = _draft(tx, requester, ask, terms)
+
+    if denial := await objection(tx, requester, ask.action, terms):
+        return Asked(await _end_at_once(tx, draft, Status.DENIED, denial), is_new=True)
+
+    kind = kind_of(ask.action)
+    draft = await kind.prepare(tx, draft)
+
+    if walled := await _walled(tx, draft, ask.again):
+        tx.log("request.walled", requester.name, walled)
+        return Asked(walled, is_new=False)
+
+    if duplicate := await tx.state.pending_duplicate(requester.name, ask.action.digest):
+        duplicate = await expire_if_overdue(tx, duplicate)
+        is_outdated = not (duplicate.unedited or kind.has_same_effect(duplicate, draft))
+        if duplicate.status is Status.PENDING and is_outdated:
+            # The config has changed under it, so it would be blocked whatever the answer.
+            duplicate = await end(tx, duplicate, Status.CANCELLED)
+        if duplicate.status is Status.PENDING:
+            return Asked(await _join(tx, duplicate, terms), is_new=False)
+        if not ask.again and duplicate.walled_until and tx.now < duplicate.walled_until:
+            tx.log("request.walled", requester.name, duplicate)
+            return Asked(duplicate, is_new=False)
+
+    if approval := await _automatic_yes(tx, requester, draft, terms):
+        return Asked(await _end_at_once(tx, draft, Status.APPROVED, approval), is_new=True)
+
+    if last := await walls.blocking_request(tx, requester.name, walls.run_key(draft)):
+        draft = replace(draft, walled_until=last.walled_until)
+        denied = await _end_at_once(tx, draft, Status.DENIED, _as_wall(last).decision)
+        return Asked(denied, is_new=False)
+
+    request = await _ask_a_person(tx, draft)
+    if ask.again:
+        walls.remove(tx, request, walls.expiry_key(request))
+    return Asked(request, is_new=True)
+
+
+def _draft(tx: Transaction, requester: Principal, ask: Ask, terms: Terms) -> Request:
+    return Request(
+        id=new_id(),
+        requester=requester.name,
+        action=ask.action,
+        reason=ask.reason,
+        risk=terms.risk,
+        created_at=tx.now,
+        expires_at=tx.now + min(terms.ttl, ask.ttl or terms.ttl),
+        editable=ask.editable and kind_of(ask.action).can_be_edited,
+        quorum=terms.quorum,
+    )
+
+
+async def _walled(tx: Transaction, draft: Request, again: bool) -> Request | None:
+    if denied := await walls.blocking_request(tx, draft.requester, draft.action.wall_key):
+        return _as_wall(denied)
+    return (
+        None
+        if again
+        else await walls.blocking_request(tx, draft.requester, walls.expiry_key(draft))
+    )
+
+
+def _as_wall(denied: Request) -> Request:
+    return replace(denied, decision=denied.decision and replace(denied.decision, cause=Cause.WALL))
+
+
+async def _join(tx: Transaction, duplicate: Request, terms: Terms) -> Request:
+    if terms.risk.level > duplicate.risk.level:
+        expires_at = min(duplicate.expires_at, tx.now + terms.ttl)
+        # The approvals so far were given to a lower risk.
+        raised = replace(duplicate, risk=terms.risk, expires_at=expires_at, approvals=())
+        duplicate = await save_and_update_cards(tx, raised)
+    tx.log("request.joined", duplicate.requester, duplicate, risk=duplicate.risk)
+    return duplicate
+
+
+async def _automatic_yes(
+    tx: Transaction, requester: Principal, draft: Request, terms: Terms
+) -> Decision | None:
+    if requester.kind is Kind.EPHEMERAL or not terms.grantable:
+        return None
+    if grant := await grants.covering(tx, draft):
+        return Decision(grant.giver, GATE, Cause.GRANT, tx.now, "A standing grant covers this.")
+    ruling = tx.rules.ruling(draft.action, terms, requester.name)
+    if ruling.then is Disposition.ALLOW and not terms.why_no_rule_allows(requester):
+        return Decision(ruling.by, GATE, Cause.POLICY, tx.now, "A policy allows this.")
+    return None
+
+
+async def _end_at_once(
+    tx: Transaction, draft: Request, status: Status, decision: Decision | None
+) -> Request:
+    tx.log("request.asked", draft.requester, draft, risk=draft.risk)
+    return await end(tx, draft, status, decision)
+
+
+async def _ask_a_person(tx: Transaction, draft: Request) -> Request:
+    agent, most_pending = draft.requester, tx.rules.pending_per_agent
+    if most_pending and await tx.state.count_pending(agent) >= most_pending:
+        raise Refusal(
+            "too_many_pending",
+            f"{agent} has {most_pending} requests pending, the limit (limits.pending_per_agent).",
+        )
+    most_cards, an_hour_ago = tx.rules.cards_per_hour, tx.now - timedelta(hours=1)
+    if most_cards and await tx.state.count_cards(agent, an_hour_ago) >= most_cards:
+        raise Refusal(
+            "too_many_cards",
+            f"{agent} has asked {most_cards} times in an hour, the limit (limits.cards_per_hour).",
+        )
+    request = tx.save(replace(draft, asked_person=True))
+    tx.log("request.asked", agent, request, risk=request.risk)
+    queue_cards(tx, request)
+    return request

@@ -1,0 +1,52 @@
+"""What a person can do with a request. Every face draws its buttons from this."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from enum import StrEnum
+
+from sayso_gate.approval import grants
+from sayso_gate.approval.guards import may_decide
+from sayso_gate.auth import ANY_APPROVER
+from sayso_gate.principal import Kind, Principal
+from sayso_gate.records import Request, Status
+from sayso_gate.rulebook import Rulebook
+
+
+class Choice(StrEnum):
+    APPROVE = "approve"
+    CONFIRM = "confirm"  # approving takes a second step
+    BATCH = "batch"  # it can be approved together with others
+    GRANT = "grant"
+    EDIT = "edit"
+    DENY = "deny"
+    SNOOZE = "snooze"
+    LIFT = "lift"
+    RESEND = "resend"
+
+
+_FOR_HUMANS = {Choice.GRANT, Choice.EDIT, Choice.LIFT, Choice.RESEND}
+
+
+def choices_for(
+    rules: Rulebook, reader: Principal, request: Request, now: datetime
+) -> frozenset[Choice]:
+    # Where many read one card, it offers whatever one of them might do. Each press is checked.
+    if reader is not ANY_APPROVER and not may_decide(rules, reader, request):
+        return frozenset()
+    possible = frozenset(_possible(rules, request, now))
+    return possible if reader.kind is Kind.HUMAN else possible - _FOR_HUMANS
+
+
+def _possible(rules: Rulebook, request: Request, now: datetime) -> Iterator[Choice]:
+    if request.status is Status.PENDING:
+        yield from (Choice.APPROVE, Choice.DENY, Choice.SNOOZE)
+        needs_confirmation = rules.terms(request.action, request.risk).needs_confirmation
+        yield Choice.CONFIRM if needs_confirmation else Choice.BATCH
+        if grants.can_cover(rules, request):
+            yield Choice.GRANT
+        if request.editable:
+            yield Choice.EDIT
+    elif request.needs_a_person:
+        yield Choice.RESEND
+    elif request.walled_until and now < request.walled_until:
+        yield Choice.LIFT

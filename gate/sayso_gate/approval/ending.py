@@ -1,0 +1,76 @@
+"""Every way in which a request stops being pending passes through `end`."""
+
+from msgspec.structs import replace
+
+from sayso_gate.approval import walls
+from sayso_gate.errors import Refusal, no_such_request
+from sayso_gate.kinds import kind_of
+from sayso_gate.outbox.queueing import save_and_update_cards
+from sayso_gate.principal import GATE, Principal
+from sayso_gate.records import Decision, Request, Status
+from sayso_gate.rule import audited_as
+from sayso_gate.transaction import Transaction
+
+
+async def end(
+    tx: Transaction, request: Request, status: Status, decision: Decision | None = None
+) -> Request:
+    event = f"request.{status}"
+    if decision:
+        tx.log(event, decision.by, request, cause=decision.cause, via=decision.via)
+    elif status is Status.EXPIRED:
+        tx.log(event, GATE, request, level="warning", reached=request.reached)
+    else:
+        tx.log(event, request.requester, request)
+    ended = replace(request, status=status, decision=decision, ended_at=tx.now)
+    return await save_and_update_cards(tx, kind_of(request.action).after_ending(tx, ended))
+
+
+async def expire_if_overdue(tx: Transaction, request: Request) -> Request:
+    """Expires a request that is past its deadline, so that no rule depends on the sweep."""
+    if not request.is_overdue(tx.now):
+        return request
+    walled = replace(request, walled_until=walls.after_expiry(tx, request))
+    return await end(tx, walled, Status.EXPIRED)
+
+
+async def expire_by_id(tx: Transaction, request_id: str) -> Request:
+    return await expire_if_overdue(tx, await tx.request(request_id))
+
+
+async def expire_overdue(tx: Transaction, limit: int) -> list[Request]:
+    return [
+        await expire_if_overdue(tx, request) for request in await tx.state.overdue(tx.now, limit)
+    ]
+
+
+async def require_pending(tx: Transaction, request: Request) -> None:
+    request = await expire_if_overdue(tx, request)
+    if request.status is not Status.PENDING:
+        raise already_ended(request)
+
+
+def already_ended(request: Request) -> Refusal:
+    how = f"{request.status}"
+    if decision := request.decision:
+        how += f" by {decision.by}" + (f" ({decision.note})" if decision.via == GATE else "")
+    return Refusal("request_ended", f"Too late: this request is already {how}.")
+
+
+@audited_as("cancel")
+async def cancel(tx: Transaction, caller: Principal, request_id: str) -> Request:
+    request = await tx.request(request_id)
+    if caller.name != request.requester:
+        raise no_such_request()
+    request = await expire_if_overdue(tx, request)
+    if request.status is Status.PENDING:
+        return await end(tx, request, Status.CANCELLED)
+    if request.is_spendable(tx.now):
+        return await void(tx, request, caller.name)
+    return request
+
+
+async def void(tx: Transaction, request: Request, actor: str) -> Request:
+    tx.log("token.voided", actor, request)
+    request = kind_of(request.action).after_withdrawal(tx, request, actor)
+    return await save_and_update_cards(tx, replace(request, voided=True))

@@ -1,0 +1,70 @@
+"""Standing grants: a person's yes to one agent and one exact digest, for a while."""
+
+from datetime import timedelta
+
+from sayso_gate.approval.guards import may_decide, request_to_decide, require_human
+from sayso_gate.auth import by_name
+from sayso_gate.errors import Refusal
+from sayso_gate.kinds import kind_of
+from sayso_gate.principal import GATE, Kind, Principal
+from sayso_gate.records import Grant, Request
+from sayso_gate.rule import audited_as
+from sayso_gate.rulebook import Rulebook
+from sayso_gate.transaction import Transaction
+
+LONGEST = timedelta(days=1)
+OFFERED = {15: "15 minutes", 60: "an hour", 1440: "a day"}  # by buttons, in minutes
+
+
+def can_cover(rules: Rulebook, request: Request) -> bool:
+    return (
+        rules.terms(request.action, request.risk).grantable
+        and request.quorum == 1
+        and request.unedited is None
+        and by_name(rules, request.requester).kind is not Kind.EPHEMERAL
+    )
+
+
+def check(tx: Transaction, giver: Principal, request: Request, length: timedelta) -> None:
+    require_human(giver, "give a standing grant")
+    if length > LONGEST:
+        raise Refusal("invalid", "grant_seconds: a grant lasts a day (86400 s) at most")
+    if not can_cover(tx.rules, request):
+        raise Refusal(
+            "forbidden",
+            "No grant covers a critical action, a quorum, an edit or an ephemeral requester.",
+        )
+
+
+def give(tx: Transaction, giver: Principal, request: Request, length: timedelta) -> None:
+    until = tx.now + length
+    tx.save(Grant(request.requester, request.action.digest, request.id, giver.name, until))
+    tx.log("grant.given", giver.name, request, until=until)
+
+
+async def covering(tx: Transaction, draft: Request) -> Grant | None:
+    grant = await tx.state.get(Grant, draft.requester, draft.action.digest)
+    if grant is None or tx.now >= grant.until:
+        return None
+    if not kind_of(draft.action).has_same_effect(await tx.request(grant.request_id), draft):
+        return None
+    return grant if may_decide(tx.rules, by_name(tx.rules, grant.giver), draft) else None
+
+
+@audited_as("revoke")
+async def revoke(tx: Transaction, approver: Principal, request_id: str) -> None:
+    request = await request_to_decide(tx, approver, request_id)
+    grant = await tx.state.get(Grant, request.requester, request.action.digest)
+    if grant is None or tx.now >= grant.until:
+        raise Refusal("not_found", "No grant stands for that request.")
+    tx.drop(grant)
+    tx.log("grant.revoked", approver.name, request)
+
+
+async def end_without_authority(tx: Transaction) -> None:
+    """Follows each change of config, so that a role which comes back revives no grant."""
+    for grant in await tx.state.unexpired(Grant, tx.now):
+        request = await tx.request(grant.request_id)
+        if not may_decide(tx.rules, by_name(tx.rules, grant.giver), request):
+            tx.drop(grant)
+            tx.log("grant.revoked", GATE, request)

@@ -1,0 +1,98 @@
+"""Who is this? Keys and external ids become principals here, and nothing is decided."""
+
+import hashlib
+import hmac
+import secrets
+
+from msgspec.structs import replace
+
+from sayso_gate.errors import Refusal
+from sayso_gate.permission import ADMIN, APPROVE
+from sayso_gate.principal import OPERATOR, Kind, Principal
+from sayso_gate.records import ApiKey
+from sayso_gate.rulebook import Rulebook
+from sayso_gate.state import State
+from sayso_gate.transaction import Transaction
+
+OS = "os_user"  # the provider of user names, among the external ids
+THE_OPERATOR = Principal(OPERATOR, Kind.HUMAN, capabilities=frozenset({APPROVE, ADMIN}))
+# The reader of a card that several people see, such as one in a chat channel.
+ANY_APPROVER = Principal("(any approver)", Kind.HUMAN, capabilities=frozenset({APPROVE}))
+
+
+def hash_secret(secret: str) -> str:
+    # These secrets are 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def derive(server_key: bytes, purpose: str, *parts: str) -> str:
+    """A secret that is good for these parts only, and is never stored."""
+    return hmac.digest(server_key, "\0".join((purpose, *parts)).encode(), "sha256").hex()
+
+
+def same_secret(offered: str, expected: str) -> bool:
+    return offered.isascii() and hmac.compare_digest(offered, expected)
+
+
+async def by_key(state: State, rules: Rulebook, key: str) -> Principal:
+    stored = await state.get(ApiKey, hash_secret(key))
+    if stored and not stored.revoked_at:
+        principal = rules.principals.get(stored.principal)
+        # An agent's old key must not wake up as a person's when its name is reused.
+        if principal and principal.kind is stored.kind:
+            return replace(principal, confined=True) if stored.confined else principal
+    raise Refusal(
+        "unauthenticated",
+        "The API key is missing, unknown or revoked. `saysod key issue NAME` makes one.",
+    )
+
+
+def by_os_user(rules: Rulebook, os_user: str | None) -> Principal:
+    """For a user that the kernel vouches for."""
+    name = rules.external_ids.get((OS, os_user or ""))
+    if name is None:
+        raise Refusal("unauthenticated", "No principal has your OS user as its os_user.")
+    principal = rules.principals[name]
+    # An agent may be running in a person's account.
+    return replace(principal, capabilities=principal.capabilities - {APPROVE, ADMIN})
+
+
+def by_external_id(rules: Rulebook, provider: str, external_id: str) -> Principal:
+    """A stranger is an ephemeral principal, so every check refuses it and the log names it."""
+    name = rules.external_ids.get((provider, external_id))
+    if name is None:
+        return Principal(f"{provider}:{external_id}", Kind.EPHEMERAL)
+    return rules.principals[name]
+
+
+def by_name(rules: Rulebook, name: str) -> Principal:
+    """For a name that the gate stored itself. One that has left the config holds nothing."""
+    return rules.principals.get(name) or Principal(name, Kind.EPHEMERAL)
+
+
+def refreshed(rules: Rulebook, caller: Principal) -> Principal:
+    """The caller, less whatever a reload has taken away since it was identified."""
+    current = by_name(rules, caller.name)
+    if current is caller or caller is THE_OPERATOR:
+        return caller
+    if current.kind is not caller.kind:
+        return Principal(caller.name, Kind.EPHEMERAL)
+    return replace(current, capabilities=current.capabilities & caller.capabilities)
+
+
+async def issue_key(tx: Transaction, principal: Principal, *, confined: bool = False) -> str:
+    key = f"sayso_key_{secrets.token_hex(32)}"
+    stored = tx.save(
+        ApiKey(hash_secret(key), principal.name, principal.kind, tx.now, confined=confined)
+    )
+    tx.log("key.issued", OPERATOR, principal=principal.name, key=stored.id)
+    return key
+
+
+async def revoke_keys(tx: Transaction, id_or_name: str) -> list[ApiKey]:
+    live = [key for key in await tx.state.all(ApiKey) if not key.revoked_at]
+    chosen = [key for key in live if id_or_name in (key.id, key.principal)]
+    for key in chosen:
+        tx.save(replace(key, revoked_at=tx.now))
+        tx.log("key.revoked", OPERATOR, principal=key.principal, key=key.id)
+    return chosen

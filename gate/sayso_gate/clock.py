@@ -1,0 +1,41 @@
+"""When the clock is set back, nothing that had run out may revive, and nothing may last longer."""
+
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from sayso_gate.approval.ending import end, void
+from sayso_gate.principal import GATE
+from sayso_gate.records import EVERYONE, Grant, IdempotencyRecord, SignIn, Status, StoredValue, Wall
+from sayso_gate.retention import start_over
+from sayso_gate.transaction import Transaction
+
+LAST_SEEN = "clock"  # the name of a stored value
+
+
+async def note_time(tx: Transaction) -> None:
+    tx.save(StoredValue(LAST_SEEN, tx.now.isoformat()))
+
+
+async def end_all_after_step_back(tx: Transaction, now: datetime, was: datetime | None) -> None:
+    tx.now = now
+    # A crash before the second pass must find the old time, and start again.
+    tx.save(StoredValue(LAST_SEEN, (was or now).isoformat()))
+    if was:
+        tx.log("clock.stepped_back", GATE, level="warning", was=was)
+    for request in await tx.state.open_requests(now, EVERYONE):
+        if request.status is Status.PENDING:
+            await end(tx, request, Status.EXPIRED)
+        else:
+            await void(tx, request, GATE)
+    for grant in await tx.state.all(Grant):
+        tx.drop(grant)
+    for sign_in in await tx.state.all(SignIn):
+        tx.drop(sign_in)
+    for name in tx.rules.principals:
+        for record in await tx.state.all(IdempotencyRecord, name, "redeem"):
+            tx.drop(record)  # a repeated redemption permits the action too
+    longest = now + tx.rules.wall_after_denial
+    for wall in await tx.state.unexpired(Wall, longest):
+        tx.save(replace(wall, until=longest))
+    start_over(tx)

@@ -1,0 +1,49 @@
+"""The searches that the gate needs from a store. They may take a while, so no rule makes one."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple, Protocol
+
+from sayso_gate.records import Request, Status
+
+
+class Readable(NamedTuple):
+    """The requests that one principal may read: its own and, for an approver, most others."""
+
+    name: str
+    is_approver: bool
+    hidden_actions: tuple[str, ...]  # patterns
+    is_human: bool  # if not, whatever only a human decides is hidden too
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    status: Status | None = None
+    requester: str | None = None
+    unknown_send: bool = False
+    # No index serves these, so one page looks through a bounded number of requests.
+    asked_person: bool = False
+    ended: bool = False
+    hide_allowed: bool = False  # by a policy
+    text: str = ""
+
+
+class Page(NamedTuple):
+    requests: list[Request]
+    next: str | None
+
+
+class Ending(NamedTuple):
+    status: Status
+    at: datetime
+    waited: float  # seconds
+
+
+class History(Protocol):
+    async def requests(
+        self, readable: Readable, wanted: Filter, *, limit: int, before: str | None = None
+    ) -> Page: ...
+    async def count(self, readable: Readable, wanted: Filter) -> int: ...
+    async def waiting_agents(self, readable: Readable, limit: int) -> list[str]: ...
+    async def endings(self, readable: Readable) -> list[Ending]: ...
+    async def queued_sends(self) -> list[str]: ...

@@ -1,0 +1,86 @@
+"""A plain ask, which a yes turns into a token. Every other kind says how it differs from this."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from sayso_gate.action import Action, Params
+from sayso_gate.cards.writer import BodyWriter
+from sayso_gate.records import Request, Status
+from sayso_gate.transaction import Transaction
+
+if TYPE_CHECKING:
+    from sayso_gate.policy import Policy
+
+
+class Demands(NamedTuple):
+    """What a kind holds an ask to, whatever the config says."""
+
+    capabilities: frozenset[str] = frozenset()
+    human_decides: bool = False
+    longest_token_ttl: timedelta = timedelta.max
+
+
+class RequestKind:
+    names = "*"  # the actions of this kind, as a pattern
+    can_be_edited = True
+    yields_token = True
+
+    # Checks
+
+    def demands(self, action: Action) -> Demands:
+        return _NO_DEMANDS
+
+    def shell_line(self, action: Action) -> object:
+        """What a policy's `command` is matched against."""
+        return action.params.get("command")
+
+    def why_allow_falls_short(self, action: Action, allows: Sequence["Policy"]) -> str | None:
+        """Why these rules, though they match, are too broad to spare a person the question."""
+        return None
+
+    def denial_subject(self, action: Action) -> str:
+        """What a run of denials is counted against."""
+        return action.name.lower()
+
+    async def prepare(self, tx: Transaction, request: Request) -> Request:
+        """Checks a new or edited request, and adds whatever else its approver is to be shown."""
+        return request
+
+    def has_same_effect(self, one: Request, other: Request) -> bool:
+        """Whether the same params do the same in both, though the config may have changed."""
+        return True
+
+    # The card
+
+    def shown_params(self, request: Request) -> Params:
+        return request.action.params
+
+    def body_lines(self, params: Params, writer: BodyWriter) -> Iterator[str]:
+        """Nothing that the digest binds may be left out."""
+        return writer.values(params)
+
+    def what_followed(self, request: Request) -> str:
+        """What came of the decision, in a sentence that holds none of the agent's text."""
+        if report := request.report:
+            how = "succeeded" if report.succeeded else "failed"
+            if report.exit_status is not None:
+                how += f", with exit status {report.exit_status}"
+            return f"{request.redeemed_by} says that it {how}."
+        return "It was withdrawn unused." if request.voided else ""
+
+    # After the answer. These return the changed request, for the caller to save.
+
+    def after_ending(self, tx: Transaction, request: Request) -> Request:
+        if request.status is not Status.APPROVED:
+            return request
+        token_ttl = tx.rules.terms(request.action, request.risk).token_ttl
+        return replace(request, token_expires_at=tx.now + token_ttl)
+
+    def after_withdrawal(self, tx: Transaction, request: Request, actor: str) -> Request:
+        return request
+
+
+_NO_DEMANDS = Demands()

@@ -1,0 +1,295 @@
+"""What the gate remembers, as it is stored.
+
+So that old rows load, a new field needs a default, and a renamed one keeps its stored name.
+"""
+
+import os
+import time
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from sayso_gate.action import Action, Params
+from sayso_gate.principal import Kind
+from sayso_gate.risk import Risk
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    APPROVED = "approved"
+    DENIED = "denied"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+
+
+class Cause(StrEnum):
+    APPROVER = "approver"
+    POLICY = "policy"
+    CAPABILITY = "capability"
+    WALL = "wall"
+    GRANT = "grant"
+    FROZEN = "frozen"
+
+
+class Decision(Struct, frozen=True):
+    by: str
+    via: str
+    cause: Cause
+    at: datetime
+    note: str | None = None
+
+
+class Delivery(StrEnum):
+    QUEUED = "queued"
+    SENT = "sent"
+    FAILED = "failed"
+    BLOCKED = "blocked"
+    UNKNOWN = "unknown"
+
+
+class Send(Struct, frozen=True):
+    target_hash: str = ""
+    preview: Params = field(default_factory=dict)  # the destination and the rendered message
+    status: Delivery | None = None  # None while the request is pending
+    deadline: datetime | None = None
+    attempts: int = 0
+    started_at: datetime | None = None  # of the first attempt that may have arrived
+    in_flight: bool = False
+    in_doubt: bool = False
+    repeated: bool = False  # by a person, after an unknown outcome
+    detail: str | None = None
+    result: Any = None
+
+
+class Report(Struct, frozen=True):
+    succeeded: bool
+    at: datetime
+    note: str | None = None
+    exit_status: int | None = None
+
+
+class Request(Struct, frozen=True):
+    """What every kind of request has. What only one kind needs goes in one field, like `send`."""
+
+    id: str
+    requester: str
+    action: Action  # what a token would bind
+    reason: str
+    risk: Risk
+    created_at: datetime
+    expires_at: datetime
+    status: Status = Status.PENDING
+    version: int = 1  # rises whenever a card would read differently
+    editable: bool = False
+    unedited: Action | None = None  # set once an approver has edited the params
+    quorum: int = 1
+    approvals: tuple[str, ...] = ()
+    asked_person: bool = False
+    reached: bool = False
+    snoozed_until: datetime | None = None
+    decision: Decision | None = None
+    ended_at: datetime | None = None
+    walled_until: datetime | None = None
+    token_expires_at: datetime | None = None
+    redeemed_at: datetime | None = None
+    redeemed_by: str | None = None
+    report: Report | None = None
+    voided: bool = False
+    send: Send | None = None
+    erased: bool = False  # its params, reason and notes, by retention
+
+    @property
+    def asked(self) -> Action:
+        """The action as the agent sent it, which joins and walls go by."""
+        return self.unedited or self.action
+
+    @property
+    def open_until(self) -> datetime | None:
+        """When it can no longer be decided or, once approved, spent."""
+        if self.status is Status.PENDING:
+            return self.expires_at
+        if self.is_queued and self.send and not self.voided:
+            return self.send.deadline
+        return None if self.redeemed_at or self.voided else self.token_expires_at
+
+    @property
+    def is_queued(self) -> bool:
+        return self.send is not None and self.send.status is Delivery.QUEUED
+
+    @property
+    def needs_a_person(self) -> bool:
+        is_unknown = self.send is not None and self.send.status is Delivery.UNKNOWN
+        return self.status is Status.PENDING or is_unknown
+
+    def without_text(self) -> "Request":
+        """Less all that an agent, a person or a target wrote."""
+        return replace(
+            self,
+            erased=True,
+            reason="",
+            action=replace(self.action, params={}),
+            unedited=self.unedited and replace(self.unedited, params={}),
+            decision=self.decision and replace(self.decision, note=None),
+            report=self.report and replace(self.report, note=None),
+            send=self.send and replace(self.send, preview={}, result=None),
+        )
+
+    def is_spendable(self, now: datetime) -> bool:
+        until = self.open_until
+        return self.status is Status.APPROVED and until is not None and now < until
+
+    def is_overdue(self, now: datetime) -> bool:
+        return self.status is Status.PENDING and now >= self.expires_at
+
+
+class Alias(Struct, frozen=True):
+    """A request as the client of another protocol knows it."""
+
+    id: str
+    request_id: str
+    echo: Params  # what that client sent beside the params, and expects back
+    deadline: datetime
+    cancelled_at: datetime | None = None
+
+
+class Wall(Struct, frozen=True):
+    requester: str
+    key: str  # an action's wall key or, for a run of denials, its subject
+    request_id: str  # the latest request that built it
+    until: datetime | None  # None while a run is too short to be a wall
+    denials: int = 0
+
+
+class Grant(Struct, frozen=True):
+    requester: str
+    digest: str
+    request_id: str
+    giver: str
+    until: datetime
+
+
+class Consent(Struct, frozen=True):
+    target: str
+    hash: str
+    definition: str
+
+
+class Freeze(Struct, frozen=True):
+    scope: str  # an agent's name, or EVERYONE
+    by: str
+    at: datetime
+
+
+EVERYONE = "*"
+SEND_DESTINATION = "send:"  # and a target: where an outbox row goes that is a send, not a card
+
+
+class IdempotencyRecord(Struct, frozen=True):
+    """What a call under an idempotency key did."""
+
+    caller: str
+    operation: str
+    key: str
+    fingerprint: str
+    request_id: str
+
+
+class ApiKey(Struct, frozen=True):
+    hash: str
+    principal: str
+    kind: Kind
+    created_at: datetime
+    revoked_at: datetime | None = None
+    confined: bool = False  # it is held for a sandbox, outside of it
+
+    @property
+    def id(self) -> str:
+        return self.hash[:12]
+
+
+class SignIn(Struct, frozen=True):
+    """A link to the inbox, or a session there."""
+
+    hash: str
+    principal: str
+    until: datetime
+
+
+class Secret(Struct, frozen=True):
+    name: str
+    sealed: str
+    set_at: datetime
+
+
+class OutboxRow(Struct, frozen=True):
+    """One request at one destination. When the row is due, that card is brought up to date."""
+
+    request_id: str
+    destination: str = field(name="place")
+    risk: Risk
+    due_at: datetime | None
+    tried_at: datetime | None = None  # the first attempt to post, which may have arrived unheard
+    failures: int = 0
+    ref: str | None = None  # the channel's name for the posted card
+    shown: int = 0  # the version of the request that the card shows
+    nudge_at: datetime | None = None
+    nudges: int = 0
+    nudge_ref: str | None = None
+    owes_summary: bool = field(default=False, name="unheard")  # it fell in quiet hours
+
+
+class StoredValue(Struct, frozen=True):
+    """Something small that must outlast a restart, such as a cursor."""
+
+    name: str
+    value: str
+
+
+class Trust(StrEnum):
+    APPROVER = "approver"
+    KNOWN = "known"
+    EXTERNAL_UNKNOWN = "external_unknown"
+
+
+class Message(Struct, frozen=True):
+    box: str  # an agent's name, or TRIAGE
+    id: str
+    agent: str  # as the sender typed it
+    sender: str
+    via: str
+    trust: Trust
+    text: str
+    sent_at: datetime
+    seq: int = 0  # its position in the agent's mailbox
+    released_by: str | None = None
+
+
+TRIAGE = "*triage"  # no principal can have this name
+
+Record = (
+    Request
+    | Alias
+    | Wall
+    | Grant
+    | Consent
+    | Freeze
+    | IdempotencyRecord
+    | ApiKey
+    | SignIn
+    | Secret
+    | OutboxRow
+    | StoredValue
+    | Message
+)
+
+
+def new_id() -> str:
+    """A version 7 UUID. Ids sort by age, which keeps indexes compact and makes one a cursor."""
+    millis, rest = divmod(time.time_ns(), 1_000_000)
+    fraction = rest * 4096 // 1_000_000
+    random = int.from_bytes(os.urandom(8)) >> 2
+    digits = f"{millis << 80 | 7 << 76 | fraction << 64 | 2 << 62 | random:032x}"
+    return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"

@@ -1,0 +1,17 @@
+"""Keeps the operator's secrets, which arrive here already sealed."""
+
+from sayso_gate.principal import OPERATOR
+from sayso_gate.records import Secret
+from sayso_gate.transaction import Transaction
+
+
+async def save_secret(tx: Transaction, name: str, sealed: str) -> None:
+    tx.save(Secret(name, sealed, tx.now))
+    tx.log("secret.set", OPERATOR, name=name)
+
+
+async def remove_secret(tx: Transaction, name: str) -> bool:
+    if stored := await tx.state.get(Secret, name):
+        tx.drop(stored)
+        tx.log("secret.removed", OPERATOR, name=name)
+    return stored is not None

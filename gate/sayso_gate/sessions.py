@@ -1,0 +1,68 @@
+"""Signing in: a link that works once, and the session that it starts. Both are stored hashed."""
+
+import secrets
+from datetime import timedelta
+
+from sayso_gate.approval.guards import require_human
+from sayso_gate.auth import by_name, hash_secret
+from sayso_gate.errors import Refusal
+from sayso_gate.permission import APPROVE
+from sayso_gate.principal import Kind, Principal
+from sayso_gate.records import SignIn
+from sayso_gate.rule import audited_as
+from sayso_gate.transaction import Transaction
+
+LINK_LIFE = timedelta(minutes=10)
+SESSION_LIFE = timedelta(days=7)
+
+
+@audited_as("make_link")
+async def make_link(tx: Transaction, person: Principal, via: str) -> str:
+    tx.rules.permissions.require(person, APPROVE)
+    require_human(person, "sign in")
+    for old in await tx.state.all(SignIn):
+        if old.until <= tx.now:
+            tx.drop(old)
+    link = secrets.token_urlsafe(32)
+    tx.save(SignIn(hash_secret(f"link {link}"), person.name, tx.now + LINK_LIFE))
+    tx.log("login.offered", person.name, via=via)
+    return link
+
+
+async def start(tx: Transaction, link: str, session: str) -> None:
+    offer, person = await _live(tx, f"link {link}")
+    tx.drop(offer)
+    tx.save(SignIn(hash_secret(f"session {session}"), person.name, tx.now + SESSION_LIFE))
+    tx.log("login.started", person.name)
+
+
+async def by_link(tx: Transaction, link: str) -> Principal:
+    """Spends nothing, so that a preview or a scanner cannot."""
+    return (await _live(tx, f"link {link}"))[1]
+
+
+async def by_session(tx: Transaction, session: str) -> Principal:
+    return (await _live(tx, f"session {session}"))[1]
+
+
+async def end(tx: Transaction, session: str) -> None:
+    record, person = await _live(tx, f"session {session}")
+    tx.drop(record)
+    tx.log("login.ended", person.name)
+
+
+async def end_all(tx: Transaction, name: str, actor: str) -> int:
+    theirs = [record for record in await tx.state.all(SignIn) if record.principal == name]
+    for record in theirs:
+        tx.drop(record)
+        tx.log("login.ended", actor, principal=name)
+    return len(theirs)
+
+
+async def _live(tx: Transaction, secret: str) -> tuple[SignIn, Principal]:
+    record = await tx.state.get(SignIn, hash_secret(secret))
+    if record and tx.now < record.until:
+        person = by_name(tx.rules, record.principal)
+        if person.kind is Kind.HUMAN and tx.rules.permissions.holds(person, APPROVE):
+            return record, person
+    raise Refusal("unauthenticated", "This link or session is used up or has run out.")
