@@ -7,12 +7,13 @@ from pathlib import Path
 
 import uvloop
 
-from bench import interfaces, scale, throughput, waiting
+from bench import interfaces, neighbours, scale, throughput, waiting
 
 PARTS = {
     "compare": throughput.compare,
     "waiting": waiting.waiting,
     "interfaces": interfaces.interfaces,
+    "neighbours": neighbours.neighbours,
     "expiry": scale.expiry,
     "million": scale.million,
     "soak": throughput.soak,

@@ -30,7 +30,13 @@ class Connection(asyncio.Protocol):
             if not self._answer.done():
                 self._answer.set_result((status, body))
 
-    async def call(self, method, path, key=None, body=None, headers=""):
+    async def call(self, method, path, *more):
+        status, answer = await self.exchange(method, path, *more)
+        if status >= 300:
+            raise RuntimeError(f"{method} {path}: {status} {answer[:200]}")
+        return json.loads(answer)
+
+    async def exchange(self, method, path, key=None, body=None, headers=""):
         data = body if isinstance(body, bytes) else json.dumps(body).encode() if body else b""
         head = (
             f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {key}\r\n"
@@ -38,10 +44,7 @@ class Connection(asyncio.Protocol):
         )
         self._answer = asyncio.get_running_loop().create_future()
         self._transport.write(head.encode() + data)
-        status, answer = await self._answer
-        if status >= 300:
-            raise RuntimeError(f"{method} {path}: {status} {answer[:200]}")
-        return json.loads(answer)
+        return await self._answer
 
     def close(self):
         self._transport.close()

@@ -7,6 +7,8 @@ from uuid import UUID
 
 import pytest
 import rfc8785
+from hypothesis import example, given
+from hypothesis import strategies as st
 from msgspec.structs import fields
 
 from sayso_gate import records
@@ -179,3 +181,18 @@ async def test_each_tier_nudges_at_its_documented_pace(world):
 def test_a_field_that_an_old_row_lacks_claims_nothing(kind):
     claims = {f.name: f.default for f in fields(kind) if isinstance(f.default, int) and f.default}
     assert claims == ({"version": 1, "quorum": 1} if kind is records.Request else {})
+
+
+KEYS = st.text('aZ"\\\n\x00\x1f\x7f\u2028é\uffff\U0001f600', max_size=3) | st.text()
+NUMBERS = st.integers(1 - 2**53, 2**53 - 1) | st.floats(allow_nan=False, allow_infinity=False)
+VALUES = st.recursive(
+    st.none() | st.booleans() | NUMBERS | KEYS,
+    lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner),
+)
+
+
+@given(st.dictionaries(KEYS, VALUES))
+@example({"\uffff": "".join(map(chr, range(0xD800))), "\U0001f600": [1.0, -0.0, 1e21, 1e-7]})
+def test_the_digest_is_that_of_rfc_8785(params):
+    canonical = rfc8785.dumps({"action": "a", "params": params})
+    assert Action.of("a", params).digest == hashlib.sha256(canonical).hexdigest()

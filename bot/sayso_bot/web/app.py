@@ -1,6 +1,7 @@
 """Serves the endpoints: every call passes the same checks, and every error becomes a problem."""
 
 import ssl
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
@@ -19,10 +20,12 @@ from sayso_bot.web.api import grants_and_walls as standing
 from sayso_bot.web.api.call import Call, Endpoint, identify, reply
 from sayso_bot.web.api.limiter import Limiter
 from sayso_bot.web.api.models import Health
+from sayso_bot.web.api.time_shares import Meter, TimeShare
 from sayso_bot.web.in_flight import InFlightLimits
 from sayso_bot.web.inbox import routes as inbox
 from sayso_bot.web.origin import require_own
 from sayso_config.errors import ConfigError
+from sayso_gate.principal import Kind
 
 _ID = "{id:[0-9a-fA-F-]{1,36}}"
 
@@ -48,15 +51,18 @@ def _document() -> object:
 
 def _routes(service: Service) -> list[tuple[str, str, Handler]]:
     limiter, in_flight = Limiter(), InFlightLimits()
+    time_shares: defaultdict[str, TimeShare] = defaultdict(TimeShare)
 
     def authenticated(endpoint: Endpoint) -> Handler:
         async def handle(http: web.Request) -> web.StreamResponse:
-            call = Call(service, limiter, http, await identify(service, http))
+            caller = await identify(service, http)
+            meter = None if caller.kind is Kind.HUMAN else Meter(time_shares[caller.name])
+            call = Call(service, limiter, http, caller, meter)
             admitted = in_flight.admit(http, call.caller.name, call.most_in_flight)
             if not endpoint.counted:
                 return admitted.hold(await call.counting_the_costly(endpoint.handler))
             call.count()
-            return admitted.hold(await endpoint.handler(call))
+            return admitted.hold(await call.run(endpoint.handler))
 
         return handle
 

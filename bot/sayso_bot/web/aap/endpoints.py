@@ -67,7 +67,7 @@ def _key(call: Call) -> str:
 
 async def create(call: Call) -> web.Response:
     body, key = await call.body(models.Submission), _key(call)
-    made = await call.service.gate.act(aap.create, call.caller, body.as_ask(), body.echo, key)
+    made = await call.act(aap.create, body.as_ask(), body.echo, key)
     alias, request, is_new = made
     return _reply(call, alias, request, 201 if is_new else 200)
 
@@ -85,18 +85,18 @@ async def read(call: Call) -> web.Response:
 
 
 async def withdraw(call: Call) -> web.Response:
-    return _reply(call, *await call.service.gate.act(aap.withdraw, call.caller, call.id))
+    return _reply(call, *await call.act(aap.withdraw, call.id))
 
 
 async def consume(call: Call) -> web.Response:
     gate, key = call.service.gate, _key(call)
-    return _reply(call, *await gate.act(aap.consume, call.caller, call.id, gate.server_key, key))
+    return _reply(call, *await call.act(aap.consume, call.id, gate.server_key, key))
 
 
 async def report(call: Call) -> web.Response:
     outcome = await call.body(models.Outcome)
     result = outcome.status == "succeeded", outcome.note or None
-    return _reply(call, *await call.service.gate.act(aap.report, call.caller, call.id, *result))
+    return _reply(call, *await call.act(aap.report, call.id, *result))
 
 
 ENDPOINTS = [

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from aiohttp import web
@@ -14,12 +15,14 @@ from sayso_adapters.serving.bodies import M, read_bytes, validated
 from sayso_bot.runtime.host import runs_as_a_person
 from sayso_bot.runtime.service import Service
 from sayso_bot.web.api.limiter import Limiter
+from sayso_bot.web.api.time_shares import Meter, UsedUp
 from sayso_bot.web.in_flight import is_large
 from sayso_config.schema import is_loopback
 from sayso_gate import auth
 from sayso_gate.errors import Refusal
 from sayso_gate.params import parse_json, without_credentials
 from sayso_gate.principal import Principal
+from sayso_gate.rule import P, Rule, T
 from sayso_gate.view import View
 
 _IDEMPOTENCY_KEY = re.compile(r"[ -~]{1,255}")
@@ -31,6 +34,7 @@ class Call(Struct):
     limiter: Limiter
     http: web.Request
     caller: Principal
+    meter: Meter | None  # None for a person, whose no or freeze must never wait
 
     @property
     def view(self) -> View:
@@ -58,6 +62,20 @@ class Call(Struct):
             return uid in (0, os.geteuid())
         return runs_as_a_person() and is_loopback(self.http.remote or "localhost")
 
+    async def run(self, handler: "Handler") -> web.Response:
+        if self.meter is None:
+            return await handler(self)
+        if self.meter.share.is_used_up:
+            await self.resume()
+        return await self.meter.run(handler(self))
+
+    async def act(self, rule: Rule[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        while self.meter:
+            with suppress(UsedUp):
+                return await self.meter.act(self.service.gate, rule, self.caller, *args, **kwargs)
+            await self.resume()
+        return await self.service.gate.act(rule, self.caller, *args, **kwargs)
+
     def count(self) -> None:
         if limit := self.service.config.limits.calls_per_minute:
             self.limiter.count(self.caller.name, limit, self.service.store.now())
@@ -75,12 +93,12 @@ class Call(Struct):
     async def counting_the_costly(self, handler: "Handler") -> web.Response:
         """For calls that are otherwise free. A refusal is audited, and a large answer is slow."""
         if not (limit := self._most_free):
-            return await handler(self)
+            return await self.run(handler)
         is_read, now = self.http.method == "GET", self.service.store.now
         name = f"{self.caller.name}, {'large answers' if is_read else 'refused'}"
         self.limiter.require_room(name, limit, now())
         try:
-            response = await handler(self)
+            response = await self.run(handler)
         except Refusal:
             if not is_read:
                 self.limiter.add(name, now())
@@ -93,12 +111,14 @@ class Call(Struct):
         has_arrived = self.http.content.is_eof()
         raw = await read_bytes(self.http)
         if not has_arrived:
-            await self.identify_again()
+            await self.resume()
         raw = raw if has_token else without_credentials(raw)
         return validated(model, parse_json(raw or b"{}"))
 
-    async def identify_again(self) -> None:
+    async def resume(self) -> None:
         """After any wait, in which the key or a role may have been taken away."""
+        if self.meter and self.meter.share.is_used_up:
+            await self.meter.share.wait()
         self.caller = await identify(self.service, self.http)
 
     def query(self, model: type[M]) -> M:

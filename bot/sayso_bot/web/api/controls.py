@@ -39,7 +39,7 @@ async def freeze(call: Call) -> web.Response:
 
 async def thaw(call: Call) -> web.Response:
     """End the freeze on one agent, or every freeze. Needs cap-admin."""
-    await call.service.gate.act(freezing.thaw, call.caller, await _agent(call))
+    await call.act(freezing.thaw, await _agent(call))
     return await _freezes(call)
 
 

@@ -91,7 +91,7 @@ async def list_grants(call: Call) -> web.Response:
 
 async def revoke_grant(call: Call) -> web.Response:
     """End the grant that was given with this request. Answers with those that are left."""
-    await call.service.gate.act(grants.revoke, call.caller, call.id)
+    await call.act(grants.revoke, call.id)
     return await list_grants(call)
 
 

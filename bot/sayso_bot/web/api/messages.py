@@ -53,12 +53,12 @@ async def triage(call: Call) -> web.Response:
 
 async def release(call: Call) -> web.Response:
     """Pass a held message on to its agent. For a human approver."""
-    return reply(_view(await call.service.gate.act(inbound.release, call.caller, call.id)))
+    return reply(_view(await call.act(inbound.release, call.id)))
 
 
 async def discard(call: Call) -> web.Response:
     """Delete a held message. For a human approver."""
-    return reply(_view(await call.service.gate.act(inbound.discard, call.caller, call.id)))
+    return reply(_view(await call.act(inbound.discard, call.id)))
 
 
 def _view(message: Message) -> MessageView:

@@ -44,7 +44,7 @@ async def create(call: Call) -> web.Response:
         body.editable,
         call.idempotency_key,
     )
-    request, is_new = await call.service.gate.act(asking.ask, call.caller, ask)
+    request, is_new = await call.act(asking.ask, ask)
     return reply(view(call, request), 201 if is_new else 200)
 
 
@@ -75,7 +75,7 @@ async def wait_for(
                 return request
             del request  # it may be large, and there may be thousands of waits
             changed = await change
-        await call.identify_again()
+        await call.resume()
 
 
 async def list_requests(call: Call) -> web.Response:
@@ -99,23 +99,23 @@ async def decide(call: Call) -> web.Response:
         risk=body.risk,
         confirmed=True,  # a call that names one request is no slip of the thumb
     )
-    request = await call.service.gate.act(deciding.decide, call.caller, call.id, answer)
+    request = await call.act(deciding.decide, call.id, answer)
     return reply(view(call, request))
 
 
 async def cancel(call: Call) -> web.Response:
     """Cancel your own request, or void its unspent token."""
-    return reply(view(call, await call.service.gate.act(ending.cancel, call.caller, call.id)))
+    return reply(view(call, await call.act(ending.cancel, call.id)))
 
 
 async def lift_wall(call: Call) -> web.Response:
     """Let a denied or expired ask reach a person again. For human approvers."""
-    return reply(view(call, await call.service.gate.act(walls.lift, call.caller, call.id)))
+    return reply(view(call, await call.act(walls.lift, call.id)))
 
 
 async def resend(call: Call) -> web.Response:
     """Send again what ended with an unknown outcome. For human approvers."""
-    return reply(view(call, await call.service.gate.act(door.resend, call.caller, call.id)))
+    return reply(view(call, await call.act(door.resend, call.id)))
 
 
 async def redeem(call: Call) -> web.Response:
@@ -126,14 +126,14 @@ async def redeem(call: Call) -> web.Response:
     if body.os_user is not None:
         requester = auth.by_external_id(gate.rules, auth.OS, body.os_user).name
     claim = tokens.Claim(body.token, action, requester, call.idempotency_key)
-    return reply(view(call, await gate.act(tokens.redeem, call.caller, gate.server_key, claim)))
+    return reply(view(call, await call.act(tokens.redeem, gate.server_key, claim)))
 
 
 async def report(call: Call) -> web.Response:
     """Say what came of an approval that you redeemed. It goes on the card and in the audit log."""
     body = await call.body(OutcomeBody)
     outcome = (body.status == "succeeded", body.note, body.exit_status)
-    request = await call.service.gate.act(outcomes.report, call.caller, call.id, *outcome)
+    request = await call.act(outcomes.report, call.id, *outcome)
     return reply(view(call, request))
 
 
