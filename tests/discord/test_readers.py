@@ -39,3 +39,13 @@ async def test_a_press_on_a_card_of_a_lower_risk_does_not_count(stage):
     await scene.world.settle()
     await scene.press(card, "Approve")
     assert await scene.status(request) == "approved"
+
+
+async def test_a_restricted_card_does_not_fall_back_to_the_shared_channel(scene):
+    await scene.world.reload(ROUTED + scene.settings, WITH_HR)
+    scene.discord.closed_dms.add(OWNER)
+    request = await scene.world.builder.ask("hr.fire", {"who": "kim"})
+    await scene.world.settle()
+    await scene.world.advance(seconds=30)
+    assert scene.discord.messages() == []
+    assert (await scene.world.owner.get(request))["reached"] is False

@@ -111,7 +111,7 @@ def _request_values(request: Request, body: str) -> Row:
     )
 
 
-def _notice_values(row: OutboxRow, body: str) -> Row:
+def _outbox_values(row: OutboxRow, body: str) -> Row:
     # A first card goes before every update and nudge.
     urgency = row.risk.level + (0 if row.ref else len(Risk))
     return seconds(row.due_at), urgency, row.failures
@@ -147,7 +147,7 @@ _ALL: list[Table[Any]] = [
         OutboxRow,
         key=("request_id", "place"),
         changing=("due_at", "urgency", "failures"),
-        values=_notice_values,
+        values=_outbox_values,
     ),
     Table("walls", Wall, key=("requester", "key"), changing=("until",), values=_until),
     Table("grants", Grant, key=("requester", "digest"), changing=("until",), values=_until),

@@ -54,8 +54,8 @@ class Metrics:
         gauge("pending_oldest_seconds", "The longest wait", "risk", ages)
         gauge("outbox_depth", "Not yet done", "place", await self._store.history.backlog(now))
         channels, destinations = self._outbox.channels, self._outbox.destinations
-        hearing = {kind: float(not channel.problem) for kind, channel in channels.items()}
-        gauge("channel_up", "Presses can arrive", "channel", hearing)
+        listening = {kind: float(not channel.problem) for kind, channel in channels.items()}
+        gauge("channel_up", "Presses can arrive", "channel", listening)
         taking = {
             name: float(not destination.problem) for name, destination in destinations.items()
         }

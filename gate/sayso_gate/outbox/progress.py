@@ -9,7 +9,9 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from sayso_gate.outbox.destinations import channel_of
+from sayso_gate.approval.guards import may_read
+from sayso_gate.auth import ANY_APPROVER
+from sayso_gate.outbox.destinations import channel_of, owner_of
 from sayso_gate.principal import GATE
 from sayso_gate.records import EVERYONE, OutboxRow, Request, Status, StoredValue
 from sayso_gate.transaction import Transaction
@@ -88,9 +90,15 @@ async def _escalate(tx: Transaction, failed: OutboxRow) -> None:
             tx.save(replace(row, due_at=tx.now))
     if not later and all(row.failures and not row.ref for row in others):
         tried = {row.destination for row in (failed, *others)}
+        request = await tx.request(failed.request_id)
         for destination in tx.rules.default_destinations:
-            if destination not in tried:
+            if destination not in tried and _may_stand_in(tx, request, destination):
                 tx.save(OutboxRow(failed.request_id, destination, failed.risk, tx.now))
+
+
+def _may_stand_in(tx: Transaction, request: Request, destination: str) -> bool:
+    """Only a route may put a request that some approvers cannot read in a shared channel."""
+    return bool(owner_of(destination)) or may_read(tx.rules, ANY_APPROVER, request)
 
 
 async def post_pending_again(tx: Transaction, kind: str) -> None:
@@ -115,7 +123,8 @@ async def record_problem(tx: Transaction, destination: str, problem: str | None)
 async def close_destination(tx: Transaction, row: OutboxRow, fallback: str | None) -> None:
     """Gives up on one destination. The card goes to the fallback or, with none, up the routes."""
     request = await tx.request(row.request_id)
-    if fallback is None or request.status is not Status.PENDING:
+    is_pending = request.status is Status.PENDING
+    if fallback is None or not is_pending or not _may_stand_in(tx, request, fallback):
         await postpone(tx, [row], None, failed=True)
         return
     tx.save(replace(row, due_at=None))
