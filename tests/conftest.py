@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import settings
 
+from tests.support.certificates import strict_python  # noqa: F401
 from tests.support.home_assistant import home_assistant  # noqa: F401
 from tests.support.postgres import Postgres
 from tests.support.world import World

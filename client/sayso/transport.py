@@ -108,13 +108,8 @@ class Transport:
                 connection.settimeout(ANSWER_TIMEOUT + hold)
                 response = exchange(connection, method, self._prefix + path, headers, data or b"")
         except OSError as error:
-            # Only ssl's verification error has this, and plain HTTP never imports ssl.
-            if distrust := getattr(error, "verify_message", None):
-                raise Unreachable(
-                    "bad_certificate",
-                    f"The certificate of {self._url} is not trusted: {distrust}. "
-                    "Check the host name, or set SAYSO_CA to the file of the CA that signed it.",
-                ) from None
+            if self._tls:
+                _refuse_lasting_tls_failure(error, self._url)
             raise self._outage(error.strerror or str(error)) from None
         self._note_clock(response.headers.get("date", ""))
         return self._interpret(response, _json_object(response.content))
@@ -221,13 +216,22 @@ def _parse(url: str) -> tuple[bool, str, int, str]:
 
 
 def _tls_context(ca: str | None) -> "ssl.SSLContext":
-    import ssl  # Slow to import, and a local gate needs none.
+    from sayso.tls import trusting  # ssl is slow to import, and a local gate needs none.
 
     try:
-        return ssl.create_default_context(cafile=ca)
+        return trusting(ca)
     except OSError as error:
         raise Invalid(
             "bad_ca",
             f"Cannot load the CA file {ca}: {error.strerror}. "
             "SAYSO_CA, or `ca` in the profile, must name a PEM certificate.",
         ) from None
+
+
+def _refuse_lasting_tls_failure(error: OSError, url: str) -> None:
+    from sayso.tls import tls_failure
+
+    failure = tls_failure(error, "set SAYSO_CA to the file of the CA that signed it")
+    if failure and (failure.is_lasting or failure.is_in_certificate):
+        code = "bad_certificate" if failure.is_in_certificate else "bad_tls"
+        raise Unreachable(code, failure.sentence(url)) from None
