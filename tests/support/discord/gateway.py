@@ -1,10 +1,13 @@
 """The Gateway: hello, heartbeats, identify, dispatch, and resume with replay."""
 
+import asyncio
+
 from aiohttp import web
 
 from tests.support.discord.state import APPLICATION, user
 
 DISPATCH, HEARTBEAT, IDENTIFY, RESUME, RECONNECT, INVALID, HELLO, ACK = 0, 1, 2, 6, 7, 9, 10, 11
+RESUME_FAULTS = ("answers 503", "hangs", "closes", "says nothing", "says only hello", "flaps")
 
 
 class Gateway:
@@ -14,6 +17,9 @@ class Gateway:
         self._session = None
         self._events = []
         self.url = None
+        self.resume_url = None
+        self.resume_fault = None  # how that URL fails: one of RESUME_FAULTS
+        self.resume_attempts = 0
         self.refusing = False
         self.attempts = 0
         self.identifies = 0
@@ -23,6 +29,25 @@ class Gateway:
     @property
     def connected(self):
         return self._socket is not None
+
+    def routes(self):
+        return [web.get("/gateway", self.serve), web.get("/resume", self.serve_resume)]
+
+    async def serve_resume(self, request):
+        self.resume_attempts += 1
+        if self.resume_fault in (None, "flaps"):
+            return await self.serve(request)
+        if self.resume_fault == "answers 503":
+            return web.Response(status=503)
+        socket = web.WebSocketResponse(timeout=0.1)
+        if self.resume_fault != "hangs":
+            await socket.prepare(request)
+        if self.resume_fault == "closes":
+            await socket.close(code=4000)
+            return socket
+        if self.resume_fault == "says only hello":
+            await socket.send_json(_frame(HELLO, {"heartbeat_interval": 41250}))
+        return await asyncio.Future()  # until the simulator stops
 
     async def serve(self, request):
         self.attempts += 1
@@ -75,7 +100,7 @@ class Gateway:
             "user": user(APPLICATION),
             "guilds": [],
             "session_id": self._session,
-            "resume_gateway_url": self.url,
+            "resume_gateway_url": self.resume_url,
             "application": {"id": APPLICATION, "flags": 0},
         }
         await self.dispatch("READY", ready)
@@ -89,6 +114,8 @@ class Gateway:
         self.resumes += 1
         self._socket = socket
         await self.dispatch("RESUMED", {})
+        if self.resume_fault == "flaps":
+            await self.disconnect()
 
 
 def _frame(op, data, sequence=None, name=None):

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import aiohttp
 from aiohttp import web
 from nacl.signing import SigningKey
+from yarl import URL
 
 from tests.support.discord import spec
 from tests.support.discord.api import PREFIX, Api
@@ -32,6 +33,7 @@ class Discord(State):
         self.endpoint = None  # when set, interactions go there and never to the Gateway
         self.gateway = Gateway(self)
         self.invited = True
+        self.public_bot = True  # as a new application is
         self.down = False
         self.broken_paths = set()
         self.replies_to_lose = 0  # posts that take effect, and then lose their connection
@@ -43,13 +45,14 @@ class Discord(State):
 
     async def __aenter__(self):
         app = web.Application()
-        app.add_routes([*Api(self).routes(), web.get("/gateway", self.gateway.serve)])
+        app.add_routes([*Api(self).routes(), *self.gateway.routes()])
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
         host = f"127.0.0.1:{self._runner.addresses[0][1]}"
         self.api_url = f"http://{host}{PREFIX}"
         self.gateway.url = f"ws://{host}/gateway"
+        self.gateway.resume_url = f"ws://{host}/resume"
         return self
 
     async def __aexit__(self, *_):
@@ -57,6 +60,9 @@ class Discord(State):
         await self.gateway.disconnect()
         await self._runner.cleanup()
         assert self.faults == []
+
+    def accept_invite(self, link):
+        self.invited, self.permissions = True, int(URL(link).query["permissions"])
 
     def count(self, status):
         return sum(call[2] == status for call in self.calls)

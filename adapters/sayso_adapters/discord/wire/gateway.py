@@ -2,21 +2,29 @@
 
 import asyncio
 import logging
+import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
 import discord
 import yarl
-from discord.gateway import DiscordWebSocket
+from discord.gateway import DiscordWebSocket, KeepAliveHandler, ReconnectWebSocket
 from discord.http import Route
 
+from sayso.tls import tls_failure
+from sayso_adapters.channels.reconnecting import STEADY_AFTER
 from sayso_adapters.discord.wire.errors import BadToken, DiscordError
 from sayso_adapters.discord.wire.rest import Json, Rest
 
 # Discord resets the token of a bot that starts 1000 sessions a day. These pauses allow 720.
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 120.0
 _SPARE_SESSIONS = 10
-_TOKEN_REFUSED = 4004
+CONNECT_SECONDS = 10
+_GOODBYE_SECONDS = 1
+_MOST_QUICK_DROPS = 5  # in a row; a resume has no pause, so this keeps it from spinning
+_END_SESSION, _TOKEN_REFUSED = 1000, 4004
 
 # Below this level discord.py logs interaction tokens, and advice on features that are not used.
 logging.getLogger("discord").setLevel(logging.ERROR)
@@ -47,10 +55,10 @@ class Gateway:
                 return self._on_problem(str(BadToken()))
             except DiscordError as error:
                 self._on_problem(str(error))
-            except Exception as error:  # discord.py fails in many ways, even with AttributeError
-                if getattr(error, "code", None) == _TOKEN_REFUSED:
+            except Exception as error:  # discord.py fails in many ways
+                if isinstance(error, discord.ConnectionClosed) and error.code == _TOKEN_REFUSED:
                     return self._on_problem(str(BadToken()))
-                self._on_problem(f"The Gateway failed ({type(error).__name__}); reconnecting.")
+                self._on_problem(_problem(error))
             if time.monotonic() - began > LONGEST_PAUSE:
                 pause = FIRST_PAUSE
             await asyncio.sleep(pause)
@@ -63,32 +71,94 @@ class Gateway:
         # Left alone, discord.py would dial discord.com whatever api_url says.
         Route.BASE = self._rest.api_url
         DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(gateway["url"])
-        async with _Client(self._on_interaction, self._on_problem) as client:
-            await client.start(self._token)
+        async with discord.Client(intents=discord.Intents.none(), max_messages=None) as client:
+            async with asyncio.timeout(CONNECT_SECONDS):
+                await client.login(self._token)
+            await _Session(client, self._on_interaction, self._on_problem).run()
 
 
-class _Client(discord.Client):
-    """One session, resumed as often as it can be."""
+def _problem(error: Exception) -> str:
+    if tls := tls_failure(error):
+        return tls.sentence("Discord's Gateway")
+    return f"The Gateway failed ({type(error).__name__}); reconnecting."
+
+
+class _Session:
+    """One session. It is resumed after each drop, and ends when a resume fails.
+
+    `Client.connect` is no use here: it tries the resume URL for ever.
+    """
 
     def __init__(
-        self, on_interaction: Callable[[Json], None], on_problem: Callable[[str | None], None]
+        self,
+        client: discord.Client,
+        on_interaction: Callable[[Json], None],
+        on_problem: Callable[[str | None], None],
     ) -> None:
-        super().__init__(intents=discord.Intents.none(), max_messages=None, guild_ready_timeout=0)
+        self._client = client
         self._on_problem = on_problem
-        # The raw payload, so that both modes feed the handler the same thing.
-        self._connection.parsers["INTERACTION_CREATE"] = on_interaction
+        self._socket: DiscordWebSocket | None = None
+        self._is_ready = False
+        client._connection.parsers = {
+            "READY": self._on_ready,
+            "RESUMED": self._on_ready,
+            # The raw payload, so that both modes feed the handler the same thing.
+            "INTERACTION_CREATE": on_interaction,
+        }
 
-    async def before_identify_hook(self, shard_id: int | None, *, initial: bool = False) -> None:
-        if not initial:
-            # Every new session goes through the back-off, and the count of those that are left.
-            raise DiscordError("Discord ended the Gateway session; starting a new one.")
+    async def run(self) -> None:
+        """Raises when the session is over."""
+        try:
+            socket, quick_drops = await self._connect(), 0
+            while True:
+                began = time.monotonic()
+                can_resume = await self._listen(socket)
+                quick_drops = quick_drops + 1 if time.monotonic() - began < STEADY_AFTER else 0
+                if not can_resume or quick_drops > _MOST_QUICK_DROPS:
+                    raise DiscordError("Discord ended the Gateway session; starting a new one.")
+                self._on_problem("The Gateway is disconnected; reconnecting.")
+                socket = await self._connect(
+                    resume=True,
+                    gateway=socket.gateway,
+                    session=socket.session_id,
+                    sequence=socket.sequence,
+                )
+        finally:
+            await self._close()
 
-    async def on_connect(self) -> None:
+    async def _connect(self, **resuming: Any) -> DiscordWebSocket:
+        self._is_ready = False
+        try:
+            async with asyncio.timeout(CONNECT_SECONDS):
+                self._socket = await DiscordWebSocket.from_client(
+                    self._client, initial=True, **resuming
+                )
+                while not self._is_ready:
+                    await self._socket.poll_event()
+        except ReconnectWebSocket:
+            raise DiscordError("The Gateway closed the connection; reconnecting.") from None
+        return self._socket
+
+    def _on_ready(self, _: Json) -> None:
+        self._is_ready = True
         self._on_problem(None)
 
-    async def on_resumed(self) -> None:
-        self._on_problem(None)
+    async def _listen(self, socket: DiscordWebSocket) -> bool:
+        """Returns once the connection drops, with whether the session may be resumed."""
+        try:
+            while True:
+                await socket.poll_event()
+        except ReconnectWebSocket as drop:
+            return drop.resume
 
-    async def on_disconnect(self) -> None:
-        if not self.is_closed():
-            self._on_problem("The Gateway is disconnected; reconnecting.")
+    async def _close(self) -> None:
+        # A heartbeat starts before `from_client` returns, so there may be no socket to ask for it.
+        for thread in threading.enumerate():
+            if isinstance(thread, KeepAliveHandler) and (
+                thread.ws._connection is self._client._connection
+            ):
+                thread.stop()
+        if self._socket:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_GOODBYE_SECONDS):
+                    await self._socket.close(code=_END_SESSION)
