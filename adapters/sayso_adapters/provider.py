@@ -25,6 +25,7 @@ class ChannelParts:
 class TargetParts:
     settings: type[TargetTable]
     send: str  # an async function of a `SendContext` and those settings
+    examine: str  # the same of a `CheckContext`. It returns findings, and has no effect
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,11 @@ import pytest
 
 from sayso_adapters.discord.pairing import first_sender
 from tests.discord.scene import OWNER, PEOPLE, STRANGER, settings
-from tests.support.discord import APPLICATION, TOKEN, Discord
+from tests.support.discord import APPLICATION, CHANNEL, TOKEN, Discord
+from tests.support.discord.state import CREATE_THREADS, GUILD
 from tests.support.process import BIN, Process, Saysod, clean_env
+
+GENERAL, THREAD = "900000000000000004", "900000000000000005"
 
 
 @pytest.fixture
@@ -18,9 +21,29 @@ async def discord():
 
 def saysod(home, *args, typed):
     process = Process([BIN / "saysod", *args], env=clean_env(SAYSO_HOME=home))
-    process.stdin.write(typed)
-    process.stdin.flush()
+    type_into(process, typed)
     return process
+
+
+def type_into(process, text):
+    process.stdin.write(text)
+    process.stdin.flush()
+
+
+async def read_up_to(process, words):
+    def read():
+        said = ""
+        while words not in said:
+            said += (line := process.stderr.readline())
+            assert line, said
+        return said
+
+    return await to_thread(read)
+
+
+def add_public_channel(discord):
+    discord.channels = {GENERAL: "general"} | discord.channels
+    discord.public_channels.add(GENERAL)
 
 
 async def send_code(discord, process, user):
@@ -40,6 +63,45 @@ async def test_setup_goes_from_a_token_to_an_approval(discord, tmp_path):
     config = (tmp_path / "sayso.toml").read_text()
     assert "# Whoever can write this file" in config and TOKEN not in config
     assert (tmp_path / "discord.key").stat().st_mode & 0o077 == 0
+
+
+async def test_enter_lists_the_channels_again_and_never_picks_one(discord, tmp_path):
+    add_public_channel(discord)
+    discord.closed_channels.add(CHANNEL)
+    arguments = ("setup", "discord", "--api-url", discord.api_url)
+    with saysod(tmp_path, *arguments, typed=f"{TOKEN}\n") as setup:
+        said = await read_up_to(setup, "1. #general in Home (PUBLIC: everyone")
+        assert "Add members or roles" in said and "Public Bot is on" in said
+        type_into(setup, f"2\n²\n{CHANNEL}\n")
+        said = await read_up_to(setup, "The bot cannot see that channel")
+        assert said.count("not a number in the list") == 2 and "approvals" not in said
+        discord.closed_channels.clear()
+        type_into(setup, "\n2\ny\n")
+        await read_up_to(setup, "2. #approvals in Home (private)")
+        await send_code(discord, setup, OWNER)
+        await discord.card("sayso.trial")
+    assert discord.messages(GENERAL) == []
+
+
+@pytest.mark.parametrize(
+    ("parent", "readers", "answer"),
+    [
+        (CHANNEL, "private", THREAD),
+        (GENERAL, "PUBLIC", f"https://discord.com/channels/{GUILD}/{THREAD}"),
+    ],
+)
+async def test_the_invite_lets_cards_go_to_a_thread(discord, tmp_path, parent, readers, answer):
+    add_public_channel(discord)
+    discord.threads[THREAD], discord.public_bot = parent, False
+    arguments = ("setup", "discord", "--api-url", discord.api_url)
+    with saysod(tmp_path, *arguments, typed=f"{TOKEN}\n{answer}\ny\n") as setup:
+        said = await read_up_to(setup, "oauth2/authorize")
+        assert "turn Public Bot off" in said and "Public Bot is on" not in said
+        discord.accept_invite(said.split()[-1])
+        await read_up_to(setup, f"Cards will go to #a thread ({readers}")
+        discord.say((await read_up_to(setup, "> pair ")).splitlines()[-1].strip(), OWNER, THREAD)
+        await discord.card("sayso.trial", THREAD)
+    assert discord.permissions & CREATE_THREADS
 
 
 async def test_setup_with_a_wrong_token_saves_nothing(discord, tmp_path):

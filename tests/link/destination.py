@@ -19,10 +19,12 @@ roles = ["sender"]
 
 
 class Destination(ThreadingHTTPServer):
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler, bind_and_activate=False)
         self.server_bind()
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.received = []
         self.answers = []  # (status, JSON or bytes), or DROP; when they run out, 200
         self.is_up = False

@@ -4,14 +4,14 @@ from ipaddress import ip_address, ip_network
 
 import pytest
 
-from sayso_adapters.network.addresses import is_allowed
+from sayso_adapters.network.addresses import objection_to
 from sayso_config.schema import Network
 
 EVERYTHING = ["0.0.0.0/0", "::/0"]
 
 
 def allowed(address, own=(), **network):
-    return is_allowed(str(address), Network(**network), [ip_address(each) for each in own])
+    return not objection_to(str(address), Network(**network), [ip_address(each) for each in own])
 
 
 def edges(cidr):

@@ -121,8 +121,9 @@ def test_this_machines_addresses_are_found():
 async def test_a_failed_look_up_connect_or_handshake_is_not_sent(serve, names, authority):
     server = await serve(answer(), tls=authority.context)
     assert (await send(server.named, ca_file=authority.file)).status == 200
-    with pytest.raises(NotSent, match="TLS"):
+    with pytest.raises(NotSent) as untrusted:
         await send(server.named)
+    assert "not trusted" in untrusted.value.tls.cause
     with socket.socket() as deaf, pytest.raises(NotSent):
         deaf.bind(("127.0.0.1", 0))
         await send(f"http://127.0.0.1:{deaf.getsockname()[1]}")
@@ -204,7 +205,7 @@ async def test_a_bad_url_or_ca_file_sends_nothing(serve, tmp_path):
     server = await serve(answer())
     with pytest.raises(NotSent, match="URL"):
         await send("http://[")
-    with pytest.raises(NotSent, match="CA file"):
+    with pytest.raises(NotSent, match="ca_file"):
         await send(server.url, ca_file=tmp_path / "missing.pem")
     with pytest.raises(Forbidden, match="Only http"):
         await send(server.url.replace("http", "ws"))

@@ -1,14 +1,14 @@
 """A mail target, against an SMTP server on loopback."""
 
 import asyncio
-import ssl
 from email import message_from_bytes, policy
 
 import pytest
-import trustme
 from aiosmtpd.smtp import SMTP, AuthResult
 
 from tests.link.sending import send, start
+from tests.support.certificates import FLAWS, server_context
+from tests.support.saysod import saysod_beside
 
 pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data")
 
@@ -22,12 +22,10 @@ class Postbox:
         self.refusals = {}  # by recipient
         self.verdict = "250 taken"  # None hangs up instead
 
-    async def start(self, tls="starttls", offered=True, name="127.0.0.1", trusted=True, **login):
-        authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-        authority.issue_cert(name).configure_cert(context)
-        (authority if trusted else trustme.CA()).cert_pem.write_to_path(self.ca_file)
+    async def start(self, tls="starttls", flaw=None, **login):
+        context = server_context(self.ca_file, flaw)
         options = {"hostname": "postbox", "authenticator": self.check, "auth_require_tls": False}
-        if tls == "starttls" and offered:
+        if tls == "starttls" and context:
             options |= {"tls_context": context, "require_starttls": True}
         self.server = await asyncio.get_running_loop().create_server(
             lambda: SMTP(self, **options), "127.0.0.1", ssl=context if tls == "implicit" else None
@@ -84,18 +82,25 @@ async def test_a_mail_arrives_as_written_and_only_at_the_targets_addresses(postb
 
 
 @pytest.mark.parametrize(
-    "server",
-    [
-        {"offered": False},
-        {"trusted": False},
-        {"name": "another.test"},
-        {"tls": "implicit", "trusted": False},
-    ],
+    ("tls", "flaw"),
+    [*(("starttls", flaw) for flaw in FLAWS), ("implicit", "untrusted"), ("implicit", "no TLS")],
 )
-async def test_without_verified_tls_neither_password_nor_mail_leaves(postbox, server):
-    await postbox.start(**server)
-    assert (await postbox.send())["status"] == "blocked"
+async def test_without_verified_tls_nothing_leaves_and_the_cause_is_named(postbox, tls, flaw):
+    await postbox.start(tls, flaw=flaw)
+    cause = "offers no TLS" if (tls, flaw) == ("starttls", "no TLS") else FLAWS[flaw]
+    delivery, doctor = await postbox.send(), await saysod_beside(postbox.world, "doctor")
+    assert delivery["status"] == "blocked" and cause in delivery["detail"]
+    assert doctor.exit_code == 1 and cause in doctor.stdout
     assert postbox.logins == postbox.mails == []
+
+
+@pytest.mark.parametrize("tls", ["starttls", "implicit"])
+@pytest.mark.usefixtures("strict_python")
+async def test_a_ca_with_no_key_usage_passes_the_doctor_and_a_send(postbox, tls):
+    await postbox.start(tls)
+    assert (await saysod_beside(postbox.world, "doctor")).exit_code == 0
+    assert postbox.logins == postbox.mails == []
+    assert (await postbox.send())["status"] == "sent"
 
 
 async def test_a_wrong_password_fails_the_send(postbox):

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.link.sending import send, start
+from tests.support.saysod import saysod_beside
 
 pytestmark = pytest.mark.real
 
@@ -34,6 +35,21 @@ async def test_a_call_is_sent_only_if_every_entity_exists(blank, server, entitie
     delivery = await call(blank, server, "input_boolean.turn_on", f"data.entity_id = {entities}")
     state = server.http(f"/api/states/{LAMP}", user="sayso")["state"]
     assert (delivery["status"], state) == (status, lamp)
+
+
+async def test_doctor_names_what_is_missing_and_calls_nothing(blank, server):
+    table = f"""
+        type = "home_assistant"
+        url = "{server.url}"
+        token = "secret:out"
+        service = {{ param = "do", choices = {{ a = "input_boolean.turn_on", b = "light.burn" }} }}
+        data.entity_id = {{ param = "to", choices = {{ a = "{LAMP}", b = "light.sold" }} }}
+    """
+    await start(blank, table, server.accounts["sayso"].token)
+    said = (await saysod_beside(blank, "doctor")).stdout
+    assert "no service light.burn" in said and "no entity light.sold" in said
+    assert said.count("FAIL") == 2
+    assert server.http(f"/api/states/{LAMP}", user="sayso")["state"] == "off"
 
 
 async def test_an_unavailable_entity_is_waited_for(blank, server):

@@ -5,6 +5,7 @@ import pytest
 from tests.link.sending import send, start
 from tests.real.test_ntfy import ntfy  # noqa: F401
 from tests.support.ntfy import TOKENS
+from tests.support.saysod import saysod_beside
 
 pytestmark = pytest.mark.real
 
@@ -34,3 +35,12 @@ async def test_a_message_arrives_as_plain_text_without_buttons(publish):
 
 async def test_a_topic_that_the_token_may_not_write_fails_the_send(publish):
     assert await publish("closed", "hello") == ("failed", [])
+
+
+async def test_doctor_names_only_the_closed_topic_and_publishes_nothing(blank, ntfy):  # noqa: F811
+    topics = '{ param = "to", choices = { a = "owner-asks", b = "closed" } }'
+    table = f'type = "ntfy"\nurl = "{ntfy.url}"\ntoken = "secret:out"\ntopic = {topics}'
+    await start(blank, table, TOKENS["sayso"])
+    doctor = await saysod_beside(blank, "doctor")
+    assert doctor.exit_code == 1 and "cannot write to closed" in doctor.stdout
+    assert "owner-asks" not in doctor.stdout and await ntfy.events() == []

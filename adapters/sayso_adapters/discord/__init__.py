@@ -7,6 +7,6 @@ from sayso_adapters.provider import ChannelParts, Provider, TargetParts
 PROVIDER = Provider(
     "discord",
     ChannelParts(DiscordConfig, Snowflake, "channel:DiscordChannel", "setup:discord"),
-    TargetParts(DiscordTarget, "sender:send"),
+    TargetParts(DiscordTarget, "sender:send", "target_checks:examine"),
     verbs={"pair": "setup:pair"},
 )

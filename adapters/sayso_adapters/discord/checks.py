@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sayso_adapters.discord.permissions import invite_link, is_private
 from sayso_adapters.discord.settings import DiscordConfig
 from sayso_adapters.discord.wire.errors import DiscordError
 from sayso_adapters.discord.wire.rest import Json, Rest
@@ -9,15 +10,13 @@ from sayso_adapters.finding import Finding
 from sayso_config.destinations import shared_addresses
 from sayso_config.schema import Config
 
-_VIEW_CHANNEL, _SEND_MESSAGES, _READ_HISTORY = 1 << 10, 1 << 11, 1 << 16
-_PERMISSIONS = _VIEW_CHANNEL | _SEND_MESSAGES | _READ_HISTORY
-
-
-def invite_link(application_id: str) -> str:
-    return (
-        f"https://discord.com/oauth2/authorize?client_id={application_id}"
-        f"&scope=bot+applications.commands&permissions={_PERMISSIONS}"
-    )
+PUBLIC_BOT = Finding(
+    "discord application",
+    "Public Bot is on, so anyone can add the bot to a server of their own",
+    "in the Developer Portal, set Install Link to None under Installation, "
+    "then turn Public Bot off under Bot",
+    is_warning=True,
+)
 
 
 def contradictions(settings: DiscordConfig, application: Json) -> Iterator[Finding]:
@@ -58,6 +57,8 @@ async def examine(rest: Rest, config: Config, settings: DiscordConfig) -> list[F
         return [Finding("discord", "the bot cannot sign in", str(error))]
     findings = list(contradictions(settings, application))
     findings = findings or [Finding("discord", f"the bot signs in, in {settings.mode} mode")]
+    if application.get("bot_public"):
+        findings.append(PUBLIC_BOT)
     for channel in sorted(shared_addresses(config, "discord")):
         findings.append(await _examine_channel(rest, settings, channel))
     return findings
@@ -66,8 +67,9 @@ async def examine(rest: Rest, config: Config, settings: DiscordConfig) -> list[F
 async def _examine_channel(rest: Rest, settings: DiscordConfig, channel: str) -> Finding:
     subject = f"discord channel {channel}"
     try:
-        await rest.channel(channel)
+        is_open = not await is_private(rest, await rest.channel(channel))
     except DiscordError as error:
         fix = f"{error} The invite link is {invite_link(settings.application_id)}"
         return Finding(subject, "the bot cannot see it", fix)
-    return Finding(subject, "the bot can see it")
+    others = ", and so can everyone in the server" if is_open else ""
+    return Finding(subject, f"the bot can see it{others}")

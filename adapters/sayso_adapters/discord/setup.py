@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
 import click
@@ -10,10 +11,11 @@ import uvloop
 
 from sayso_adapters.channels import setup as steps
 from sayso_adapters.channels.setup import Setup
-from sayso_adapters.discord import checks, pairing
+from sayso_adapters.discord import channel_list, checks, pairing
+from sayso_adapters.discord.permissions import invite_link
 from sayso_adapters.discord.settings import API_URL, DiscordConfig
 from sayso_adapters.discord.wire.errors import DiscordError
-from sayso_adapters.discord.wire.rest import Json, Rest
+from sayso_adapters.discord.wire.rest import Rest
 from sayso_adapters.network.session import outbound_session
 from sayso_adapters.store.clock import system_clock
 from sayso_adapters.terminal import say
@@ -22,8 +24,19 @@ from sayso_gate.cards.text import visible
 
 T = TypeVar("T")
 
-_TEXT_CHANNEL = 0
 _INVITE_POLL_SECONDS = 2
+_NEW_BOT = """\
+At https://discord.com/developers/applications choose New Application. Then:
+
+  1. Under Installation, set Install Link to None.
+  2. Under Bot, turn Public Bot off, so that only you can add the bot to a server.
+  3. Under Bot, choose Reset Token, and copy the token.
+"""
+_PRIVATE_CHANNELS = """\
+Whoever can read the channel sees every card, so choose a private one. A private channel is listed
+once the bot is in it: choose Edit Channel, Permissions, Add members or roles, and add the bot.
+"""
+_WHICH = "Channel for cards (its number, id or link, or Enter to list again)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +73,7 @@ def discord(setup: Setup, name: str, mode: str, api_url: str | None) -> None:
     config = setup.load()
     steps.require_approver(config, name)
     before = config.channels.find(DiscordConfig)
-    say("At https://discord.com/developers/applications choose New Application, Bot, Reset Token.")
+    say(_NEW_BOT)
     api_url = api_url or (before.api_url if before else API_URL)
     bot = _Bot(api_url, steps.ask_for_secret("Bot token"))
     application = bot.call(Rest.application)
@@ -69,7 +82,10 @@ def discord(setup: Setup, name: str, mode: str, api_url: str | None) -> None:
             "This application has an Interactions Endpoint URL, so no press would reach the "
             "Gateway. Clear it in the Developer Portal, or run this again with `--mode http`."
         )
-    channel = _choose_channel(bot, application["id"])
+    if application.get("bot_public"):
+        say(f"{checks.PUBLIC_BOT.detail}. To stop that: {checks.PUBLIC_BOT.fix}.\n")
+    _invite(bot, application["id"])
+    channel = _choose_channel(bot)
     user = _identify(bot, channel, name)
     with setup.editing() as document:
         steps.approver_table(document, name)["discord"] = user
@@ -107,30 +123,29 @@ def pair(setup: Setup, name: str) -> None:
     say(f"Paired {name}.")
 
 
-def _choose_channel(bot: _Bot, application_id: str) -> str:
-    say(f"Invite the bot to your server:\n\n  {checks.invite_link(application_id)}\n")
-    if not (guilds := bot.call(Rest.guilds)):
+def _invite(bot: _Bot, application_id: str) -> None:
+    say(f"Invite the bot to your server:\n\n  {invite_link(application_id)}\n")
+    if not bot.call(Rest.guilds):
         say("Waiting for it to join…")
-    while not guilds:
-        time.sleep(_INVITE_POLL_SECONDS)
-        guilds = bot.call(Rest.guilds)
-    channels = bot.call(lambda rest: _text_channels(rest, guilds))
-    if not channels:
-        raise click.ClickException("The server has no text channel. Make one, and run this again.")
-    for number, (_, label) in enumerate(channels, 1):
-        say(f"  {number}. {visible(label)}")
-    choices = click.IntRange(1, len(channels))
-    chosen: int = click.prompt("Channel for cards", type=choices, default=1, err=True)
-    return channels[chosen - 1][0]
+        while not bot.call(Rest.guilds):
+            time.sleep(_INVITE_POLL_SECONDS)
 
 
-async def _text_channels(rest: Rest, guilds: list[Json]) -> list[tuple[str, str]]:
-    return [
-        (channel["id"], f"#{channel['name']} in {guild['name']}")
-        for guild in guilds
-        for channel in await rest.guild_channels(guild["id"])
-        if channel["type"] == _TEXT_CHANNEL
-    ]
+def _choose_channel(bot: _Bot) -> str:
+    """There is no default: whoever can read the channel sees every card."""
+    say(_PRIVATE_CHANNELS)
+    while True:
+        listed = bot.call(channel_list.text_channels)
+        for number, each in enumerate(listed, 1):
+            say(f"  {number}. {each}")
+        if not listed:
+            say("  The bot can see no text channel yet.")
+        while answer := click.prompt(_WHICH, default="", show_default=False, err=True).strip():
+            chosen = bot.call(partial(channel_list.find, listed=listed, answer=answer))
+            if isinstance(chosen, channel_list.Choice):
+                say(f"Cards will go to {chosen}.")
+                return chosen.id
+            say(chosen)
 
 
 def _identify(bot: _Bot, channel: str, name: str) -> str:

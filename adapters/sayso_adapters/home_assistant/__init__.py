@@ -12,5 +12,5 @@ PROVIDER = Provider(
         "channel:HomeAssistantChannel",
         "setup:home_assistant",
     ),
-    TargetParts(HomeAssistantTarget, "sender:send"),
+    TargetParts(HomeAssistantTarget, "sender:send", "target_checks:examine"),
 )

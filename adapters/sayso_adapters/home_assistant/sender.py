@@ -14,7 +14,7 @@ _GROUPINGS = {"area_id", "device_id", "floor_id", "label_id"}
 async def send(context: SendContext, target: HomeAssistantTarget) -> AttemptResult:
     call = target.render(context.params)
     server = HomeAssistant(context.http, call.home_assistant, context.secrets[target.token])
-    if obstacle := await _obstacle(server, _entities(call.data)):
+    if obstacle := await _obstacle(server, entities_in(call.data)):
         return obstacle
     domain, _, service = call.service.partition(".")
     try:
@@ -50,7 +50,7 @@ async def _obstacle(server: HomeAssistant, entities: list[str]) -> AttemptResult
     return None
 
 
-def _entities(data: Json) -> list[str]:
+def entities_in(data: Json) -> list[str]:
     named = data.get("entity_id", [])
     listed = named if isinstance(named, list) else str(named).split(",")
     names = [str(name).strip().lower() for name in listed]
@@ -58,4 +58,4 @@ def _entities(data: Json) -> list[str]:
 
 
 def _failed(error: HomeAssistantError) -> AttemptResult:
-    return failed("Home Assistant", error.status, never_left=error.never_left)
+    return failed("Home Assistant", error.status, never_left=error.never_left, tls=error.tls)

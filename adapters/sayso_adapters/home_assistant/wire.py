@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 import aiohttp
 
+from sayso.tls import TlsFailure, tls_failure
 from sayso_adapters.network.answers import json_of
 from sayso_adapters.network.failures import never_connected
 
@@ -32,10 +33,18 @@ _CAUSES = {
 class HomeAssistantError(Exception):
     """Safe to log and to show: it holds nothing that Home Assistant wrote."""
 
-    def __init__(self, why: str, status: int | None = None, *, never_left: bool = False) -> None:
+    def __init__(
+        self,
+        why: str,
+        status: int | None = None,
+        *,
+        never_left: bool = False,
+        tls: TlsFailure | None = None,
+    ) -> None:
         super().__init__(why)
         self.status = status
         self.never_left = never_left
+        self.tls = tls
 
 
 class BadToken(HomeAssistantError):
@@ -206,11 +215,13 @@ class HomeAssistant:
             self._token_refused = True
             raise
         except (aiohttp.ClientError, ConnectionError, TimeoutError) as error:
-            raise HomeAssistantError(
+            why = (
                 f"Home Assistant did not answer ({type(error).__name__}); "
-                "check that it is running, and check `url`",
-                never_left=never_connected(error),
-            ) from None
+                "check that it is running, and check `url`"
+            )
+            if tls := tls_failure(error):
+                why = f"{tls.headline('Home Assistant')}; {tls.fix}"
+            raise HomeAssistantError(why, never_left=never_connected(error), tls=tls) from None
 
 
 def _refusal(what: str, status: int) -> HomeAssistantError:

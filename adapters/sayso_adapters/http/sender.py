@@ -12,8 +12,16 @@ from pydantic_core import from_json
 
 from sayso_adapters.http.target import HttpCall, HttpTarget, OAuth
 from sayso_adapters.mail.sender import compose
-from sayso_adapters.network.guarded import Fetched, Forbidden, InDoubt, NotSent, fetch
-from sayso_adapters.targets.context import SendContext
+from sayso_adapters.network.guarded import (
+    Fetched,
+    Forbidden,
+    InDoubt,
+    Misconfigured,
+    NotSent,
+    fetch,
+)
+from sayso_adapters.targets.context import SendContext, fits_a_header
+from sayso_adapters.targets.failures import failed_in_tls
 from sayso_adapters.targets.redaction import Redactor
 from sayso_config.targets.base import schema_problem
 from sayso_gate.action import Action
@@ -25,7 +33,7 @@ _TOKEN_SECONDS = 12
 
 
 class _Stopped(Exception):
-    def __init__(self, status: AttemptStatus, detail: str) -> None:
+    def __init__(self, status: AttemptStatus, detail: str | None) -> None:
         self.outcome = AttemptResult(status, detail)
 
 
@@ -53,13 +61,22 @@ async def send(context: SendContext, target: HttpTarget) -> AttemptResult:
         return AttemptResult(
             AttemptStatus.BLOCKED, "The network guard refused its address; see [network]."
         )
-    except NotSent:
-        return AttemptResult(AttemptStatus.NOT_SENT, "The target could not be reached.")
-    except InDoubt:
+    except NotSent as error:
+        return _not_sent("the target", error)
+    except InDoubt as error:
+        cause = f" {error.tls.sentence('the target')}" if error.tls else ""
         return AttemptResult(
-            AttemptStatus.IN_DOUBT, "The request went out, and no final answer came."
+            AttemptStatus.IN_DOUBT, f"The request went out, and no final answer came.{cause}"
         )
     return _outcome(answer, target, Redactor(context.secrets.values()))
+
+
+def _not_sent(server: str, error: NotSent | InDoubt) -> AttemptResult:
+    if isinstance(error, Misconfigured):
+        return AttemptResult(AttemptStatus.BLOCKED, str(error))
+    if error.tls:
+        return failed_in_tls(server, error.tls)
+    return AttemptResult(AttemptStatus.NOT_SENT, f"{server.capitalize()} could not be reached.")
 
 
 def _encoded(call: HttpCall, key: str) -> tuple[str | None, bytes | None]:
@@ -78,7 +95,7 @@ async def _credential(context: SendContext, target: HttpTarget) -> str:
         token = context.secrets["access token"] = await _access_token(context, target, target.oauth)
     else:
         [token] = context.secrets.values()
-    if not token.isascii() or not token.isprintable():
+    if not fits_a_header(token):
         raise _Stopped(AttemptStatus.BLOCKED, "Its credential is not one line of ASCII.")
     usual = "Bearer " if target.token_header.lower() == "authorization" else ""
     return (usual if target.token_prefix is None else target.token_prefix) + token
@@ -102,7 +119,10 @@ async def _access_token(context: SendContext, target: HttpTarget, oauth: OAuth) 
                 body=urlencode(form).encode(),
                 ca_file=context.folder / target.ca_file if target.ca_file else None,
             )
-    except (InDoubt, TimeoutError):
+    except (NotSent, InDoubt) as error:
+        result = _not_sent("the token server", error)
+        raise _Stopped(result.status, result.detail) from None
+    except TimeoutError:
         raise _Stopped(AttemptStatus.NOT_SENT, "The token server did not answer.") from None
     match answer.status, _parsed(answer.body or b""):
         case 200, {"access_token": str(token)} if token:

@@ -3,4 +3,4 @@
 from sayso_adapters.mail.target import MailTarget
 from sayso_adapters.provider import Provider, TargetParts
 
-PROVIDER = Provider("mail", target=TargetParts(MailTarget, "sender:send"))
+PROVIDER = Provider("mail", target=TargetParts(MailTarget, "sender:send", "target_checks:examine"))

@@ -9,8 +9,11 @@ from email.policy import SMTP as WIRE_FORMAT
 
 from aiosmtplib import SMTP, SMTPException, SMTPRecipientRefused, SMTPResponseException
 
+from sayso.tls import tls_failure, trusting
 from sayso_adapters.mail.target import Mail, MailTarget
+from sayso_adapters.network.failures import NAME_THE_CA
 from sayso_adapters.targets.context import SendContext
+from sayso_adapters.targets.failures import failed_in_tls
 from sayso_gate.link.door import AttemptResult, AttemptStatus
 
 # Shorter than a whole attempt, so that a server that stalls early is retried, not left in doubt.
@@ -18,7 +21,7 @@ _ENVELOPE_SECONDS = 20
 _GOODBYE_SECONDS = 1
 
 
-class _NoTls(Exception):
+class NoTls(Exception):
     """The server does not offer STARTTLS."""
 
 
@@ -28,7 +31,7 @@ def compose(mail: Mail, key: str) -> EmailMessage:
     message["To"] = mail.to
     message["Subject"] = mail.subject
     message["Date"] = datetime.now(UTC)
-    message["Message-ID"] = f"<{key}@{_domain(mail)}>"
+    message["Message-ID"] = f"<{key}@{_domain(mail.sender)}>"
     message.set_content(mail.text, cte="quoted-printable")  # passes any relay unchanged
     return message
 
@@ -37,25 +40,16 @@ async def send(context: SendContext, target: MailTarget) -> AttemptResult:
     mail = target.render(context.params)
     content = compose(mail, context.key).as_bytes()
     try:
-        trust = ssl.create_default_context(
-            cafile=context.folder / target.ca_file if target.ca_file else None
-        )
+        trust = trusting(context.folder / target.ca_file if target.ca_file else None)
     except OSError:
         return AttemptResult(AttemptStatus.BLOCKED, "Its ca_file cannot be read as a certificate.")
-    smtp = SMTP(
-        hostname=target.host,
-        port=target.port,
-        local_hostname=_domain(mail),  # the default would put this machine's name in the mail
-        use_tls=target.tls == "implicit",
-        start_tls=False,
-        tls_context=trust,
-    )
-    with closing(smtp):
+    with closing(client_for(target, trust)) as smtp:
         try:
             async with asyncio.timeout(_ENVELOPE_SECONDS):
-                await _sign_in(smtp, target, context.secrets[target.password])
+                await connect_securely(smtp, target)
+                await smtp.login(target.username, context.secrets[target.password])
                 caveat = await _address(smtp, mail)
-        except (_NoTls, SMTPException, OSError) as error:
+        except (NoTls, SMTPException, OSError) as error:
             return _not_sent(error)
         try:
             await smtp.data(content)
@@ -70,18 +64,28 @@ async def send(context: SendContext, target: MailTarget) -> AttemptResult:
     return AttemptResult(AttemptStatus.SENT, caveat)
 
 
-def _domain(mail: Mail) -> str:
-    return mail.sender.rpartition("@")[2]
+def _domain(address: str) -> str:
+    return address.rpartition("@")[2]
 
 
-async def _sign_in(smtp: SMTP, target: MailTarget, password: str) -> None:
+def client_for(target: MailTarget, trust: ssl.SSLContext) -> SMTP:
+    return SMTP(
+        hostname=target.host,
+        port=target.port,
+        local_hostname=_domain(target.sender),  # the default would name this machine in the mail
+        use_tls=target.tls == "implicit",
+        start_tls=False,
+        tls_context=trust,
+    )
+
+
+async def connect_securely(smtp: SMTP, target: MailTarget) -> None:
     await smtp.connect()
     if target.tls == "starttls":
         await smtp.ehlo()
         if not smtp.supports_extension("starttls"):
-            raise _NoTls
+            raise NoTls
         await smtp.starttls()
-    await smtp.login(target.username, password)
 
 
 async def _address(smtp: SMTP, mail: Mail) -> str | None:
@@ -102,12 +106,10 @@ async def _address(smtp: SMTP, mail: Mail) -> str | None:
 
 
 def _not_sent(error: Exception) -> AttemptResult:
-    if isinstance(error, _NoTls):
+    if isinstance(error, NoTls):
         return AttemptResult(AttemptStatus.BLOCKED, "The mail server offers no TLS.")
-    if any(isinstance(each, ssl.SSLCertVerificationError) for each in (error, error.__cause__)):
-        return AttemptResult(
-            AttemptStatus.BLOCKED, "The mail server's certificate is not trusted; see ca_file."
-        )
+    if tls := tls_failure(error, NAME_THE_CA):
+        return failed_in_tls("the mail server", tls)
     if isinstance(error, SMTPResponseException):
         status = AttemptStatus.REFUSED if error.code >= 500 else AttemptStatus.NOT_SENT
         return AttemptResult(status, f"The mail server answered SMTP {error.code}.")

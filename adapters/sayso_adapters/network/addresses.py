@@ -1,6 +1,7 @@
 """Which addresses a target may connect to. Pure: it looks nothing up and opens nothing."""
 
 from collections.abc import Collection, Iterable
+from enum import Enum, auto
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
 from sayso_config.schema import Network
@@ -33,18 +34,28 @@ _LOCAL_NAT64 = ip_network("64:ff9b:1::/48")
 _ISATAP = (b"\x00\x00\x5e\xfe", b"\x02\x00\x5e\xfe")
 
 
-def is_allowed(address: str, network: Network, own: Collection[Address]) -> bool:
+class Objection(Enum):
+    MISSPELT = auto()
+    METADATA = auto()
+    DENIED = auto()
+    PRIVATE = auto()  # only this one yields to `allow_private`
+
+
+def objection_to(address: str, network: Network, own: Collection[Address]) -> Objection | None:
     """The first rule that matches decides. A spelling that is not the standard one is refused."""
     try:
         parsed = ip_address(address)
     except ValueError:
-        return False
+        return Objection.MISSPELT
     bare = ip_address(parsed.packed)  # a zone id would make it unequal to itself without one
-    if any(_within(form, (*_METADATA, *network.deny)) for form in (bare, *_wrapped_in(bare))):
-        return False
+    forms = (bare, *_wrapped_in(bare))
+    if any(_within(form, _METADATA) for form in forms):
+        return Objection.METADATA
+    if any(_within(form, network.deny) for form in forms):
+        return Objection.DENIED
     if _within(bare, network.allow_private):
-        return True
-    return bare not in own and bare == parsed and _is_public(bare)
+        return None
+    return None if bare not in own and bare == parsed and _is_public(bare) else Objection.PRIVATE
 
 
 def _within(address: Address, blocks: Iterable[Block]) -> bool:

@@ -9,7 +9,9 @@ from pathlib import Path
 import aiohttp
 from yarl import URL
 
-from sayso_adapters.network.addresses import is_allowed
+from sayso.tls import TlsFailure, tls_failure, trusting
+from sayso_adapters.network.addresses import Objection, objection_to
+from sayso_adapters.network.failures import NAME_THE_CA
 from sayso_adapters.network.resolving import Pinned, addresses_of, own_addresses
 from sayso_config.schema import Network
 
@@ -21,14 +23,28 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 
 
 class Forbidden(Exception):
-    """The guard stopped the first hop."""
+    """The guard stopped the first hop. The addresses are for the operator alone."""
+
+    def __init__(self, why: str, objections: Mapping[str, Objection] | None = None) -> None:
+        super().__init__(why)
+        self.objections = objections or {}
 
 
-class NotSent(Exception):
+class _Failed(Exception):
+    def __init__(self, why: str, tls: TlsFailure | None = None) -> None:
+        super().__init__(why)
+        self.tls = tls
+
+
+class NotSent(_Failed):
     """No byte of the request went out."""
 
 
-class InDoubt(Exception):
+class Misconfigured(NotSent):
+    """Nor will one, until the operator corrects the config."""
+
+
+class InDoubt(_Failed):
     """The request may have been acted on."""
 
 
@@ -60,11 +76,11 @@ async def fetch(
     """`url` is sent as it is, already encoded. The caller bounds the total time."""
     try:
         hop = _Hop(method.upper(), URL(url, encoded=True), headers, body)
-        tls = await asyncio.to_thread(_trusting, ca_file) if ca_file else None
+        tls = await asyncio.to_thread(trusting, ca_file) if ca_file else None
     except ValueError:
-        raise NotSent("The URL is not valid.") from None
+        raise Misconfigured("Its URL is not valid.") from None
     except OSError:
-        raise NotSent("The CA file could not be loaded.") from None
+        raise Misconfigured("Its ca_file cannot be read as a certificate.") from None
     answer = await _exchange(hop, network, tls)
     redirects = 0
     while follow_redirects and answer.status in _REDIRECTS and "Location" in answer.headers:
@@ -74,15 +90,12 @@ async def fetch(
             hop = _redirected(hop, answer)
             answer = await _exchange(hop, network, tls)
         except (Forbidden, NotSent) as error:
-            raise InDoubt(f"A redirect was not followed. {error}") from None
+            failure = error.tls if isinstance(error, NotSent) else None
+            raise InDoubt(f"A redirect was not followed. {error}", failure) from None
     if redirects and answer.status >= 300:
         # This refuses a later hop. The first may well have been acted on.
         raise InDoubt(f"A redirect led to HTTP {answer.status}.")
     return answer
-
-
-def _trusting(ca_file: Path) -> ssl.SSLContext:
-    return ssl.create_default_context(cafile=ca_file)
 
 
 def _redirected(hop: _Hop, answer: Fetched) -> _Hop:
@@ -120,7 +133,7 @@ async def _exchange(hop: _Hop, network: Network, tls: ssl.SSLContext | None) -> 
     try:
         async with (
             connecting,
-            _session(await _checked(hop.url, network), tls, connected) as session,
+            _session(await allowed_addresses(hop.url, network), tls, connected) as session,
             session.request(
                 hop.method, hop.url, headers=hop.headers, data=hop.body, allow_redirects=False
             ) as response,
@@ -128,19 +141,20 @@ async def _exchange(hop: _Hop, network: Network, tls: ssl.SSLContext | None) -> 
             return Fetched(response.status, response.headers, await _capped(response))
     except (aiohttp.ClientError, OSError, ValueError) as error:
         # The library's own texts name addresses and URLs, so none is passed on.
+        failure = tls_failure(error, NAME_THE_CA)
         if is_connected:
-            raise InDoubt("The connection gave no valid answer.") from None
-        if isinstance(error, aiohttp.ClientSSLError):
-            raise NotSent("The TLS handshake failed.") from None
-        raise NotSent("The host could not be found or reached.") from None
+            raise InDoubt("The connection gave no valid answer.", failure) from None
+        raise NotSent("No connection could be made.", failure) from None
 
 
-async def _checked(url: URL, network: Network) -> list[str]:
+async def allowed_addresses(url: URL, network: Network) -> list[str]:
+    """Raises Forbidden, or OSError if the name does not resolve."""
     if url.scheme not in ("http", "https") or not url.raw_host:
         raise Forbidden("Only http and https URLs are allowed.")
     addresses, own = await addresses_of(url.raw_host), own_addresses()
-    if not addresses or not all(is_allowed(address, network, own) for address in addresses):
-        raise Forbidden("The network guard does not allow this destination.")
+    objections = {each: why for each in addresses if (why := objection_to(each, network, own))}
+    if objections or not addresses:
+        raise Forbidden("The network guard does not allow this destination.", objections)
     return addresses
 
 

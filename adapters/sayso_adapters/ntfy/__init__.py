@@ -7,5 +7,5 @@ from sayso_adapters.provider import ChannelParts, Provider, TargetParts
 PROVIDER = Provider(
     "ntfy",
     ChannelParts(NtfyConfig, NtfyPhone, "channel:NtfyChannel", "setup:ntfy"),
-    TargetParts(NtfyTarget, "sender:send"),
+    TargetParts(NtfyTarget, "sender:send", "target_checks:examine"),
 )

@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 
 import aiohttp
 
+from sayso.tls import TlsFailure, tls_failure
 from sayso_adapters.network.answers import json_of
 from sayso_adapters.network.failures import never_connected
 
@@ -27,10 +28,18 @@ _LOCK_SECONDS = 1  # a call that hangs must not hold up the rest
 
 
 class NtfyError(Exception):
-    def __init__(self, why: str, status: int | None = None, *, never_left: bool = False) -> None:
+    def __init__(
+        self,
+        why: str,
+        status: int | None = None,
+        *,
+        never_left: bool = False,
+        tls: TlsFailure | None = None,
+    ) -> None:
         super().__init__(why)
         self.status = status
         self.never_left = never_left
+        self.tls = tls
 
 
 class BadToken(NtfyError):
@@ -132,10 +141,12 @@ class Ntfy:
                     raise self._error(response.status, code)
                 yield response
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise NtfyError(
-                f"ntfy cannot be reached ({type(error).__name__}): check its url, and that it runs",
-                never_left=never_connected(error),
-            ) from None
+            why = (
+                f"ntfy cannot be reached ({type(error).__name__}): check its url, and that it runs"
+            )
+            if tls := tls_failure(error):
+                why = f"{tls.headline('ntfy')}: {tls.fix}"
+            raise NtfyError(why, never_left=never_connected(error), tls=tls) from None
 
     @asynccontextmanager
     async def _one_at_a_time(self) -> AsyncIterator[None]:

@@ -1,1 +1,1 @@
-"""What the senders of all targets share."""
+"""What the senders and checks of all targets share."""

@@ -1,9 +1,19 @@
-"""What a failed call to a channel's server says about whether it acted."""
+"""What a failed call to a server says about whether it acted."""
 
+from sayso.tls import TlsFailure
 from sayso_gate.link.door import AttemptResult, AttemptStatus
 
 
-def failed(server: str, status: int | None, *, never_left: bool) -> AttemptResult:
+def failed_in_tls(server: str, tls: TlsFailure, *, never_left: bool = True) -> AttemptResult:
+    unsent = AttemptStatus.BLOCKED if tls.is_lasting else AttemptStatus.NOT_SENT
+    return AttemptResult(unsent if never_left else AttemptStatus.IN_DOUBT, tls.sentence(server))
+
+
+def failed(
+    server: str, status: int | None, *, never_left: bool, tls: TlsFailure | None
+) -> AttemptResult:
+    if tls:
+        return failed_in_tls(server, tls, never_left=never_left)
     if never_left:
         return AttemptResult(AttemptStatus.NOT_SENT, f"{server} could not be reached.")
     if status is None:

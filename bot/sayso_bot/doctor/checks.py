@@ -11,6 +11,7 @@ from sayso_adapters.store.clock import SLACK
 from sayso_adapters.store.damage import damaged_rows
 from sayso_adapters.store.engine import StoreError
 from sayso_bot.doctor.authority import examine_authority
+from sayso_bot.doctor.targets import examine_targets
 from sayso_bot.runtime.clock import last_seen
 from sayso_bot.runtime.home import Home
 from sayso_bot.runtime.host import TRIAL_NOTICE, runs_as_a_person
@@ -20,7 +21,7 @@ from sayso_config.errors import ConfigError
 from sayso_gate.audit import BrokenChain, verify
 from sayso_gate.outbox.destinations import channel_of
 from sayso_gate.outbox.progress import PROBLEM
-from sayso_gate.records import Consent, Freeze, StoredValue
+from sayso_gate.records import Freeze, StoredValue
 
 
 async def examine(home: Home) -> list[Finding]:
@@ -30,7 +31,7 @@ async def examine(home: Home) -> list[Finding]:
             findings += [*_config(gate), *_files(home), *_host(home), *examine_authority(gate)]
             findings += await _store(gate)
             findings += await _channels(gate)
-            findings += [await _target(gate, name) for name in gate.config.targets]
+            findings += await examine_targets(gate)
     except ConfigError as error:
         fix = "correct that, then run `saysod check`"
         findings += [Finding("config", line, fix) for line in str(error).splitlines()]
@@ -79,19 +80,6 @@ async def _store(gate: OpenHome) -> list[Finding]:
     for freeze in await gate.store.state.all(Freeze):
         findings.append(Finding("freeze", f"{freeze.by} froze {freeze.scope}", "saysod thaw"))
     return findings
-
-
-async def _target(gate: OpenHome, name: str) -> Finding:
-    target, subject = gate.config.targets[name], f"target {name}"
-    consent = await gate.store.state.get(Consent, name.lower())
-    if consent is None or consent.hash != target.hash:
-        return Finding(subject, "it is new or changed, and so off", "saysod consent")
-    try:
-        for reference in target.credentials:
-            await gate.secrets.resolve(reference)
-    except ConfigError as error:
-        return Finding(subject, "its credential is missing", str(error))
-    return Finding(subject, "it has your consent and its credential")
 
 
 async def _channels(gate: OpenHome) -> list[Finding]:

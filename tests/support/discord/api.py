@@ -7,7 +7,7 @@ from aiohttp import web
 
 from tests.support.discord import limits, spec
 from tests.support.discord.limits import Refused
-from tests.support.discord.state import APPLICATION, GUILD, user
+from tests.support.discord.state import APPLICATION, GUILD, VIEW_CHANNEL, user
 
 PREFIX = "/api/v10"
 MESSAGES = "/channels/{channel_id}/messages"
@@ -96,7 +96,7 @@ class Api:
             "name": "sayso",
             "description": "",
             "icon": None,
-            "bot_public": False,
+            "bot_public": self.discord.public_bot,
             "bot_require_code_grant": False,
             "owner": user("1"),
             "verify_key": self.discord.public_key,
@@ -112,11 +112,21 @@ class Api:
 
     def guild_channels(self, _, guild):
         voice = {"id": "900000000000000009", "type": 2, "name": "Lounge"}
-        return [*(self.channel(_, channel) for channel in self.discord.channels), voice]
+        seen = [each for each in self.discord.channels if each not in self.discord.closed_channels]
+        return [*(self.channel(_, channel) for channel in seen), voice]
 
     def channel(self, _, channel):
         self.discord.require_channel(channel)
-        return {"id": channel, "type": 0, "name": self.discord.channels.get(channel)}
+        known = {"id": channel, "guild_id": GUILD}
+        if parent := self.discord.threads.get(channel):
+            return known | {"type": 11, "name": "a thread", "parent_id": parent}
+        private = [
+            {"id": GUILD, "type": 0, "allow": "0", "deny": str(VIEW_CHANNEL)},
+            {"id": APPLICATION, "type": 1, "allow": str(VIEW_CHANNEL), "deny": "0"},
+        ]
+        rules = [] if channel in self.discord.public_channels else private
+        name = self.discord.channels.get(channel)
+        return known | {"type": 0, "name": name, "permission_overwrites": rules}
 
     def open_dm(self, body):
         return {"id": self.discord.dm_channel(body["recipient_id"]), "type": 1}

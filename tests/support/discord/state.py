@@ -11,6 +11,7 @@ GUILD = "900000000000000002"
 CHANNEL = "900000000000000003"
 TOKEN = "simulated.bot.token"
 NONCE_WINDOW = 120
+VIEW_CHANNEL, CREATE_THREADS, SEND_IN_THREADS = 1 << 10, 1 << 35, 1 << 38
 _EPOCH_MS = 1420070400000
 
 
@@ -69,7 +70,11 @@ class Message:
 class State:
     def __init__(self, clock):
         self.clock = clock
-        self.channels = {CHANNEL: "approvals"}
+        self.channels = {CHANNEL: "approvals"}  # private, with the bot in them, unless listed below
+        self.public_channels = set()
+        self.closed_channels = set()  # private, and the bot is not in them
+        self.threads = {}  # id -> the id of its channel
+        self.permissions = 0  # that the invite gave, beyond viewing and writing in channels
         self.dms = {}  # channel id -> user id
         self.closed_dms = set()
         self.can_read_history = True
@@ -96,8 +101,11 @@ class State:
         return [m for m in self.posted if m.channel == channel and not (m.deleted or m.private)]
 
     def require_channel(self, channel):
+        channel = self.threads.get(channel, channel)
         if channel not in self.channels and channel not in self.dms:
             raise Refused(404, 10003, "Unknown Channel")
+        if channel in self.closed_channels:
+            raise Refused(403, 50001, "Missing Access")
 
     def find(self, channel, message_id):
         for message in self.messages(channel):
@@ -115,6 +123,8 @@ class State:
 
     def post(self, channel, body):
         self.require_channel(channel)
+        if channel in self.threads and not self.permissions & SEND_IN_THREADS:
+            raise Refused(403, 50013, "Missing Permissions")
         if self.dms.get(channel) in self.closed_dms:
             raise Refused(403, 50007, "Cannot send messages to this user")
         reference = body.get("message_reference")

@@ -1,15 +1,17 @@
 """The ways a call to Discord fails. None of them carries a token or a message body."""
 
+from sayso.tls import TlsFailure
+
 _FIXES = {
     10003: "that channel does not exist; copy its id again or run `saysod setup discord`",
     10008: "the message has been deleted",
     10013: "that user does not exist; run `saysod pair NAME`",
     10062: "the press was answered too late",
-    50001: "the bot cannot see that channel; invite it and allow View Channel",
+    50001: "the bot cannot see that channel; invite it, and add it there if the channel is private",
     50007: "that person does not accept direct messages from the bot",
     50008: "that is not a text channel; choose another",
     50013: "the bot lacks a permission; allow it View Channel, Send Messages and "
-    "Read Message History",
+    "Read Message History, and for a thread Send Messages in Threads",
     50278: "that person shares no server with the bot",
 }
 
@@ -21,9 +23,12 @@ class DiscordError(Exception):
 class Unavailable(DiscordError):
     """No usable answer came. The call may have taken effect, unless it `never_left`."""
 
-    def __init__(self, why: str, *, never_left: bool = False) -> None:
+    def __init__(
+        self, why: str, *, never_left: bool = False, tls: TlsFailure | None = None
+    ) -> None:
         super().__init__(why)
         self.never_left = never_left
+        self.tls = tls
 
 
 class RateLimited(DiscordError):

@@ -8,6 +8,7 @@ from typing import Any
 
 import aiohttp
 
+from sayso.tls import tls_failure
 from sayso_adapters.discord.wire.errors import BadToken, Unavailable, rejection
 from sayso_adapters.discord.wire.rate_limits import RateLimits
 from sayso_adapters.network.answers import json_of
@@ -143,11 +144,13 @@ class Rest:
                 return response.status, response.headers, await json_of(response)
         except (aiohttp.ClientError, TimeoutError) as error:
             # The original error quotes the URL, which can hold an interaction's token.
-            raise Unavailable(
+            why = (
                 f"Discord could not be reached ({type(error).__name__}). "
-                "Check the network and channels.discord.api_url.",
-                never_left=never_connected(error),
-            ) from None
+                "Check the network and channels.discord.api_url."
+            )
+            if tls := tls_failure(error):
+                why = tls.sentence("Discord")
+            raise Unavailable(why, never_left=never_connected(error), tls=tls) from None
 
 
 def _raise_for(status: int, reply: object) -> None:

@@ -1,0 +1,31 @@
+"""What the bot asks to be allowed, and who can read a channel."""
+
+from sayso_adapters.discord.wire.rest import Json, Rest
+
+TEXT_CHANNELS = (0, 5)  # plain, and for announcements
+THREADS = (10, 11, 12)
+_PRIVATE_THREAD = 12
+
+_VIEW_CHANNEL, _SEND_MESSAGES, _READ_HISTORY = 1 << 10, 1 << 11, 1 << 16
+_CREATE_THREADS, _SEND_IN_THREADS = 1 << 35, 1 << 38
+_PERMISSIONS = _VIEW_CHANNEL | _SEND_MESSAGES | _READ_HISTORY | _CREATE_THREADS | _SEND_IN_THREADS
+
+
+def invite_link(application_id: str) -> str:
+    return (
+        f"https://discord.com/oauth2/authorize?client_id={application_id}"
+        f"&scope=bot+applications.commands&permissions={_PERMISSIONS}"
+    )
+
+
+async def is_private(rest: Rest, channel: Json) -> bool:
+    """As Discord's Private Channel switch means it: @everyone is denied View Channel there."""
+    if channel.get("type") == _PRIVATE_THREAD:
+        return True
+    if channel.get("type") in THREADS and channel.get("parent_id"):
+        channel = await rest.channel(channel["parent_id"])
+    everyone = channel.get("guild_id")  # that role has the server's id
+    return any(
+        rule["id"] == everyone and int(rule["deny"]) & ~int(rule["allow"]) & _VIEW_CHANNEL
+        for rule in channel.get("permission_overwrites") or ()
+    )
