@@ -9,12 +9,11 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
-from sayso_gate.shell import Words
+from sayso_gate.shell import KEYWORDS, LONGEST, Words
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
-LONGEST = 10_000
 MOST_COMMANDS = 100
 
 _SEQUENCES = {"program", "list", "pipeline", "redirected_statement"}
@@ -25,7 +24,13 @@ _BARE = r"[\w@%+=:,./^-]"
 _QUOTED = r"""'[^']*'|"(?:[^"$`\\!]|\\[^$`\n!])*\""""
 _WORD = re.compile(rf"(?:(?:\w|\./)(?:{_BARE}|[*?]|(?<=\w)~)*+|(?:{_BARE}|{_QUOTED})++)")
 _PROGRAM = re.compile(r"[\w./+-]+", re.ASCII)
-_KEYWORDS = {"time", "coproc", "in", "esac", "then", "else", "elif", "fi", "do", "done"}
+# The parser's time and memory grow with the square of a line that it has to repair, so it is given
+# only what has the outline of a few plain commands.
+_NAME = rf"(?!(?:{'|'.join(KEYWORDS)})(?![\w./+-]))[\w./+-]++(?![^\s;&|<>])"
+_PIECE = rf"(?:{_HARMLESS_REDIRECT.pattern})(?![^\s;&|<>])|{_BARE}|[*?~ \t]|{_QUOTED}"
+_COMMAND = rf"{_NAME}(?:{_PIECE})*+"
+_JOIN = r"(?:&&|\|\||[;|\n])\s*+"
+_OUTLINE = re.compile(rf"\s*+{_COMMAND}(?:{_JOIN}{_COMMAND}){{0,{MOST_COMMANDS - 1}}}+[;\n]?\s*+")
 
 
 class _NotPlain(Exception):
@@ -36,6 +41,8 @@ class _NotPlain(Exception):
 def plain_commands(line: str) -> tuple[Words, ...] | None:
     if len(line) > LONGEST or not line.replace("\n", "").replace("\t", "").isprintable():
         return None
+    if not _OUTLINE.fullmatch(line) or len(_HARMLESS_REDIRECT.findall(line)) > 3 * MOST_COMMANDS:
+        return None
     source = line.encode()
     root = _parser().parse(source).root_node
     try:
@@ -45,7 +52,7 @@ def plain_commands(line: str) -> tuple[Words, ...] | None:
     except (_NotPlain, RecursionError):
         return None
     is_plain = not root.has_error and not between.strip()
-    return commands if is_plain and 0 < len(commands) <= MOST_COMMANDS else None
+    return commands if is_plain and commands else None
 
 
 @cache
@@ -74,7 +81,6 @@ def _words(command: "Node", source: bytearray) -> Words:
     is_plain = (
         command.children[0].type == "command_name"
         and _PROGRAM.fullmatch(texts[0])
-        and texts[0] not in _KEYWORDS
         and all(_WORD.fullmatch(text) for text in texts)
         and whole.count("\n") == sum(text.count("\n") for text in texts)
     )

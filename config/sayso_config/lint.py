@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
+from sayso_config import policy_lint
 from sayso_config.channels import Account
 from sayso_config.destinations import destinations_for, people_at
 from sayso_config.schema import Config
@@ -78,7 +79,7 @@ def _target_errors(config: Config) -> Iterator[str]:
 
 
 def warnings(config: Config) -> Iterator[str]:
-    """What fails closed, but is probably not meant."""
+    """What does not stop sayso, but is probably not meant."""
     held = [config.capabilities_of(name) for name in config.principals]
     approvers = [capabilities for capabilities in held if APPROVE in capabilities]
     if not approvers:
@@ -91,3 +92,4 @@ def warnings(config: Config) -> Iterator[str]:
         able = sum((action.approvers or APPROVE) in capabilities for capabilities in approvers)
         if approvers and able < action.quorum:
             yield f'actions."{pattern}": it needs {action.quorum} approvers, and {able} may decide'
+    yield from policy_lint.warnings(config)

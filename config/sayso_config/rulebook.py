@@ -1,10 +1,14 @@
 """Translates the config into the gate's own terms."""
 
+from collections.abc import Iterator
+
+from sayso_config.condition_lint import mistakes
 from sayso_config.destinations import destinations_for
 from sayso_config.schema import Config, PolicyConfig, Selecting, TierConfig
+from sayso_gate.lookalikes import retyped
 from sayso_gate.pattern import Selector
 from sayso_gate.permission import Permissions
-from sayso_gate.policy import Policy
+from sayso_gate.policy import Disposition, Policy
 from sayso_gate.principal import Principal
 from sayso_gate.risk import DEFAULT_TIERS, Tier
 from sayso_gate.rulebook import ActionEntry, Route, Rulebook
@@ -34,16 +38,9 @@ def rulebook(config: Config, permissions: Permissions, split_shell: Splitter) ->
             ActionEntry(pattern, **dict(entry)) for pattern, entry in config.actions.items()
         ),
         policies=tuple(
-            Policy(
-                f"policies[{number}]",
-                _selector(entry),
-                entry.then,
-                entry.when,
-                entry.digest,
-                command,
-            )
+            policy
             for number, entry in enumerate(config.policies, 1)
-            for command in _commands(entry)
+            for policy in _policies(f"policies[{number}]", entry)
         ),
         split_shell=split_shell,
         routes=tuple(
@@ -52,7 +49,9 @@ def rulebook(config: Config, permissions: Permissions, split_shell: Splitter) ->
         ),
         default_destinations=_destinations(config, *config.channels.switched_on),
         targets={
-            name.lower(): Target(name.lower(), t.hash, t.deadline, t.repeat_window, t.preview)
+            name.lower(): Target(
+                name.lower(), t.hash, t.deadline, t.repeat_window, t.preview, t.choosing_params
+            )
             for name, t in config.targets.items()
         },
         token_ttl=config.tokens.ttl,
@@ -67,8 +66,16 @@ def _tier(default: Tier, entry: TierConfig) -> Tier:
     return Tier(entry.ttl or default.ttl, entry.nudge or default.nudge, entry.require_signed)
 
 
-def _commands(entry: PolicyConfig) -> list[CommandPattern | None]:
-    return [CommandPattern(tuple(each.split()), entry.options) for each in entry.command] or [None]
+def _policies(name: str, entry: PolicyConfig) -> Iterator[Policy]:
+    """One for each of its commands. A deny also covers what its text looks like."""
+    texts = [*entry.command, *map(retyped, entry.command if entry.then is Disposition.DENY else ())]
+    each_command = dict.fromkeys(tuple(text.split()) or (text,) for text in texts if text)
+    mistaken = frozenset(each.condition for each in mistakes(entry) if each.fails_open)
+    for words in each_command or [()]:
+        command = CommandPattern(words, entry.options) if words else None
+        yield Policy(
+            name, _selector(entry), entry.then, entry.when, entry.digest, command, mistaken
+        )
 
 
 def _selector(entry: Selecting) -> Selector:

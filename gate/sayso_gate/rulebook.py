@@ -10,9 +10,10 @@ from sayso_gate.kinds import kind_of
 from sayso_gate.kinds.plain import Demands
 from sayso_gate.pattern import Selector, matches
 from sayso_gate.permission import Permissions
-from sayso_gate.policy import Policy, Ruling, rule_on, strictest
+from sayso_gate.policy import Disposition, Policy
 from sayso_gate.principal import Kind, Principal
 from sayso_gate.risk import Risk, Tier, highest
+from sayso_gate.ruling import Ruling, rule_on, strictest
 from sayso_gate.shell import Splitter
 from sayso_gate.target import Target
 
@@ -126,12 +127,20 @@ class Rulebook:
         )
 
     def ruling(self, action: Action, terms: Terms, agent: str) -> Ruling:
-        ruling = rule_on(self._selected(action.name, terms.risk, agent), action, self.split_shell)
-        if terms.risk is terms.listed_risk:
-            return ruling
         # Raising the risk must not carry an ask out from under a stricter rule.
-        as_listed = self._selected(action.name, terms.listed_risk, agent)
-        return strictest(ruling, rule_on(as_listed, action, self.split_shell))
+        return strictest(
+            rule_on(
+                self._selected(action.name, risk, agent), action, self.split_shell, self.targets
+            )
+            for risk in dict.fromkeys((terms.risk, terms.listed_risk))
+        )
+
+    def allowing_rule(self, action: Action, terms: Terms, requester: Principal) -> str | None:
+        """The name of the rule that spares a person this question, if there is one."""
+        if terms.why_no_rule_allows(requester):
+            return None
+        ruling = self.ruling(action, terms, requester.name)
+        return ruling.by if ruling.then is Disposition.ALLOW else None
 
     def destinations(self, action: Action, risk: Risk, agent: str) -> dict[str, timedelta]:
         """Each destination that shows this ask, once, with the delay before it does."""

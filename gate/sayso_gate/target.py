@@ -18,6 +18,7 @@ class Target:
     repeat_window: timedelta
     # Where it would go and what it would say. Raises Refusal for params that do not fit.
     preview: Callable[[Params], Params]
+    choosing_params: frozenset[str]  # by which an agent picks among its `choices`
 
 
 def target_name(send: Action) -> str:

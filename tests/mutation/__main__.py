@@ -27,6 +27,7 @@ TESTS = [
     *(f"tests/{name}/test_*.py" for name in ("gate", "api", "link", "store", "inbox", "operator")),
     *(f"tests/{name}/test_*.py" for name in ("discord", "contract")),
     *(f"tests/agents/test_{name}.py" for name in ("aap", "shell_policies", "starter_policy")),
+    "tests/agents/test_respelling.py",
     "tests/faults/test_clock.py",
     f"{trials.ELEVATION_TESTS}*.py",
 ]

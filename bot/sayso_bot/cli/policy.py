@@ -16,13 +16,15 @@ from sayso_bot.cli.suggestions import suggestions
 from sayso_bot.runtime import reloading
 from sayso_bot.runtime.home import Home
 from sayso_bot.runtime.opening import OpenHome
+from sayso_config import policy_lint
 from sayso_config.loading import read
 from sayso_gate.action import Action
 from sayso_gate.approval.guards import objection
 from sayso_gate.cards.text import visible
 from sayso_gate.params import parse_params
-from sayso_gate.policy import Disposition, Ruling
+from sayso_gate.policy import Disposition
 from sayso_gate.risk import Risk
+from sayso_gate.ruling import Ruling
 
 
 @click.group()
@@ -57,8 +59,8 @@ def _reasons(ruling: Ruling) -> Iterator[str]:
     for rule in ruling.matching:
         beaten_by = [other.name for other in ruling.matching if other.beats(rule)]
         yield f"{rule}: {'beaten by ' + ', '.join(beaten_by) if beaten_by else 'unbeaten'}"
-    for rule in ruling.doubtful:
-        yield f"{rule}: a value that it tests is missing or of another type"
+    for rule, why in ruling.doubtful:
+        yield f"{rule}: {why}"
 
 
 @policy.command()
@@ -79,6 +81,10 @@ def add(home: Home, file: BinaryIO, yes: bool) -> None:
     # What is shown is what was parsed, so no comment in the file can misdescribe it.
     for line in tomlkit.dumps({"policies": new}).split("\n"):
         click.echo(visible(line))
+    proposed = tomlkit.parse(read(path))
+    _append(proposed, new)
+    for warning in policy_lint.warnings(parse(proposed.as_string(), path), first=known + 1):
+        say(f"Warning: {warning}")
     if not yes and not (sys.stdin.isatty() and click.confirm("Add these?", err=True)):
         raise click.ClickException("Nothing was added. With no terminal, pass --yes.")
     with editing(path) as current:

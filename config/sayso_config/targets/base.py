@@ -3,6 +3,7 @@
 import hashlib
 import json
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated, Any
@@ -80,6 +81,10 @@ class TargetTable(Table):
         return timedelta()
 
     @property
+    def choosing_params(self) -> frozenset[str]:
+        return frozenset(s.param for s in _slots(self) if isinstance(s, Static) and s.param)
+
+    @property
     @abstractmethod
     def credentials(self) -> list[str]:
         """The references of the only secrets that it is given."""
@@ -105,8 +110,14 @@ class TargetTable(Table):
 
 
 def used_names(table: Table) -> set[str]:
-    slots = [value for _, value in table]
-    return {
-        *(name for s in slots if isinstance(s, Static | Content | Shape) for name in s.names),
-        *(name for s in slots if isinstance(s, Table) for name in used_names(s)),
-    }
+    return {name for slot in _slots(table) for name in slot.names}
+
+
+def _slots(table: Table) -> Iterator[Static | Content]:
+    for _, value in table:
+        if isinstance(value, Static | Content):
+            yield value
+        elif isinstance(value, Shape):
+            yield from value.slots
+        elif isinstance(value, Table):
+            yield from _slots(value)

@@ -108,12 +108,12 @@ class Shape:
         return cls(_shaped(value))
 
     @property
-    def names(self) -> set[str]:
-        return {name for slot in _slots(self.root) for name in slot.names}
+    def slots(self) -> list[Static | Content]:
+        return list(_slots(self.root))
 
     @property
     def fluid_names(self) -> set[str]:
-        return {name for s in _slots(self.root) if isinstance(s, Content) for name in s.names}
+        return {name for s in self.slots if isinstance(s, Content) for name in s.names}
 
     def fill(self, params: Params) -> Any:
         return _filled(self.root, params)

@@ -1,9 +1,10 @@
 """A command that `sayso run` has bound: its words, program, folder, environment and files."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, Self
+from pathlib import PurePath
+from typing import ClassVar, Self
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
@@ -11,11 +12,12 @@ from sayso_gate.action import Action, Params
 from sayso_gate.cards.masking import MASK
 from sayso_gate.cards.text import block
 from sayso_gate.cards.writer import BodyWriter
+from sayso_gate.kinds import command_rules
 from sayso_gate.kinds.plain import Demands, RequestKind
 from sayso_gate.permission import ELEVATE
-
-if TYPE_CHECKING:
-    from sayso_gate.policy import Policy
+from sayso_gate.policy import Policy
+from sayso_gate.shell import Command, Splitter
+from sayso_gate.target import Target
 
 _AS_ITSELF = Demands(longest_token_ttl=timedelta(seconds=60))
 _AS_ANOTHER_USER = _AS_ITSELF._replace(capabilities=frozenset({ELEVATE}), human_decides=True)
@@ -48,14 +50,31 @@ class _Command(BaseModel, strict=True, extra="forbid"):
 class CommandKind(RequestKind):
     names = "cmd"
     can_be_edited = False
+    param_types: ClassVar[Mapping[str, object]] = {
+        "argv": list[str],
+        "program": PurePath,
+        "cwd": PurePath,
+        "user": str,
+        "run_as": str,
+        "env": dict,
+        "files": list[dict[str, object]],
+        "stdin": dict,
+        "empty_cwd": bool,
+    }
+    omits_unused_params = True
 
     def demands(self, action: Action) -> Demands:
         return _AS_ANOTHER_USER if "run_as" in action.params else _AS_ITSELF
 
-    def why_allow_falls_short(self, action: Action, allows: Sequence["Policy"]) -> str | None:
-        if "run_as" in action.params and not any(rule.tests("run_as") for rule in allows):
-            return "an allow for another user's command must name `run_as`, or its digest"
-        return None
+    def commands(self, action: Action, split: Splitter) -> Sequence[Command] | None:
+        if "argv" not in action.params:
+            return super().commands(action, split)
+        return command_rules.commands(action.params)
+
+    def why_allow_falls_short(
+        self, action: Action, allow: Policy, targets: Mapping[str, Target]
+    ) -> str | None:
+        return command_rules.why_allow_falls_short(action.params, allow)
 
     def denial_subject(self, action: Action) -> str:
         match action.params:

@@ -1,18 +1,18 @@
 """A plain ask, which a yes turns into a token. Every other kind says how it differs from this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from msgspec.structs import replace
 
 from sayso_gate.action import Action, Params
 from sayso_gate.cards.writer import BodyWriter
+from sayso_gate.policy import Policy
 from sayso_gate.records import Request, Status
+from sayso_gate.shell import Command, Splitter
+from sayso_gate.target import Target
 from sayso_gate.transaction import Transaction
-
-if TYPE_CHECKING:
-    from sayso_gate.policy import Policy
 
 
 class Demands(NamedTuple):
@@ -27,6 +27,10 @@ class RequestKind:
     names = "*"  # the actions of this kind, as a pattern
     can_be_edited = True
     yields_token = True
+    # Where every ask has the same params: each one's type. `PurePath` is text of an absolute path.
+    param_types: ClassVar[Mapping[str, object]] = {}
+    # Whether a missing param is just unused, so that an allow which tests it simply does not hold.
+    omits_unused_params = False
 
     # Checks
 
@@ -34,11 +38,20 @@ class RequestKind:
         return _NO_DEMANDS
 
     def shell_line(self, action: Action) -> object:
-        """What a policy's `command` is matched against."""
         return action.params.get("command")
 
-    def why_allow_falls_short(self, action: Action, allows: Sequence["Policy"]) -> str | None:
-        """Why these rules, though they match, are too broad to spare a person the question."""
+    def commands(self, action: Action, split: Splitter) -> Sequence[Command] | None:
+        """What a policy's `command` is matched against. None unless it is all plain commands."""
+        line = self.shell_line(action)
+        if not isinstance(line, str) or not (found := split(line)):
+            return None
+        has_pipe = "|" in line.replace("||", "")
+        return [Command(words, is_piped=has_pipe and n > 0) for n, words in enumerate(found)]
+
+    def why_allow_falls_short(
+        self, action: Action, allow: Policy, targets: Mapping[str, Target]
+    ) -> str | None:
+        """Why this rule, though it matches, is too broad to spare a person the question."""
         return None
 
     def denial_subject(self, action: Action) -> str:
@@ -77,7 +90,9 @@ class RequestKind:
         if request.status is not Status.APPROVED:
             return request
         token_ttl = tx.rules.terms(request.action, request.risk).token_ttl
-        return replace(request, token_expires_at=tx.now + token_ttl)
+        # The token of a standing grant arrives with the grant's end as its latest time.
+        latest = request.token_expires_at or tx.now + token_ttl
+        return replace(request, token_expires_at=min(latest, tx.now + token_ttl))
 
     def after_withdrawal(self, tx: Transaction, request: Request, actor: str) -> Request:
         return request

@@ -1,7 +1,6 @@
 """A send yields no token. After a yes, the gate itself delivers the message to its target."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -10,12 +9,10 @@ from sayso_gate.errors import Refusal
 from sayso_gate.kinds.plain import Demands, RequestKind
 from sayso_gate.link import consent, delivery
 from sayso_gate.permission import LINK
+from sayso_gate.policy import Policy
 from sayso_gate.records import Delivery, Request, Send, Status
-from sayso_gate.target import SEND_PREFIX
+from sayso_gate.target import SEND_PREFIX, Target, target_name
 from sayso_gate.transaction import Transaction
-
-if TYPE_CHECKING:
-    from sayso_gate.policy import Policy
 
 _DEMANDS = Demands(capabilities=frozenset({LINK}))
 _DELIVERIES = {
@@ -34,9 +31,18 @@ class SendKind(RequestKind):
     def demands(self, action: Action) -> Demands:
         return _DEMANDS
 
-    def why_allow_falls_short(self, action: Action, allows: Sequence["Policy"]) -> str | None:
-        if not any(rule.names_exactly(action) for rule in allows):
+    def why_allow_falls_short(
+        self, action: Action, allow: Policy, targets: Mapping[str, Target]
+    ) -> str | None:
+        if not allow.names_exactly(action):
             return "an allow for a send must name its target exactly"
+        target = targets.get(target_name(action))
+        choosing = sorted(target.choosing_params) if target else []
+        if untested := [f"`{name}`" for name in choosing if not allow.tests(name)]:
+            return (
+                "an allow for a send must test each param that picks among the target's choices: "
+                f"add {' and '.join(untested)} to the `when` of {allow.name}"
+            )
         return None
 
     async def prepare(self, tx: Transaction, request: Request) -> Request:

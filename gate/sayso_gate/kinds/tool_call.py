@@ -1,11 +1,22 @@
 """A coding agent's tool call, as a hook sends it: the tool's own arguments are under `input`."""
 
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import ClassVar
+
 from sayso_gate.action import Action
 from sayso_gate.kinds.plain import RequestKind
 
 
 class ToolCallKind(RequestKind):
     names = "tool.*"
+    param_types: ClassVar[Mapping[str, object]] = {
+        "input": dict,
+        "cwd": PurePath,
+        "paths": list[PurePath],
+        "removes": list[PurePath],
+        "tool": str,
+    }
 
     def shell_line(self, action: Action) -> object:
         arguments = action.params.get("input")
