@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from sayso_gate.approval.ending import end, void
+from sayso_gate.approval.freezing import last_thaw
 from sayso_gate.principal import GATE
 from sayso_gate.records import EVERYONE, Grant, IdempotencyRecord, SignIn, Status, StoredValue, Wall
 from sayso_gate.retention import start_over
@@ -35,6 +36,8 @@ async def end_all_after_step_back(tx: Transaction, now: datetime, was: datetime 
     for name in tx.rules.principals:
         for record in await tx.state.all(IdempotencyRecord, name, "redeem"):
             tx.drop(record)  # a repeated redemption permits the action too
+    for scope in (EVERYONE, *tx.rules.principals):
+        tx.drop(StoredValue(last_thaw(scope), ""))  # new ids may now sort before it
     longest = now + tx.rules.wall_after_denial
     for wall in await tx.state.unexpired(Wall, longest):
         tx.save(replace(wall, until=longest))

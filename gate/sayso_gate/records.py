@@ -98,6 +98,7 @@ class Request(Struct, frozen=True):
     redeemed_by: str | None = None
     report: Report | None = None
     voided: bool = False
+    granted_by: str | None = None  # the request whose standing grant approved this one
     send: Send | None = None
     erased: bool = False  # its params, reason and notes, by retention
 
@@ -114,6 +115,13 @@ class Request(Struct, frozen=True):
         if self.is_queued and self.send and not self.voided:
             return self.send.deadline
         return None if self.redeemed_at or self.voided else self.token_expires_at
+
+    @property
+    def rests_on(self) -> Cause | None:
+        """What its answer came from. A person who sends again has said yes themselves."""
+        if self.send and self.send.repeated:
+            return Cause.APPROVER
+        return self.decision.cause if self.decision else None
 
     @property
     def is_queued(self) -> bool:

@@ -54,7 +54,7 @@ async def test_a_grant_is_audited_when_it_is_given_used_and_ended(world):
     await world.reload(base=BASE.replace('roles = ["approver"]', ""))
     assert (used.status, await story(world, used)) == (
         201,
-        ["builder request.asked", "second request.approved"],
+        ["builder request.asked", "second request.approved", "owner token.voided"],
     )
     assert [entry["actor"] for entry in await world.audit("grant.given")] == ["second"] * 2
     assert [entry["actor"] for entry in await world.audit("grant.revoked")] == ["owner", "sayso"]

@@ -14,8 +14,7 @@ from sayso_gate.approval.idempotency import IdempotentCall
 from sayso_gate.errors import Refusal
 from sayso_gate.kinds import kind_of
 from sayso_gate.outbox.queueing import queue_cards, save_and_update_cards
-from sayso_gate.policy import Disposition
-from sayso_gate.principal import GATE, Kind, Principal
+from sayso_gate.principal import GATE, Principal
 from sayso_gate.records import Cause, Decision, Request, Status, new_id
 from sayso_gate.risk import Risk
 from sayso_gate.rule import audited_as
@@ -75,8 +74,8 @@ async def _answer(tx: Transaction, requester: Principal, ask: Ask) -> Asked:
             tx.log("request.walled", requester.name, duplicate)
             return Asked(duplicate, is_new=False)
 
-    if approval := await _automatic_yes(tx, requester, draft, terms):
-        return Asked(await _end_at_once(tx, draft, Status.APPROVED, approval), is_new=True)
+    if approved := await _approve_unasked(tx, requester, draft, terms):
+        return Asked(approved, is_new=True)
 
     if last := await walls.blocking_request(tx, requester.name, walls.run_key(draft)):
         draft = replace(draft, walled_until=last.walled_until)
@@ -127,17 +126,17 @@ async def _join(tx: Transaction, duplicate: Request, terms: Terms) -> Request:
     return duplicate
 
 
-async def _automatic_yes(
+async def _approve_unasked(
     tx: Transaction, requester: Principal, draft: Request, terms: Terms
-) -> Decision | None:
-    if requester.kind is Kind.EPHEMERAL or not terms.grantable:
-        return None
+) -> Request | None:
     if grant := await grants.covering(tx, draft):
-        return Decision(grant.giver, GATE, Cause.GRANT, tx.now, "A standing grant covers this.")
-    ruling = tx.rules.ruling(draft.action, terms, requester.name)
-    if ruling.then is Disposition.ALLOW and not terms.why_no_rule_allows(requester):
-        return Decision(ruling.by, GATE, Cause.POLICY, tx.now, "A policy allows this.")
-    return None
+        draft = replace(draft, granted_by=grant.request_id, token_expires_at=grant.until)
+        yes = Decision(grant.giver, GATE, Cause.GRANT, tx.now, "A standing grant covers this.")
+    elif rule := tx.rules.allowing_rule(draft.action, terms, requester):
+        yes = Decision(rule, GATE, Cause.POLICY, tx.now, "A policy allows this.")
+    else:
+        return None
+    return await _end_at_once(tx, draft, Status.APPROVED, yes)
 
 
 async def _end_at_once(

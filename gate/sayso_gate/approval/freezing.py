@@ -1,12 +1,13 @@
 """The emergency stop, for one agent or for all. It leaves no walls."""
 
+from sayso_gate.approval import grants
 from sayso_gate.approval.ending import end, expire_if_overdue, void
 from sayso_gate.approval.guards import frozen
 from sayso_gate.core import Gate
 from sayso_gate.errors import Refusal
 from sayso_gate.permission import ADMIN, APPROVE
 from sayso_gate.principal import Principal
-from sayso_gate.records import EVERYONE, Freeze, Status
+from sayso_gate.records import EVERYONE, Freeze, Request, Status, StoredValue, new_id
 from sayso_gate.rule import audited_as
 from sayso_gate.state import ALL
 from sayso_gate.transaction import Transaction
@@ -40,6 +41,8 @@ async def _end_frozen(tx: Transaction, scope: str, limit: int = ALL) -> bool:
             await void(tx, request, record.by)
         elif (await expire_if_overdue(tx, request)).status is Status.PENDING:
             await end(tx, request, Status.DENIED, frozen(tx, record))
+    if len(requests) < limit:
+        await grants.end_frozen(tx, scope, record.by)
     return len(requests) == limit
 
 
@@ -54,5 +57,20 @@ async def thaw(tx: Transaction, admin: Principal, scope: str | None = None) -> l
         await _end_frozen(tx, each)
     for record in ended:
         tx.drop(record)
+        tx.save(StoredValue(last_thaw(record.scope), new_id()))
         tx.log("gate.thawed", admin.name, scope=record.scope)
     return ended
+
+
+def last_thaw(scope: str) -> str:
+    """The name of a stored value: an id, which sorts after those of all the earlier requests."""
+    return f"thawed {scope}"
+
+
+async def was_frozen_since(tx: Transaction, request: Request, redeemer: Principal) -> bool:
+    """For a token that was already spent, which a freeze has no way to void."""
+    for scope in {EVERYONE, request.requester, redeemer.name}:
+        thawed = await tx.state.get(StoredValue, last_thaw(scope))
+        if thawed and request.id < thawed.value:
+            return True
+    return False

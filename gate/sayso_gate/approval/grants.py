@@ -2,12 +2,13 @@
 
 from datetime import timedelta
 
+from sayso_gate.approval.ending import void
 from sayso_gate.approval.guards import may_decide, request_to_decide, require_human
 from sayso_gate.auth import by_name
 from sayso_gate.errors import Refusal
 from sayso_gate.kinds import kind_of
 from sayso_gate.principal import GATE, Kind, Principal
-from sayso_gate.records import Grant, Request
+from sayso_gate.records import EVERYONE, Cause, Grant, Request
 from sayso_gate.rule import audited_as
 from sayso_gate.rulebook import Rulebook
 from sayso_gate.transaction import Transaction
@@ -44,7 +45,7 @@ def give(tx: Transaction, giver: Principal, request: Request, length: timedelta)
 
 async def covering(tx: Transaction, draft: Request) -> Grant | None:
     grant = await tx.state.get(Grant, draft.requester, draft.action.digest)
-    if grant is None or tx.now >= grant.until:
+    if grant is None or tx.now >= grant.until or not can_cover(tx.rules, draft):
         return None
     if not kind_of(draft.action).has_same_effect(await tx.request(grant.request_id), draft):
         return None
@@ -57,8 +58,7 @@ async def revoke(tx: Transaction, approver: Principal, request_id: str) -> None:
     grant = await tx.state.get(Grant, request.requester, request.action.digest)
     if grant is None or tx.now >= grant.until:
         raise Refusal("not_found", "No grant stands for that request.")
-    tx.drop(grant)
-    tx.log("grant.revoked", approver.name, request)
+    await _end_with_its_tokens(tx, grant, approver.name, request)
 
 
 async def end_without_authority(tx: Transaction) -> None:
@@ -66,5 +66,23 @@ async def end_without_authority(tx: Transaction) -> None:
     for grant in await tx.state.unexpired(Grant, tx.now):
         request = await tx.request(grant.request_id)
         if not may_decide(tx.rules, by_name(tx.rules, grant.giver), request):
-            tx.drop(grant)
-            tx.log("grant.revoked", GATE, request)
+            await _end_with_its_tokens(tx, grant, GATE, request)
+
+
+async def end_frozen(tx: Transaction, scope: str, actor: str) -> None:
+    """The freeze itself voids their tokens."""
+    for grant in await tx.state.unexpired(Grant, tx.now):
+        if scope in (EVERYONE, grant.requester):
+            _end(tx, grant, actor, await tx.request(grant.request_id))
+
+
+async def _end_with_its_tokens(tx: Transaction, grant: Grant, actor: str, about: Request) -> None:
+    _end(tx, grant, actor, about)
+    for request in await tx.state.open_requests(tx.now, grant.requester):
+        if request.action.digest == grant.digest and request.rests_on is Cause.GRANT:
+            await void(tx, request, actor)
+
+
+def _end(tx: Transaction, grant: Grant, actor: str, about: Request) -> None:
+    tx.drop(grant)
+    tx.log("grant.revoked", actor, about)

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from sayso_gate.action import Action
 from sayso_gate.approval.ending import void
-from sayso_gate.approval.guards import objection_to
+from sayso_gate.approval.freezing import was_frozen_since
 from sayso_gate.approval.idempotency import IdempotentCall
+from sayso_gate.approval.lapsing import why_lapsed
 from sayso_gate.auth import derive, same_secret
 from sayso_gate.errors import Refusal
 from sayso_gate.kinds import kind_of
@@ -45,9 +46,7 @@ async def redeem(tx: Transaction, caller: Principal, server_key: bytes, claim: C
         caller.name, "redeem", claim.idempotency_key, (claim.token, claim.action.digest, owner)
     )
     earlier = await call.earlier(tx)
-    # A repeat permits the action too, so it holds no longer than the approval did.
-    in_time = earlier and earlier.token_expires_at and tx.now < earlier.token_expires_at
-    if earlier and in_time and await objection_to(tx, earlier) is None:
+    if earlier and await _may_repeat(tx, caller, earlier):
         return earlier
 
     named = _TOKEN.fullmatch(claim.token)
@@ -65,6 +64,16 @@ async def redeem(tx: Transaction, caller: Principal, server_key: bytes, claim: C
     return spent
 
 
+async def _may_repeat(tx: Transaction, caller: Principal, spent: Request) -> bool:
+    """A repeat permits the action too, so it holds no longer than the approval did."""
+    return (
+        spent.token_expires_at is not None
+        and tx.now < spent.token_expires_at
+        and not await why_lapsed(tx, spent)
+        and not await was_frozen_since(tx, spent, caller)
+    )
+
+
 async def spend(tx: Transaction, actor: str, request: Request, action: Action) -> Request:
     if request.redeemed_at:
         raise Refusal("token_spent", "This token was already used. Ask again.")
@@ -75,8 +84,8 @@ async def spend(tx: Transaction, actor: str, request: Request, action: Action) -
         raise Refusal("token_expired", f"This approval ran out at {at} UTC. Ask again.")
     if action.digest != request.action.digest:
         raise Refusal("scope_mismatch", "The action or its params are not the ones approved.")
-    if denial := await objection_to(tx, request):
+    if why := await why_lapsed(tx, request):
         await void(tx, request, GATE)
-        raise Refusal("token_invalid", f"This approval no longer holds. {denial.note}")
+        raise Refusal("token_invalid", f"This approval no longer holds. {why}")
     tx.log("token.redeemed", actor, request)
     return tx.save(replace(request, redeemed_at=tx.now, redeemed_by=actor))

@@ -9,7 +9,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from sayso_gate.action import Action
-from sayso_gate.approval.guards import objection_to, request_to_decide, require_human
+from sayso_gate.approval.guards import request_to_decide, require_human
+from sayso_gate.approval.lapsing import why_lapsed
 from sayso_gate.errors import Refusal
 from sayso_gate.link.consent import open_target
 from sayso_gate.link.delivery import concluded, queued
@@ -87,8 +88,8 @@ async def _why_blocked(tx: Transaction, request: Request, send: Send) -> str | N
         return "Nobody but its requester has approved it."
     if request.voided:
         return "It was withdrawn."
-    if denial := await objection_to(tx, request):
-        return denial.note
+    if why := await why_lapsed(tx, request):
+        return why
     try:
         target = await open_target(tx, action)
         if target.hash != send.target_hash:
