@@ -49,7 +49,7 @@ def run_installed(project):
 def test_install_keeps_other_settings_and_undo_restores_them(gate, host, tmp_path):
     theirs = {"version": 1, "hooks": {HOSTS[host].event: [{"hooks": [{"command": "lint"}]}]}}
     before = ("\ufeff" + json.dumps(theirs, indent=4) + "\n").replace("\n", "\r\n").encode()
-    (file := tmp_path / HOSTS[host].settings).parent.mkdir()
+    (file := tmp_path / HOSTS[host].user_settings).parent.mkdir()
     file.write_bytes(before)
     assert install(host, "--scope", "user", "--yes") == install(host, "--scope=user", "--yes") == 0
     _theirs, ours = json.loads(file.read_bytes())["hooks"][HOSTS[host].event]

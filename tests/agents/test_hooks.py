@@ -1,14 +1,16 @@
 import io
 import json
+import re
 import signal
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from sayso import transport, wire
-from sayso.hook import call
+from sayso.hook import call, hosts
 from sayso.hook.hosts import HOSTS
 from sayso.hook.main import decide
 from tests.agents.hooking import event, why_blocked
@@ -158,6 +160,19 @@ def test_an_allowed_call_loads_none_of_the_slow_modules(gate):
     assert (done.returncode, done.stdout) == (0, "")
     assert "sayso.wire" in loaded
     assert not loaded & {"click", "http.client", "ssl", "email", "pathlib", "asyncio"}
+
+
+def test_a_host_states_every_fact_and_no_other_code_names_one():
+    assert not hosts.Host._field_defaults
+    names = {*HOSTS}
+    for host in HOSTS.values():
+        names |= {host.shell, *host.reads, *host.searches, *host.edits, *host.patches}
+        names |= {*host.bookkeeping, *host.instruction_files, host.event, host.tool_field}
+    names -= {"glob", "replace", "cursor"}  # also a condition, a way to decode and a query field
+    table = Path(hosts.__file__)
+    for file in set(table.parents[1].rglob("*.py")) - {table}:
+        assert not names & set(re.findall(r'"([\w.-]+)"', text := file.read_text())), file
+        assert "host.name ==" not in text
 
 
 def test_a_description_that_is_a_real_argument_stays_bound():

@@ -63,9 +63,7 @@ def install(
     The settings are this project's, or with --scope user those for all your projects.
     """
     host = HOSTS[name]
-    file = project / (host.local_settings or host.settings)
-    if scope == "user":
-        file = Path.home() / host.settings
+    file = Path.home() / host.user_settings if scope == "user" else project / host.project_settings
     try:
         if not undo:
             _install(console, host, file, project, timeout, allow_tests, yes)

@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 from sayso.errors import Invalid, Json
 from sayso.hook import paths
-from sayso.hook.hosts import PATCH_TOOL, Host
+from sayso.hook.hosts import Host
 
 LONGEST_REASON = 500
 PATH_ENDINGS = ("path", "paths", "file", "files", "dir", "directory", "directories", "cwd")
-GLOB_FIELDS = ("glob", "glob_pattern", "include", "include_pattern")
 
 
 class Call(NamedTuple):
@@ -28,42 +27,43 @@ def parse(host: Host, stdin: bytes) -> Call:
         event = json.loads(stdin)
     except (ValueError, RecursionError):
         event = None
-    match event:
-        case {"tool_name": str(tool), "tool_input": dict(arguments)} if tool:
+    fields = event if isinstance(event, dict) else {}
+    match fields.get(host.tool_field), fields.get(host.arguments_field):
+        case str(tool), dict(arguments) if tool:
             try:
-                return _call(host, tool, arguments, _cwd(event))
+                return _call(host, tool, arguments, _cwd(host, fields))
             except ValueError as error:
                 raise Invalid("bad_input", f"A path in it cannot be a file's: {error}.") from None
     raise Invalid(
         "bad_input",
-        "Stdin is not JSON with a `tool_name` and a `tool_input` object. "
+        f"Stdin is not JSON with a `{host.tool_field}` and a `{host.arguments_field}` object. "
         f"Run `sayso hook install {host.name}` to put the hook on the right event.",
     )
 
 
-def _cwd(event: Json) -> str:
-    roots = event.get("workspace_roots") or [None]
-    cwd = event.get("cwd") or (roots[0] if isinstance(roots, list) else roots) or os.getcwd()
-    if not isinstance(cwd, str):
-        raise Invalid("bad_input", "Its `cwd` or `workspace_roots` must name a folder, as text.")
-    return os.path.abspath(cwd)
+def _cwd(host: Host, event: Json) -> str:
+    for field in host.cwd_fields:
+        given = event.get(field)
+        if cwd := given[0] if given and isinstance(given, list) else given:
+            if not isinstance(cwd, str):
+                raise Invalid("bad_input", f"Its `{field}` must name a folder, as text.")
+            return os.path.abspath(cwd)
+    return os.getcwd()
 
 
 def _call(host: Host, tool: str, arguments: Json, cwd: str) -> Call:
     reason = ""
-    # Elsewhere a description may be a real argument, such as the text of a ticket.
-    if tool in (host.shell, "Task", "Agent") and isinstance(arguments.get("description"), str):
-        reason = " ".join(arguments.pop("description").split())[:LONGEST_REASON]
+    if (field := host.reason_fields.get(tool)) and isinstance(arguments.get(field), str):
+        reason = " ".join(arguments.pop(field).split())[:LONGEST_REASON]
     named = {path for text in _path_fields(arguments) for path in paths.readings(cwd, text)}
     command = arguments.get("command")
     more: Json = {}
     if tool == host.shell and isinstance(command, str):
         named = paths.of_line(named or {cwd}, command)
     elif tool in host.searches:
-        fields = (*GLOB_FIELDS, "pattern") if tool.lower() == "glob" else GLOB_FIELDS
-        globs = [text for field in fields for text in _texts(arguments.get(field))]
+        globs = [text for field in host.searches[tool] for text in _texts(arguments.get(field))]
         named = paths.of_search(named or {cwd}, globs)
-    elif tool == PATCH_TOOL and isinstance(command, str):
+    elif tool in host.patches and isinstance(command, str):
         touched, removed = paths.of_patch(cwd, command)
         named |= touched
         more["removes"] = paths.resolved(removed)

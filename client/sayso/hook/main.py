@@ -31,7 +31,8 @@ def decide(host: Host, options: list[str]) -> Json | None:
             from sayso.hook import asking, call
 
             asked = call.parse(host, sys.stdin.buffer.read())
-            return host.allow(asking.obtain(asked, profile_name, deadline))
+            by_person = asking.obtain(asked, profile_name, deadline)
+            return host.allowed_by_person if by_person else host.allowed_by_policy
     except SaysoError as error:
         why = error.detail
     except Stopped as stop:

@@ -18,9 +18,7 @@ def entry(host: Host, timeout: int, profile_file: Path) -> Json:
     # -E and -P keep the environment and the project's files out of the hook's imports.
     words = [sys.executable, "-E", "-P", "-m", "sayso", "hook", host.name]
     words += ["--timeout", str(timeout), "--profile", str(profile_file)]
-    command = f"{shlex.join(words)} {FALLBACK}"
-    hook = {"command": command, "timeout": timeout * host.ticks_per_second, **host.switch}
-    return hook if host.name == "cursor" else {"hooks": [{"type": "command", **hook}]}
+    return host.entry(f"{shlex.join(words)} {FALLBACK}", timeout)
 
 
 def changed(host: Host, path: Path, ours: Json | None) -> tuple[str, str]:
@@ -44,8 +42,8 @@ def changed(host: Host, path: Path, ours: Json | None) -> tuple[str, str]:
         del settings["hooks"][host.event]
     if not settings["hooks"]:
         del settings["hooks"]
-    if ours and host.name == "cursor":
-        settings.setdefault("version", 1)
+    if ours:
+        settings |= {k: v for k, v in host.required_settings.items() if k not in settings}
     return before, _styled_like(before, settings)
 
 

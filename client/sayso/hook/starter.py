@@ -14,7 +14,7 @@ from pathlib import Path
 from sayso import profile
 from sayso.errors import Invalid, Json
 from sayso.hook.commands import READING, Commands
-from sayso.hook.hosts import PATCH_TOOL, Host
+from sayso.hook.hosts import HOSTS, Host
 
 CREDENTIALS = (
     *(".env*", "*.env", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials"),
@@ -26,7 +26,12 @@ RUN_LATER = (
     ".*",  # .git, .envrc, .mcp.json, each host's settings, CI: in whatever spelling
     "HEAD",  # It makes a folder a bare repository, whose `config` names programs for git to run.
     *("node_modules", "venv", "site-packages", "*.pth"),
-    *("settings.json", "settings.local.json", "hooks.json", "CLAUDE.md", "AGENTS.md", "GEMINI.md"),
+    # Every host's, since one agent could leave instructions for another.
+    *dict.fromkeys(
+        Path(file).name
+        for host in HOSTS.values()
+        for file in (host.user_settings, host.project_settings, *host.instruction_files)
+    ),
 )
 
 
@@ -76,11 +81,12 @@ def _allowances(host: Host, project: Path, accepted: Iterable[Commands]) -> Iter
         writable["none_under"] = programs
     for tool in host.bookkeeping:
         yield allow(tool)
-    for tool in host.reads + host.searches:
+    for tool in (*host.reads, *host.searches):
         yield allow(tool, when={"paths": readable})
     for tool in host.edits:
-        keeps_files = {"removes": {"none_under": "/"}} if tool == PATCH_TOOL else {}
-        yield allow(tool, when={"paths": writable, **keeps_files})
+        yield allow(tool, when={"paths": writable})
+    for tool in host.patches:
+        yield allow(tool, when={"paths": writable, "removes": {"none_under": "/"}})
     for patterns, options in (*READING, *accepted):
         yield allow(host.shell, command=patterns, options=options.split(), when={"paths": readable})
 
