@@ -1,12 +1,25 @@
 """What a request's state means for the agent that asked."""
 
-from sayso.errors import Cancelled, Denied, Expired, Json, NotSent, Refused, SaysoError, Undecided
+from sayso.errors import (
+    Cancelled,
+    Denied,
+    Expired,
+    Invalid,
+    Json,
+    NotSent,
+    Refused,
+    SaysoError,
+    Undecided,
+)
 
 
 def token_of(request: Json) -> str:
     """Return the token, or raise why there is none. The error carries the request."""
     if request["status"] == "approved" and request.get("token"):
         return str(request["token"])
+    if (sending := (request.get("delivery") or {}).get("status")) in ("queued", "sent"):
+        detail = f"A send has no token: the gate performs it. This one is {sending}."
+        raise Invalid("is_a_send", f"{detail} Do not ask again.", request)
     raise why_not(request)
 
 

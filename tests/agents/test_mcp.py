@@ -42,6 +42,8 @@ async def test_the_tools_say_pending_and_then_how_it_ended(saysod):
 
         yes, no, gone = [await call("ask", action=a, params={"n": 1}, reason="r") for a in "abc"]
         sent = await call("send", target="status", params={"text": "up"}, reason="r")
+        cased = await call("ask", action="Send.status", params={"text": "up"}, reason="r")
+        assert cased["status"] == "is_a_send"
         late = saysod.ask("d", ttl_seconds=1)
         assert {each["status"] for each in (yes, no, gone, sent)} == {"pending"}
         saysod.decide(yes["id"])

@@ -113,8 +113,25 @@ async def test_a_send_gives_its_result_or_says_that_it_failed(saysod, gate):
     assert await send("up") == 41
     with pytest.raises(NotSent):
         await send("bad")
+
+
+@pytest.mark.parametrize("action", ["send.status", "Send.status", "SEND.Status"])
+async def test_a_send_in_any_case_is_refused_where_a_token_is_expected(saysod, gate, action):
+    params, terms = {"text": "unasked"}, {"reason": "r", "ttl_seconds": 1}
     with pytest.raises(Invalid, match="Use `send`"):
-        await gate.ask("send.status", reason="r")
+        await gate.ask(action, params, **terms)
+    with pytest.raises(Invalid, match="Use `send`"):
+        async with gate.approved(action, params, **terms):
+            pass
+    assert not pending(saysod, action)
+
+
+def test_the_command_never_calls_a_delivered_send_unsent(saysod):
+    asking = saysod.spawn("ask", "Send.Status", "--params", '{"text": "cased"}', "--reason", "r")
+    id = saysod.decide(asking.request_id())["id"]
+    assert asking.finish().stdout == "41\n"
+    redeemed = saysod.sayso("redeem", id)
+    assert (redeemed.returncode, "This one is sent" in redeemed.stderr) == (2, True)
 
 
 def test_importing_the_package_loads_nothing_else():

@@ -86,7 +86,7 @@ class Ask:
 
 def refuse_send(action: str) -> None:
     # The gate would perform it, and the caller, given no token, would think that it had not.
-    if action.startswith(SEND):
+    if action.lower().startswith(SEND):  # The gate ignores the case of an action's name.
         raise Invalid("is_a_send", f"The gate performs {action} itself. Use `send` for it.")
 
 
