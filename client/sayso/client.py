@@ -35,7 +35,7 @@ class Client:
         again: bool = False,
         editable: bool = False,
     ) -> Asked:
-        options = _given(risk=risk, ttl_seconds=ttl_seconds, again=again, editable=editable)
+        options = _without_unset(risk=risk, ttl_seconds=ttl_seconds, again=again, editable=editable)
         body = {"action": action, "params": params, "reason": reason, **options}
         reply = self._call("POST", "/v1/requests", body)
         return Asked(_request(reply), created=reply.status == 201)
@@ -45,7 +45,7 @@ class Client:
         while until := _open_until(request):
             started = time.monotonic()
             path = f"{_path(request['id'])}?wait={POLL_SECONDS}&delivery=true"
-            request = _request(self._call("GET", path, until=_time(until), hold=POLL_SECONDS))
+            request = _request(self._call("GET", path, until=_time(until), long_poll=POLL_SECONDS))
             if _open_until(request) and time.monotonic() - started < POLL_GAP:
                 time.sleep(POLL_GAP)  # A gate that is shutting down answers at once.
         return request
@@ -53,7 +53,7 @@ class Client:
     def poll(self, request: Json, seconds: int) -> Json:
         """Return the request once it, and any send, has ended, or as it is after `seconds`."""
         path = f"{_path(request['id'])}?wait={seconds}&delivery=true"
-        return _request(self._call("GET", path, hold=seconds))
+        return _request(self._call("GET", path, long_poll=seconds))
 
     def redeem(self, request: Json, token: str, params: Json) -> Json:
         """Spend the request's token on `params`, which are what is about to be done."""
@@ -74,7 +74,7 @@ class Client:
         query = {"status": "pending", "card": "true"}
         while True:
             page = self._call("GET", f"/v1/requests?{urlencode(query)}").body
-            yield from _having(page, "items")["items"]
+            yield from _require_fields(page, "items")["items"]
             if not page.get("next"):
                 return
             query["cursor"] = page["next"]
@@ -89,14 +89,16 @@ class Client:
         params: Json | None = None,
         grant_seconds: int | None = None,
     ) -> Json:
-        body = _given(
+        body = _without_unset(
             verdict=verdict, note=note, digest=digest, params=params, grant_seconds=grant_seconds
         )
         return _request(self._call("POST", f"{_path(request_id)}/decision", body))
 
     def decide_all(self, shown: list[Json], verdict: str, *, note: str | None = None) -> Json:
         items = [{"id": each["id"], "digest": each["digest"]} for each in shown]
-        return self._items("POST", "/v1/decisions", _given(verdict=verdict, note=note, items=items))
+        return self._items(
+            "POST", "/v1/decisions", _without_unset(verdict=verdict, note=note, items=items)
+        )
 
     def grants(self) -> Json:
         return self._items("GET", "/v1/grants")
@@ -108,13 +110,17 @@ class Client:
         return self._items("GET", "/v1/walls")
 
     def freeze(self, agent: str | None = None) -> Json:
-        return _having(self._call("POST", "/v1/freeze", _given(agent=agent)).body, "frozen")
+        return _require_fields(
+            self._call("POST", "/v1/freeze", _without_unset(agent=agent)).body, "frozen"
+        )
 
     def thaw(self, agent: str | None = None) -> Json:
-        return _having(self._call("DELETE", "/v1/freeze", _given(agent=agent)).body, "frozen")
+        return _require_fields(
+            self._call("DELETE", "/v1/freeze", _without_unset(agent=agent)).body, "frozen"
+        )
 
     def _items(self, method: str, path: str, body: Json | None = None) -> Json:
-        return _having(self._call(method, path, body).body, "items")
+        return _require_fields(self._call(method, path, body).body, "items")
 
     def cancel(self, request_id: str) -> Json:
         return _request(self._call("POST", f"{_path(request_id)}/cancel"))
@@ -128,7 +134,7 @@ class Client:
         exit_status: int | None = None,
     ) -> Json:
         status = "succeeded" if succeeded else "failed"
-        body = _given(status=status, note=note, exit_status=exit_status)
+        body = _without_unset(status=status, note=note, exit_status=exit_status)
         return _request(self._call("POST", f"{_path(request_id)}/outcome", body))
 
     def resend(self, request_id: str) -> Json:
@@ -139,19 +145,21 @@ class Client:
 
     def messages(self, cursor: str | None = None) -> Json:
         query = urlencode({"cursor": cursor or "0"}, errors="replace")
-        return _having(self._call("GET", f"/v1/messages?{query}").body, "items", "next")
+        return _require_fields(self._call("GET", f"/v1/messages?{query}").body, "items", "next")
 
     def triage(self) -> Json:
-        return _having(self._call("GET", "/v1/triage").body, "items")
+        return _require_fields(self._call("GET", "/v1/triage").body, "items")
 
     def release(self, message_id: str) -> Json:
-        return _having(self._call("POST", f"{_path(message_id, 'triage')}/release").body, "id")
+        return _require_fields(
+            self._call("POST", f"{_path(message_id, 'triage')}/release").body, "id"
+        )
 
     def discard(self, message_id: str) -> Json:
-        return _having(self._call("DELETE", _path(message_id, "triage")).body, "id")
+        return _require_fields(self._call("DELETE", _path(message_id, "triage")).body, "id")
 
     def whoami(self) -> Json:
-        return _having(self._call("GET", "/v1/whoami").body, "name", "kind", "capabilities")
+        return _require_fields(self._call("GET", "/v1/whoami").body, "name", "kind", "capabilities")
 
     def seconds_left(self, request: Json) -> float:
         return max(_time(request["expires_at"]) - self._transport.now(), 0)
@@ -172,15 +180,15 @@ def _time(text: str) -> float:
     return datetime.fromisoformat(text).timestamp()
 
 
-def _given(**fields: object) -> Json:
+def _without_unset(**fields: object) -> Json:
     return {name: v for name, v in fields.items() if v is not None and v is not False}
 
 
 def _request(reply: Reply) -> Json:
-    return _having(reply.body, "id", "status", "action", "expires_at")
+    return _require_fields(reply.body, "id", "status", "action", "expires_at")
 
 
-def _having(body: Json, *fields: str) -> Json:
+def _require_fields(body: Json, *fields: str) -> Json:
     # Some other service that answers 200 to everything must never pass for a yes.
     for field in fields:
         if field not in body:

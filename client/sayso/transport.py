@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 UNIX = "unix:"
 CONNECT_TIMEOUT = 3.0
 ANSWER_TIMEOUT = 10.0
-OUTAGE_PATIENCE = 1.5  # For a call with no deadline of its own.
-RATE_LIMIT_PATIENCE = 300.0
+OUTAGE_RETRY_SECONDS = 1.5  # For a call with no deadline of its own.
+RATE_LIMIT_RETRY_SECONDS = 300.0
 PROXY_OUTAGES = (502, 503, 504)
 MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
 
@@ -51,9 +51,9 @@ class Transport:
         key: str | None,
         ca: str | None = None,
         pause: Pause = lambda seconds, _why: time.sleep(seconds),
-        vet: Callable[[socket.socket], None] = lambda _connection: None,
+        on_connect: Callable[[socket.socket], None] = lambda _connection: None,
     ) -> None:
-        self._vet = vet  # Sees each connection before anything is sent, and may raise.
+        self._on_connect = on_connect  # Runs before anything is sent, and may raise.
         self._url = url
         self._socket = url.removeprefix(UNIX) if url.startswith(UNIX) else None
         secure, self._host, self._port, self._prefix = _parse(
@@ -72,11 +72,17 @@ class Transport:
         return time.time() + self._skew
 
     def call(
-        self, method: str, path: str, body: Json | None = None, *, until: float = 0, hold: int = 0
+        self,
+        method: str,
+        path: str,
+        body: Json | None = None,
+        *,
+        until: float = 0,
+        long_poll: int = 0,
     ) -> Reply:
         """Make one call, riding out an outage until the time `until`. A refusal is never retried.
 
-        `hold` is how many seconds the gate may keep the call open on purpose.
+        `long_poll` is how many seconds the gate may keep the call open on purpose.
         """
         headers = {**self._headers, "Host": self._authority(), "User-Agent": "sayso"}
         data = None
@@ -87,25 +93,28 @@ class Transport:
         started, limited, delay = time.monotonic(), 0.0, 0.1
         while True:
             try:
-                return self._exchange(method, path, data, headers, hold)
+                return self._exchange(method, path, data, headers, long_poll)
             except _RateLimited as limit:
                 limited += limit.seconds
-                if limited > RATE_LIMIT_PATIENCE:
+                if limited > RATE_LIMIT_RETRY_SECONDS:
                     raise
                 self._pause(limit.seconds, limit)
             except _Outage as outage:
-                if time.monotonic() - started - limited > OUTAGE_PATIENCE and self.now() > until:
+                if (
+                    time.monotonic() - started - limited > OUTAGE_RETRY_SECONDS
+                    and self.now() > until
+                ):
                     raise
                 self._pause(delay, outage)
                 delay = min(delay * 2, 1.0)
 
     def _exchange(
-        self, method: str, path: str, data: bytes | None, headers: dict[str, str], hold: int
+        self, method: str, path: str, data: bytes | None, headers: dict[str, str], long_poll: int
     ) -> Reply:
         try:
             with self._connect() as connection:
-                self._vet(connection)
-                connection.settimeout(ANSWER_TIMEOUT + hold)
+                self._on_connect(connection)
+                connection.settimeout(ANSWER_TIMEOUT + long_poll)
                 response = exchange(connection, method, self._prefix + path, headers, data or b"")
         except OSError as error:
             if self._tls:

@@ -16,15 +16,15 @@ from types import SimpleNamespace
 import pytest
 
 from sayso import elevation
-from sayso.elevation import caller, command, copies, installation, order, ownership
+from sayso.elevation import caller, command, copies, helper_input, installation, ownership
 from sayso.elevation.command import COPY_LIMIT, PATH, Command
-from sayso.elevation.ownership import weak_point
+from sayso.elevation.ownership import swappable_part
 from sayso.errors import Invalid, Refused, Unreachable
 from sayso_adapters.linux import elevation as layout
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the helper is for Linux")
 
-ORDER = {"token": "t", "argv": ["id"], "run_as": "root", "env": {"A": "b"}}
+INPUT = {"token": "t", "argv": ["id"], "run_as": "root", "env": {"A": "b"}}
 
 
 @pytest.fixture(autouse=True)
@@ -57,16 +57,16 @@ def bind(*argv, run_as="root", env=None):
 
 @pytest.mark.parametrize("mode", [0o775, 0o757, 0o777 | stat.S_ISVTX])
 @pytest.mark.parametrize("name", ["safe", "safe/job"])
-def test_a_file_is_weak_if_others_can_write_it_or_a_parent(folder, name, mode):
-    assert weak_point(Path("safe/job")) is None
+def test_a_file_is_swappable_if_others_can_write_it_or_a_parent(folder, name, mode):
+    assert swappable_part(Path("safe/job")) is None
     Path(name).chmod(mode)
-    assert weak_point(Path("safe/job")) == folder / name
+    assert swappable_part(Path("safe/job")) == folder / name
 
 
 def test_an_owner_can_always_write(folder):
     write("theirs", "", 0o444)
-    assert weak_point(Path("theirs")) == folder / "theirs"
-    assert weak_point(Path("theirs"), (0, 4242)) is None
+    assert swappable_part(Path("theirs")) == folder / "theirs"
+    assert swappable_part(Path("theirs"), (0, 4242)) is None
 
 
 @pytest.mark.parametrize("path", ["open/out", "safe/in", "safe/via", "open/../safe/job", "open/no"])
@@ -74,15 +74,15 @@ def test_every_link_and_detour_on_the_way_counts(folder, path):
     Path("open/out").symlink_to(folder / "safe/job")
     Path("safe/in").symlink_to("../open/job")
     Path("safe/via").symlink_to(folder / "open/out")
-    assert weak_point(Path(path)) == folder / "open"
+    assert swappable_part(Path(path)) == folder / "open"
 
 
 def test_safe_links_are_trusted_but_loops_and_processes_are_not(folder):
     Path("safe/link").symlink_to("../safe/job")
     Path("loop").symlink_to("loop")
-    assert weak_point(Path("safe/link")) is weak_point(Path("safe/none")) is None
-    assert weak_point(Path("loop")) == folder / "loop"
-    assert weak_point(Path("/proc/self/cwd/safe/job")) == Path(f"/proc/{os.getpid()}")
+    assert swappable_part(Path("safe/link")) is swappable_part(Path("safe/none")) is None
+    assert swappable_part(Path("loop")) == folder / "loop"
+    assert swappable_part(Path("/proc/self/cwd/safe/job")) == Path(f"/proc/{os.getpid()}")
 
 
 def test_the_environment_is_fixed_but_for_what_is_named(monkeypatch):
@@ -152,9 +152,9 @@ def test_an_unknown_target_is_refused():
         bind("true", run_as="no-such-user")
 
 
-def test_an_order_survives_the_trip():
+def test_the_input_survives_the_trip():
     sent = Command(["id", "é"], "root", {"A": "b"})
-    assert order.decode(order.encode("t", sent)) == ("t", sent)
+    assert helper_input.decode(helper_input.encode("t", sent)) == ("t", sent)
 
 
 @pytest.mark.parametrize(
@@ -165,12 +165,12 @@ def test_an_order_survives_the_trip():
         {"token": None},
         {"run_as": 0},
         {"user": "root"},
-        {"token": "x" * order.MAX_BYTES},
+        {"token": "x" * helper_input.MAX_BYTES},
     ],
 )
-def test_a_malformed_order_is_refused(change):
+def test_a_malformed_input_is_refused(change):
     with pytest.raises(Invalid, match="cannot read its input"):
-        order.decode(json.dumps(ORDER | change).encode())
+        helper_input.decode(json.dumps(INPUT | change).encode())
 
 
 def test_the_caller_is_the_uid_that_sudo_gives():
@@ -181,7 +181,13 @@ def test_the_caller_is_the_uid_that_sudo_gives():
 
 
 def test_the_helper_checks_its_interpreter_code_and_config():
-    expected = {sys.executable, order.__file__, json.__file__, elevation.CONFIG, elevation.LAUNCHER}
+    expected = {
+        sys.executable,
+        helper_input.__file__,
+        json.__file__,
+        elevation.CONFIG,
+        elevation.LAUNCHER,
+    }
     assert set(map(Path, expected)) <= set(installation.own_files())
     with pytest.raises(Invalid, match="open/job"):
         installation.require_root_only([Path("safe/job"), Path("open/job")])
@@ -250,13 +256,13 @@ def test_a_link_is_followed_with_the_rest_of_the_path_and_as_far_as_the_kernel_w
     Path("0").symlink_to(".")
     for number in range(1, 41):
         Path(str(number)).symlink_to(str(number - 1))
-    assert weak_point(Path("39/open")) == folder / "open"
-    assert weak_point(Path("40/open")) == folder / "0"
+    assert swappable_part(Path("39/open")) == folder / "open"
+    assert swappable_part(Path("40/open")) == folder / "0"
 
 
 def test_the_gate_is_known_by_its_uid_and_not_its_gid(monkeypatch):
-    monkeypatch.setattr(installation, "Transport", lambda *_, vet: vet)
-    monkeypatch.setattr(installation, "Client", lambda vet: vet)
+    monkeypatch.setattr(installation, "Transport", lambda *_, on_connect: on_connect)
+    monkeypatch.setattr(installation, "Client", lambda on_connect: on_connect)
     write("config", 'socket = "s"\nservice_user = "root"')
     peer = SimpleNamespace(getsockopt=lambda *_: struct.pack("iII", 1, 4242, 0))
     with pytest.raises(Unreachable, match="uid 4242"):

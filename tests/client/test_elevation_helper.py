@@ -15,7 +15,7 @@ from types import SimpleNamespace
 import pytest
 
 from sayso.binding import Binding
-from sayso.elevation import LAUNCHER, calling, child, helper, installation, order
+from sayso.elevation import LAUNCHER, child, helper, helper_input, installation, sudo
 from sayso.elevation.command import PATH, Command
 from sayso.errors import CannotRun, Invalid, Refused, Unreachable
 
@@ -61,7 +61,7 @@ def steps(monkeypatch, tmp_path):
         recorders = {name: steps.recorder(name) for name in names.split()}
         if owner in (os, signal, resource):
             stand_in = SimpleNamespace(**vars(owner) | recorders | {"getuid": lambda: 0})
-            for module in (helper, helper.caller, calling):
+            for module in (helper, helper.caller, sudo):
                 monkeypatch.setattr(module, owner.__name__, stand_in, raising=False)
         else:
             monkeypatch.setattr(owner, names, recorders[names])
@@ -71,7 +71,7 @@ def steps(monkeypatch, tmp_path):
     monkeypatch.setenv("SUDO_UID", str(CALLER.pw_uid))
 
     def start(data=None):
-        data = order.encode("t", COMMAND) if data is None else data
+        data = helper_input.encode("t", COMMAND) if data is None else data
         monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=io.BytesIO(data)))
         return helper.main()
 
@@ -147,8 +147,8 @@ def test_a_report_that_is_lost_keeps_the_exit_status(steps, capsys):
 
 
 @pytest.mark.parametrize(("extra", "status"), [(0, 0), (1, 2)])
-def test_an_order_may_fill_four_mebibytes_and_no_more(steps, extra, status):
-    assert steps.start(order.encode("t", COMMAND).ljust(2**22 + extra)) == status
+def test_the_input_may_fill_four_mebibytes_and_no_more(steps, extra, status):
+    assert steps.start(helper_input.encode("t", COMMAND).ljust(2**22 + extra)) == status
 
 
 @pytest.mark.parametrize(
@@ -159,14 +159,14 @@ def test_an_order_may_fill_four_mebibytes_and_no_more(steps, extra, status):
         (Refused("c", "Who?"), 2),
     ],
 )
-def test_with_no_order_the_helper_only_checks_that_it_may_redeem(steps, whoami, status):
+def test_with_no_input_the_helper_only_checks_that_it_may_redeem(steps, whoami, status):
     steps.answers["whoami"] = whoami
     assert (steps.start(b""), steps.names[-1]) == (status, "whoami")
 
 
-def test_the_order_reaches_sudo_on_stdin_and_nothing_else_does(steps):
-    calling.os.dup2 = lambda file, to: steps.append((to, order.decode(os.read(file, 999))))
-    calling.hand_over("t", COMMAND)
+def test_the_input_reaches_sudo_on_stdin_and_nothing_else_does(steps):
+    sudo.os.dup2 = lambda file, to: steps.append((to, helper_input.decode(os.read(file, 999))))
+    sudo.exec_helper("t", COMMAND)
     assert steps == [
         (0, ("t", COMMAND)),
         ("set_inheritable", 0, True),
@@ -184,15 +184,15 @@ def test_the_order_reaches_sudo_on_stdin_and_nothing_else_does(steps):
     ],
 )
 def test_the_caller_learns_why_the_helper_will_not_work(monkeypatch, tmp_path, status, kind, said):
-    monkeypatch.setattr(calling, "LAUNCHER", tmp_path / "launcher")
-    monkeypatch.setattr(calling, "_SUDO", ["true"])
+    monkeypatch.setattr(sudo, "LAUNCHER", tmp_path / "launcher")
+    monkeypatch.setattr(sudo, "_SUDO", ["true"])
     with pytest.raises(Invalid, match="saysod install"):
-        calling.check_helper()
-    calling.LAUNCHER.touch()
-    calling.check_helper()
-    monkeypatch.setattr(calling, "_SUDO", ["sh", "-c", f"echo sayso: why >&2; exit {status}"])
+        sudo.check_helper()
+    sudo.LAUNCHER.touch()
+    sudo.check_helper()
+    monkeypatch.setattr(sudo, "_SUDO", ["sh", "-c", f"echo sayso: why >&2; exit {status}"])
     with pytest.raises(kind, match=said):
-        calling.check_helper()
+        sudo.check_helper()
 
 
 @pytest.fixture

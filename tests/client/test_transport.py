@@ -22,7 +22,7 @@ def connect(url, pauses):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(transport, "OUTAGE_PATIENCE", 0)
+    monkeypatch.setattr(transport, "OUTAGE_RETRY_SECONDS", 0)
 
 
 def test_every_try_of_one_ask_carries_the_same_idempotency_key(stub):

@@ -104,16 +104,16 @@ class Scene:
         return await asyncio.to_thread(process.finish, "typed by the caller")
 
     async def approved(self, *argv):
-        """An order for the helper, whose `sayso` was gone before it could use the approval."""
+        """Input for the helper, whose `sayso` was gone before it could use the approval."""
         with self.sayso(*argv) as process:
             request = {"id": await asyncio.to_thread(process.request_id)}
         await self.world.owner.approve(request)
         token = (await self.world.ann.get(request))["token"]
         return {"token": token, "argv": argv, "run_as": "root", "env": {"MODE": "safe"}}
 
-    async def elevate(self, order, **options):
+    async def elevate(self, given, **options):
         process = self.start(["sudo", "-n", LAUNCHER], **options)
-        return await asyncio.to_thread(process.finish, json.dumps(order))
+        return await asyncio.to_thread(process.finish, json.dumps(given))
 
     def runs(self):
         return [user for file in self.folder.rglob("ran") for user in file.read_text().split()]
@@ -143,8 +143,8 @@ async def test_a_callers_script_is_shown_and_runs_from_a_root_owned_copy(scene):
 
 
 async def test_an_approval_runs_once(scene):
-    order = await scene.approved("./job")
-    results = await asyncio.gather(*(scene.elevate(order) for _ in range(3)))
+    given = await scene.approved("./job")
+    results = await asyncio.gather(*(scene.elevate(given) for _ in range(3)))
     assert sorted(done.returncode for done in results) == [0, 77, 77]
     assert scene.runs() == ["root"]
 
@@ -153,7 +153,7 @@ async def test_an_approval_runs_once(scene):
     "what", ["argument", "script", "variable", "directory", "caller", "target"]
 )
 async def test_nothing_runs_with_a_changed(scene, what):
-    order = await scene.approved("sh", str(scene.job), "a")
+    given = await scene.approved("sh", str(scene.job), "a")
     (scene.folder / "sub").mkdir()
     changes = {
         "argument": {"argv": ["sh", str(scene.job), "b"]},
@@ -162,24 +162,24 @@ async def test_nothing_runs_with_a_changed(scene, what):
     }
     options = {"directory": {"cwd": scene.folder / "sub"}, "caller": {"user": BOB}}
     scene.job.write_text(JOB + "id\n" * (what == "script"))
-    done = await scene.elevate(order | changes.get(what, {}), **options.get(what, {}))
+    done = await scene.elevate(given | changes.get(what, {}), **options.get(what, {}))
     assert (done.returncode, scene.runs()) == (77, [])
     scene.job.write_text(JOB)
-    assert ((await scene.elevate(order)).returncode, scene.runs()) == (0, ["root"])
+    assert ((await scene.elevate(given)).returncode, scene.runs()) == (0, ["root"])
 
 
 @pytest.mark.parametrize(("seconds", "expected"), [(59, (0, ["root"])), (61, (77, []))])
 async def test_an_approval_lasts_a_minute(scene, seconds, expected):
-    order = await scene.approved("./job")
+    given = await scene.approved("./job")
     scene.world.clock.move(seconds=seconds)
-    assert ((await scene.elevate(order)).returncode, scene.runs()) == expected
+    assert ((await scene.elevate(given)).returncode, scene.runs()) == expected
 
 
 async def test_the_helper_reads_only_what_its_caller_can(scene):
-    order = await scene.approved("cat", "job")
+    given = await scene.approved("cat", "job")
     shutil.chown(scene.job, "root")
     scene.job.chmod(0o640)
-    done = await scene.elevate(order)
+    done = await scene.elevate(given)
     assert (done.returncode, done.stdout) == (77, "")
     assert "Permission denied" in done.stderr
 
@@ -209,8 +209,8 @@ async def test_what_could_never_run_is_refused_before_anyone_is_asked(scene):
 
 @pytest.mark.parametrize("path", [CONFIG, CODE / "client.py", CODE, LAUNCHER], ids=str)
 async def test_a_helper_that_others_could_change_refuses_to_run(scene, path):
-    order = await scene.approved("./job")
+    given = await scene.approved("./job")
     shutil.chown(path, BOB)
-    done = await scene.elevate(order)
+    done = await scene.elevate(given)
     assert (done.returncode, scene.runs()) == (2, [])
     assert str(path) in done.stderr

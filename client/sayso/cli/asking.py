@@ -7,7 +7,7 @@ import click
 
 from sayso.cli import options
 from sayso.cli.console import Console
-from sayso.cli.waiting import after_cancel, owning, wait_for
+from sayso.cli.waiting import after_cancel, cancelled_on_interrupt, wait_for
 from sayso.errors import Json
 from sayso.outcome import result_of, token_of, why_not
 
@@ -15,17 +15,21 @@ from sayso.outcome import result_of, token_of, why_not
 @click.command()
 @click.argument("action")
 @options.params_option("Exactly what is to be done, as a JSON object.")
-@options.terms
+@options.ask_options
 @click.option("--editable", is_flag=True, help="Let the approver change the params.")
 @click.option("--no-wait", is_flag=True, help="Print the request's id and return at once.")
 @options.common
-def ask(console: Console, action: str, params: Json | None, no_wait: bool, **terms: Any) -> None:
+def ask(
+    console: Console, action: str, params: Json | None, no_wait: bool, **ask_options: Any
+) -> None:
     """Ask for approval, wait, and print the token or, for a send, its result."""
     client = console.connect("agent")
-    with owning(console, client, lambda: client.ask(action, params or {}, **terms)) as request:
+    with cancelled_on_interrupt(
+        console, client, lambda: client.ask(action, params or {}, **ask_options)
+    ) as request:
         if not no_wait:
             request = wait_for(console, client, request)
-            console.result(request, _yield_of(request))
+            console.result(request, _token_or_result(request))
         elif request["status"] in ("pending", "approved"):
             console.result(request, request["id"])
         else:
@@ -39,7 +43,7 @@ def wait(console: Console, request_id: str) -> None:
     """Wait for an earlier ask, and print the token."""
     client = console.connect("agent")
     request = wait_for(console, client, client.get(request_id))
-    console.result(request, _yield_of(request))
+    console.result(request, _token_or_result(request))
 
 
 @click.command()
@@ -64,5 +68,5 @@ def cancel(console: Console, request_id: str) -> None:
     console.result(request, after_cancel(request))
 
 
-def _yield_of(request: Json) -> str:
+def _token_or_result(request: Json) -> str:
     return json.dumps(result_of(request)) if request.get("delivery") else token_of(request)

@@ -9,7 +9,7 @@ from sayso.errors import Json
 agent_argument = click.argument("agent", required=False)
 
 
-def _print_standing(console: Console, page: Json) -> None:
+def _print_in_force(console: Console, page: Json) -> None:
     lines = [
         f"{item['id']}  until {item['until'][:19]} UTC  {item['requester']}: {item['summary']}"
         for item in page["items"]
@@ -25,14 +25,14 @@ def _print_standing(console: Console, page: Json) -> None:
 def grants(console: Console, revoke: str | None) -> None:
     """List the standing grants."""
     client = console.connect("approver" if revoke else "either")
-    _print_standing(console, client.revoke(revoke) if revoke else client.grants())
+    _print_in_force(console, client.revoke(revoke) if revoke else client.grants())
 
 
 @click.command()
 @options.common
 def walls(console: Console) -> None:
     """List the walls that stand."""
-    _print_standing(console, console.connect("either").walls())
+    _print_in_force(console, console.connect("either").walls())
 
 
 @click.command()

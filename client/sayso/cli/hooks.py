@@ -20,7 +20,7 @@ from sayso.hook import commands, settings, starter
 from sayso.hook.asking import connect
 from sayso.hook.hosts import HOSTS, Host
 
-GIVES_AWAY = (
+TESTS_WARNING = (
     "These run the project's code, which the agent edits unasked. Allowing them lets it run "
     "anything as you, past every other rule, unless it is sandboxed."
 )
@@ -67,7 +67,7 @@ def install(
     try:
         if not undo:
             _install(console, host, file, project, timeout, allow_tests, yes)
-        elif text := _agreed(console, host, file, None, yes):
+        elif text := _confirmed_text(console, host, file, None, yes):
             _write(file, text)
             console.result({"settings": str(file)}, "Removed. The profile and the policies stay.")
     except OSError as error:
@@ -88,9 +88,9 @@ def _install(
     _client, agent = connect(found)
     named = console.profile_name or os.environ.get("SAYSO_PROFILE")
     profile_file = profile.locate(named or f"hook-{_label(agent, found.url)}").absolute()
-    accepted = _accepted(console, project, allow_tests, yes)
+    accepted = _allowed_test_commands(console, project, allow_tests, yes)
     policy = starter.policy(host, agent, project, profile_file, accepted)
-    text = _agreed(console, host, file, settings.entry(host, timeout, profile_file), yes)
+    text = _confirmed_text(console, host, file, settings.entry(host, timeout, profile_file), yes)
     if not named:
         _write(profile_file, _profile_text(found), keep_mode=False)
         console.say(f"The key is in {profile_file}, which only you can read.")
@@ -106,21 +106,23 @@ def _install(
     console.result(result, f"saysod policy add {shlex.quote(str(policy_file))}")
 
 
-def _accepted(
+def _allowed_test_commands(
     console: Console, project: Path, allow_tests: bool | None, yes: bool
 ) -> list[commands.Commands]:
     offered = list(commands.of_project(project))
     if not offered or allow_tests is False:
         return []
     names = ", ".join(pattern for each in offered for pattern in each.patterns)
-    console.say(f"Test and build commands: {names}", GIVES_AWAY)
+    console.say(f"Test and build commands: {names}", TESTS_WARNING)
     if allow_tests or (not yes and sys.stdin.isatty() and console.confirm("Allow them unasked?")):
         return offered
     console.say("They will ask each time. --allow-tests allows them.")
     return []
 
 
-def _agreed(console: Console, host: Host, file: Path, ours: Json | None, yes: bool) -> str | None:
+def _confirmed_text(
+    console: Console, host: Host, file: Path, ours: Json | None, yes: bool
+) -> str | None:
     """Show the change, and return the new text once it is agreed to."""
     before, after = settings.changed(host, file, ours)
     if before == after:
@@ -134,8 +136,8 @@ def _agreed(console: Console, host: Host, file: Path, ours: Json | None, yes: bo
     return after
 
 
-def _label(agent: str, place: str) -> str:
-    return f"{agent}-{hashlib.sha256(os.fsencode(place)).hexdigest()[:8]}"
+def _label(agent: str, text: str) -> str:
+    return f"{agent}-{hashlib.sha256(os.fsencode(text)).hexdigest()[:8]}"
 
 
 def _profile_text(found: profile.Profile) -> str:

@@ -28,7 +28,7 @@ def mcp(console: Console, seconds: int) -> None:
         return
     _require_extra()
     from sayso.mcp import lifetime, tools
-    from sayso.sdk.steps import connect
+    from sayso.sdk.asking import connect
 
     client = connect(profile.load(console.profile_name))
     lifetime.run(tools.build(client, seconds).run_stdio_async())

@@ -110,7 +110,7 @@ common = _stack(
     click.pass_obj,
 )
 
-terms = _stack(
+ask_options = _stack(
     click.option("--reason", required=True, metavar="WHY", help="Shown to the approver."),
     click.option("--risk", type=click.Choice(RISKS), help="Raise the configured risk."),
     click.option(

@@ -10,21 +10,25 @@ import click
 from sayso.binding import ACTION, Binding, bind, changes, variables
 from sayso.cli import options
 from sayso.cli.console import Console
-from sayso.cli.waiting import owning, wait_for, withdraw
-from sayso.elevation.calling import check_helper, hand_over
+from sayso.cli.waiting import cancelled_on_interrupt, wait_for, withdraw
 from sayso.elevation.command import Command
+from sayso.elevation.sudo import check_helper, exec_helper
 from sayso.errors import CannotRun, Invalid, Refused
 from sayso.outcome import token_of
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True)
-@options.terms
+@options.ask_options
 @click.option("--env", multiple=True, metavar="NAME", help="Also pass, and show, this variable.")
 @click.option("--as", "run_as", metavar="USER", help="Run as another user (needs the helper).")
 @options.common
 def run(
-    console: Console, argv: tuple[str, ...], env: tuple[str, ...], run_as: str | None, **terms: Any
+    console: Console,
+    argv: tuple[str, ...],
+    env: tuple[str, ...],
+    run_as: str | None,
+    **ask_options: Any,
 ) -> None:
     """Run a command once it is approved, and exit as it does."""
     client = console.connect("agent")
@@ -49,7 +53,9 @@ def run(
             withdrawn | {"changes": differences},
         )
 
-    with owning(console, client, lambda: client.ask(ACTION, shown, **terms)) as request:
+    with cancelled_on_interrupt(
+        console, client, lambda: client.ask(ACTION, shown, **ask_options)
+    ) as request:
         request = wait_for(console, client, request)
         token = token_of(request)
         binding = bind_again()
@@ -60,11 +66,11 @@ def run(
     console.result(request | {"token": None})
     console.signals.restore()
     if elevated:
-        hand_over(token, elevated)
-    _become(binding)
+        exec_helper(token, elevated)
+    _exec(binding)
 
 
-def _become(binding: Binding) -> NoReturn:
+def _exec(binding: Binding) -> NoReturn:
     """Replace this process, so that the streams, signals and exit status are the command's own."""
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)

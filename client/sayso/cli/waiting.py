@@ -11,7 +11,9 @@ from sayso.errors import Json, SaysoError, Undecided
 
 
 @contextmanager
-def owning(console: Console, client: Client, ask: Callable[[], Asked]) -> Iterator[Json]:
+def cancelled_on_interrupt(
+    console: Console, client: Client, ask: Callable[[], Asked]
+) -> Iterator[Json]:
     """Ask, and cancel on an interrupt inside the block if this process created the request."""
     asked = None
     try:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sayso import binding
 from sayso.binding import Binding, unbindable
-from sayso.elevation.ownership import weak_point
+from sayso.elevation.ownership import swappable_part
 from sayso.errors import Json
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -92,9 +92,9 @@ def _argument_file(
             f"The script {word} is not a file that you can read. "
             "Name the script before any option's value, or join the two, as in -Wignore."
         )
-    if _is_hidden(word) and (weak := weak_point(Path(word), owners)):
+    if _is_hidden(word) and (part := swappable_part(Path(word), owners)):
         raise unbindable(
-            f"{word} cannot be bound: it is in a closed folder, and {weak} is not root's alone. "
+            f"{word} cannot be bound: it is in a closed folder, and {part} is not root's alone. "
             "Make it readable, or leave it out."
         )
     return None
@@ -121,14 +121,14 @@ def _is_hidden(word: str) -> bool:
 def _describe(
     word: str, path: Path, position: int, owners: Container[int], *, is_script: bool
 ) -> Json:
-    weak = weak_point(Path(word), owners)
-    if weak is None:
+    part = swappable_part(Path(word), owners)
+    if part is None:
         return binding.describe(path, is_script=is_script)
     file = binding.describe(path, is_script=True, limit=COPY_LIMIT)
     if "text" not in file:
         fault = f"over {COPY_LIMIT:,} bytes" if file["size"] > COPY_LIMIT else "not UTF-8 text"
         raise unbindable(
-            f"{word} could be swapped, since {weak} is not root's alone, and it cannot be shown "
+            f"{word} could be swapped, since {part} is not root's alone, and it cannot be shown "
             f"whole, since it is {fault}. Have it put where only root can write."
         )
     return file | {"copy_for": position}
@@ -145,8 +145,8 @@ def _check_interpreter(program: Json, owners: Container[int]) -> None:
             "at most plain flags, such as `#!/bin/sh -eu`, or `#!/usr/bin/env NAME`."
         )
     interpreter = line["env"] or line["path"]
-    if weak := weak_point(Path(interpreter), owners):
+    if part := swappable_part(Path(interpreter), owners):
         raise unbindable(
-            f"The interpreter {interpreter} could be swapped, since {weak} is not root's alone. "
+            f"The interpreter {interpreter} could be swapped, since {part} is not root's alone. "
             "Name a system one on the #! line."
         )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sayso.binding import ACTION, Binding
 from sayso.client import Client
-from sayso.elevation import CONFIG, COPIES, caller, child, copies, installation, order
+from sayso.elevation import CONFIG, COPIES, caller, child, copies, helper_input, installation
 from sayso.errors import CannotRun, Invalid, Refused, SaysoError
 
 
@@ -26,13 +26,13 @@ def _elevate() -> int:
     if os.getuid() != 0:
         raise Invalid("not_root", "The elevation helper is for sudo to start. Use: sayso run --as")
     installation.require_root_only(installation.own_files())
-    _shed_inheritance()
+    _reset_inherited_state()
     user, gate = caller.from_sudo(os.environ), installation.connect(CONFIG)
-    data = sys.stdin.buffer.read(order.MAX_BYTES + 1)
+    data = sys.stdin.buffer.read(helper_input.MAX_BYTES + 1)
     if not data:
-        _require_standing(gate)
+        _require_cap_redeem(gate)
         return 0
-    token, command = order.decode(data)
+    token, command = helper_input.decode(data)
     target = command.target()
     # As root, whether a binding matched would tell the caller about files that it cannot read.
     with caller.acting_as(user):
@@ -50,7 +50,7 @@ def _elevate() -> int:
     return status if status >= 0 else 128 - status
 
 
-def _shed_inheritance() -> None:
+def _reset_inherited_state() -> None:
     """Undo what the caller could have set to cut the command short, or to put it off."""
     os.umask(0o022)
     for number in (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU):
@@ -64,14 +64,14 @@ def _shed_inheritance() -> None:
         ) from None
 
 
-def _require_standing(gate: Client) -> None:
+def _require_cap_redeem(gate: Client) -> None:
     try:
         may_redeem = any(held["name"] == "cap-redeem" for held in gate.whoami()["capabilities"])
     except Refused:
         may_redeem = False
     if not may_redeem:
         raise Invalid(
-            "no_standing",
+            "no_cap_redeem",
             "The gate does not let the elevation helper redeem. Its config needs a principal "
             'with os_user = "root" that holds cap-redeem.',
         )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sayso.client import Client
 from sayso.elevation import CONFIG, COPIES, LAUNCHER
-from sayso.elevation.ownership import weak_point
+from sayso.elevation.ownership import swappable_part
 from sayso.errors import Invalid, Unreachable
 from sayso.transport import UNIX, Transport
 
@@ -26,11 +26,11 @@ def own_files() -> Iterator[Path]:
 
 def require_root_only(paths: Iterable[Path]) -> None:
     for path in paths:
-        if weak := weak_point(path):
+        if swappable := swappable_part(path):
             raise Invalid(
                 "unsafe_helper",
                 f"The elevation helper relies on {path}, but someone besides root can change "
-                f"{weak}. Make that root's alone, then run `saysod install` again.",
+                f"{swappable}. Make that root's alone, then run `saysod install` again.",
             )
 
 
@@ -45,7 +45,7 @@ def connect(config: Path) -> Client:
             "Run `saysod install` again.",
         ) from None
 
-    def vet(connection: socket.socket) -> None:
+    def check_peer(connection: socket.socket) -> None:
         # Whoever answers here can have anything run as root, so ask the kernel who that is.
         layout = struct.Struct("iII")
         peer = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, layout.size)
@@ -56,4 +56,4 @@ def connect(config: Path) -> Client:
                 f"Stop that process, or correct {config}.",
             )
 
-    return Client(Transport(UNIX + path, None, vet=vet))
+    return Client(Transport(UNIX + path, None, on_connect=check_peer))

@@ -8,7 +8,7 @@ from pathlib import Path
 MAX_LINKS = 40  # The kernel's own limit.
 
 
-def weak_point(path: Path, owners: Container[int] = (0,)) -> Path | None:
+def swappable_part(path: Path, owners: Container[int] = (0,)) -> Path | None:
     """The first step on the way to `path` that someone besides `owners` could change.
 
     Links are followed one at a time, since the folder that holds a link decides where it leads.

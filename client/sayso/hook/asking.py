@@ -15,7 +15,7 @@ LONGEST_OUTAGE = 12.0  # Enough for a restart of the gate.
 BETWEEN_OUTAGES = 5.0
 
 
-def obtain(call: Call, profile_name: str | None, deadline: Deadline) -> bool:
+def get_approval(call: Call, profile_name: str | None, deadline: Deadline) -> bool:
     """Return whether the yes was a person's, or raise why there is none."""
     client, _name = connect(profile.load(profile_name))
     deadline.hold()  # Until the id is known, a stop would leave a card that nobody waits on.
@@ -41,7 +41,7 @@ def connect(found: profile.Profile) -> tuple[Client, str]:
     fix = "Make the agent its own with `saysod agent add NAME`, and set SAYSO_KEY or --profile."
     if not found.key and not found.url.startswith(UNIX):
         raise Invalid("no_key", f"The hook has no key. {fix}")
-    client = Client(Transport(found.url, found.key, found.ca, _Patience().pause))
+    client = Client(Transport(found.url, found.key, found.ca, _RetryLimit().pause))
     me = client.whoami()
     if me["kind"] == "human" or any(each["name"] == "cap-approve" for each in me["capabilities"]):
         who = f"The key is that of {me['name']}, a human or an approver"
@@ -49,7 +49,7 @@ def connect(found: profile.Profile) -> tuple[Client, str]:
     return client, str(me["name"])
 
 
-class _Patience:
+class _RetryLimit:
     """Waits out a rate limit, but only a short outage."""
 
     def __init__(self) -> None:

@@ -55,7 +55,7 @@ def _call(host: Host, tool: str, arguments: Json, cwd: str) -> Call:
     reason = ""
     if (field := host.reason_fields.get(tool)) and isinstance(arguments.get(field), str):
         reason = " ".join(arguments.pop(field).split())[:LONGEST_REASON]
-    named = {path for text in _path_fields(arguments) for path in paths.readings(cwd, text)}
+    named = {path for text in _path_fields(arguments) for path in paths.possible_paths(cwd, text)}
     command = arguments.get("command")
     more: Json = {}
     if tool == host.shell and isinstance(command, str):

@@ -31,7 +31,7 @@ def decide(host: Host, options: list[str]) -> Json | None:
             from sayso.hook import asking, call
 
             asked = call.parse(host, sys.stdin.buffer.read())
-            by_person = asking.obtain(asked, profile_name, deadline)
+            by_person = asking.get_approval(asked, profile_name, deadline)
             return host.allowed_by_person if by_person else host.allowed_by_policy
     except SaysoError as error:
         why = error.detail

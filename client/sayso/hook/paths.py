@@ -24,7 +24,7 @@ def resolved(paths: Iterable[str]) -> list[str]:
     return sorted(found if len(found) <= MOST else {ANYWHERE, *sorted(found)[:MOST]})
 
 
-def readings(base: str, text: str) -> set[str]:
+def possible_paths(base: str, text: str) -> set[str]:
     """A tool may trim a name, expand it, or drop `a/..` before it follows the link `a`."""
     text = text.partition("\0")[0]
     expanded = os.path.expanduser(re.sub(r"^\$(HOME\b|\{HOME\})", "~", text.strip()))
@@ -38,7 +38,7 @@ def of_patch(cwd: str, patch: str) -> tuple[set[str], set[str]]:
     removed: set[str] = set()
     last: set[str] = set()
     for verb, name in re.findall(r"\*\*\* (\w+ File|Move to): ?(.*)", patch):
-        before, last = last, readings(cwd, name.removesuffix("\r"))
+        before, last = last, possible_paths(cwd, name.removesuffix("\r"))
         touched |= last
         removed |= {"Delete File": last, "Move to": before}.get(verb, set())
     return touched, removed
@@ -52,7 +52,7 @@ def of_search(roots: set[str], globs: list[str]) -> set[str]:
             # Walking the whole tree would cost as much as the search itself.
             shallow = pattern.replace("**/", "").replace("\\", "")
             for each in (pattern, shallow, *_matches(root, shallow)):
-                found |= readings(root, each)
+                found |= possible_paths(root, each)
     return found
 
 
@@ -96,7 +96,7 @@ def _of_word(folder: str, word: str, is_unquoted: bool) -> Iterator[str]:
     for text in {word, *values} - {"", os.devnull}:
         looks_like_one = "/" in text or text.startswith((".", "~"))
         for name in (text, *_matches(folder, text, recursive=is_unquoted)):
-            for path in readings(folder, name):
+            for path in possible_paths(folder, name):
                 if looks_like_one or os.path.lexists(path):
                     yield path
 

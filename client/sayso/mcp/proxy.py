@@ -40,7 +40,7 @@ class Proxy:
 
     async def call_tool(self, context: Context, call: CallToolRequestParams) -> CallToolResult:
         # Annotations are the server's claims about itself, so no call is exempt.
-        heartbeat = asyncio.create_task(_show_life(context))
+        heartbeat = asyncio.create_task(_report_progress(context))
         try:
             async with self._gate.approved(
                 f"mcp.{self._name}.{call.name}",
@@ -61,7 +61,7 @@ class Proxy:
             heartbeat.cancel()
 
 
-async def _show_life(context: Context) -> None:
+async def _report_progress(context: Context) -> None:
     # Some hosts give up on a call that stays silent.
     with suppress(Exception):
         for beat in itertools.count(1):

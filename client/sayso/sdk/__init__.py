@@ -1,6 +1,6 @@
 """Asking from Python. Import these names from `sayso`."""
 
-from sayso.sdk.faces import AsyncSayso, Sayso
-from sayso.sdk.steps import Approval
+from sayso.sdk.asking import Approval
+from sayso.sdk.clients import AsyncSayso, Sayso
 
 __all__ = ["Approval", "AsyncSayso", "Sayso"]

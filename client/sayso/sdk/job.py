@@ -71,7 +71,7 @@ def pause(seconds: float, _why: SaysoError) -> None:
     _current.get(Job())._check(seconds)
 
 
-def vet(connection: socket.socket) -> None:
+def on_connect(connection: socket.socket) -> None:
     """See each connection before it is used, so that an abandoned job sends nothing more."""
     if job := _current.get(None):
         if job._waiting:
@@ -85,7 +85,7 @@ def run(work: Callable[[Job], T]) -> T:
     try:
         running.exception()
     except BaseException:
-        tell(job._abandon(running)).result()
+        last_call(job._abandon(running)).result()
         raise
     return running.result()
 
@@ -96,12 +96,12 @@ async def run_async(work: Callable[[Job], T]) -> T:
     try:
         await finished(running)
     except asyncio.CancelledError:
-        await finished(tell(job._abandon(running)))
+        await finished(last_call(job._abandon(running)))
         raise
     return running.result()
 
 
-def tell(call: Callable[[], object]) -> Future[None]:
+def last_call(call: Callable[[], object]) -> Future[None]:
     """Start a last call to the gate. It outlives a cancelled caller, and delays the exit."""
 
     def attempt() -> None:
@@ -128,11 +128,11 @@ async def finished(future: Future[T]) -> None:
 def _spawn(call: Callable[[], T], *, daemon: bool) -> Future[T]:
     future: Future[T] = Future()
 
-    def settle() -> None:
+    def record_result() -> None:
         try:
             future.set_result(call())
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=settle, name="sayso", daemon=daemon).start()
+    threading.Thread(target=record_result, name="sayso", daemon=daemon).start()
     return future

@@ -15,12 +15,14 @@ def encode(token: str, command: Command) -> bytes:
 
 def decode(data: bytes) -> tuple[str, Command]:
     try:
-        order: Json = json.loads(data) if len(data) <= MAX_BYTES else {}
-        match order:
+        given: Json = json.loads(data) if len(data) <= MAX_BYTES else {}
+        match given:
             case {"token": token, "argv": [_, *_] as argv, "run_as": user, "env": {**env}, **more}:
                 words = [token, user, *argv, *env, *env.values()]
                 if not more and all(isinstance(w, str) and b"\0" not in w.encode() for w in words):
-                    return token, Command(argv, user, order["env"])
+                    return token, Command(argv, user, given["env"])
     except (ValueError, RecursionError):
         pass
-    raise Invalid("bad_order", "The elevation helper cannot read its input. Use: sayso run --as")
+    raise Invalid(
+        "bad_helper_input", "The elevation helper cannot read its input. Use: sayso run --as"
+    )

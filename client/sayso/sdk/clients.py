@@ -10,8 +10,8 @@ from sayso.client import Client
 from sayso.errors import Invalid, Json
 from sayso.profile import Profile, load
 from sayso.sdk.arguments import Call
+from sayso.sdk.asking import SEND, Approval, Ask, AskOptions, connect, report
 from sayso.sdk.job import finished, run, run_async
-from sayso.sdk.steps import SEND, Approval, Ask, Terms, connect, report
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -40,7 +40,7 @@ async def _approved_async(client: Client, ask: Ask) -> AsyncIterator[Approval]:
         await finished(report(client, approval, failure))
 
 
-class _Face:
+class _BaseClient:
     def __init__(
         self,
         url: str | None = None,
@@ -56,7 +56,7 @@ class _Face:
         self._client = connect(Profile(url, key, ca=ca) if url else load(profile))
 
     def gated(
-        self, action: str, *, unbound: Collection[str] = (), **terms: Unpack[Terms]
+        self, action: str, *, unbound: Collection[str] = (), **options: Unpack[AskOptions]
     ) -> Callable[[F], F]:
         """Make each call of a function, sync or async, need an approval of its arguments.
 
@@ -72,13 +72,13 @@ class _Face:
 
             def plain(*args: Any, **kwargs: Any) -> Any:
                 call = Call(function, hidden, args, kwargs)
-                with _approved(client, Ask(client, action, call.params, terms)) as approval:
+                with _approved(client, Ask(client, action, call.params, options)) as approval:
                     bound = call.using(approval.params)
                     return function(*bound.args, **bound.kwargs)
 
             async def awaited(*args: Any, **kwargs: Any) -> Any:
                 call = Call(function, hidden, args, kwargs)
-                ask = Ask(client, action, call.params, terms)
+                ask = Ask(client, action, call.params, options)
                 async with _approved_async(client, ask) as approval:
                     bound = call.using(approval.params)
                     return await function(*bound.args, **bound.kwargs)
@@ -89,44 +89,50 @@ class _Face:
         return decorate
 
 
-class Sayso(_Face):
+class Sayso(_BaseClient):
     """A gate, for code that blocks. Anything but a yes raises a `SaysoError`."""
 
-    def ask(self, action: str, params: Json | None = None, **terms: Unpack[Terms]) -> Approval:
+    def ask(
+        self, action: str, params: Json | None = None, **options: Unpack[AskOptions]
+    ) -> Approval:
         """Wait for an approval, and leave its token for whoever acts to redeem."""
-        return run(Ask(self._client, action, params, terms).approval)
+        return run(Ask(self._client, action, params, options).approval)
 
     @contextmanager
     def approved(
-        self, action: str, params: Json | None = None, **terms: Unpack[Terms]
+        self, action: str, params: Json | None = None, **options: Unpack[AskOptions]
     ) -> Iterator[Approval]:
         """Ask and redeem on entry, and report how the block ended on exit."""
-        with _approved(self._client, Ask(self._client, action, params, terms)) as approval:
+        with _approved(self._client, Ask(self._client, action, params, options)) as approval:
             yield approval
 
-    def send(self, target: str, params: Json | None = None, **terms: Unpack[Terms]) -> object:
+    def send(
+        self, target: str, params: Json | None = None, **options: Unpack[AskOptions]
+    ) -> object:
         """Have the gate send to a target, and return the answer, which is untrusted."""
-        return run(Ask(self._client, SEND + target, params, terms).sent)
+        return run(Ask(self._client, SEND + target, params, options).sent)
 
 
-class AsyncSayso(_Face):
+class AsyncSayso(_BaseClient):
     """A gate, for asyncio. Anything but a yes raises a `SaysoError`."""
 
     async def ask(
-        self, action: str, params: Json | None = None, **terms: Unpack[Terms]
+        self, action: str, params: Json | None = None, **options: Unpack[AskOptions]
     ) -> Approval:
         """Wait for an approval, and leave its token for whoever acts to redeem."""
-        return await run_async(Ask(self._client, action, params, terms).approval)
+        return await run_async(Ask(self._client, action, params, options).approval)
 
     @asynccontextmanager
     async def approved(
-        self, action: str, params: Json | None = None, **terms: Unpack[Terms]
+        self, action: str, params: Json | None = None, **options: Unpack[AskOptions]
     ) -> AsyncIterator[Approval]:
         """Ask and redeem on entry, and report how the block ended on exit."""
-        ask = Ask(self._client, action, params, terms)
+        ask = Ask(self._client, action, params, options)
         async with _approved_async(self._client, ask) as approval:
             yield approval
 
-    async def send(self, target: str, params: Json | None = None, **terms: Unpack[Terms]) -> object:
+    async def send(
+        self, target: str, params: Json | None = None, **options: Unpack[AskOptions]
+    ) -> object:
         """Have the gate send to a target, and return the answer, which is untrusted."""
-        return await run_async(Ask(self._client, SEND + target, params, terms).sent)
+        return await run_async(Ask(self._client, SEND + target, params, options).sent)

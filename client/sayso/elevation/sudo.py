@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from typing import NoReturn
 
-from sayso.elevation import LAUNCHER, order
+from sayso.elevation import LAUNCHER, helper_input
 from sayso.elevation.command import PATH, Command
 from sayso.errors import Invalid, Refused, Unreachable
 
@@ -14,7 +14,7 @@ _ENV = {"PATH": PATH}
 
 
 def check_helper() -> None:
-    """Find out before anyone is asked. Given no order, the helper only checks itself."""
+    """Find out before anyone is asked. Given no input, the helper only checks itself."""
     try:
         LAUNCHER.stat()
         done = subprocess.run(
@@ -38,10 +38,10 @@ def check_helper() -> None:
         )
 
 
-def hand_over(token: str, command: Command) -> NoReturn:
+def exec_helper(token: str, command: Command) -> NoReturn:
     """Become sudo, so that signals reach the helper and its exit status is this process's."""
     with tempfile.TemporaryFile() as file:
-        file.write(order.encode(token, command))
+        file.write(helper_input.encode(token, command))
         file.seek(0)
         os.dup2(file.fileno(), 0)
         os.set_inheritable(0, True)

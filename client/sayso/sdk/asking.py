@@ -9,13 +9,13 @@ from sayso.errors import Invalid, Json
 from sayso.outcome import result_of, token_of
 from sayso.profile import Profile
 from sayso.sdk.arguments import snapshot
-from sayso.sdk.job import Job, pause, tell, vet
+from sayso.sdk.job import Job, last_call, on_connect, pause
 from sayso.transport import UNIX, Transport
 
 SEND = "send."
 
 
-class Terms(TypedDict):
+class AskOptions(TypedDict):
     reason: str
     risk: NotRequired[str | None]
     ttl_seconds: NotRequired[int | None]
@@ -41,18 +41,20 @@ def connect(found: Profile) -> Client:
             "No key. Set SAYSO_KEY or `key` in the profile, or pass `key` with `url`. "
             "The operator makes one with: saysod key issue NAME",
         )
-    return Client(Transport(found.url, found.key, found.ca, pause, vet))
+    return Client(Transport(found.url, found.key, found.ca, pause, on_connect))
 
 
 class Ask:
     """One request. Its params are copied at once, on the caller's thread."""
 
-    def __init__(self, client: Client, action: str, params: Json | None, terms: Terms) -> None:
-        self._client, self._action, self._terms = client, action, terms
+    def __init__(
+        self, client: Client, action: str, params: Json | None, options: AskOptions
+    ) -> None:
+        self._client, self._action, self._options = client, action, options
         self._params = snapshot({} if params is None else params)
 
     def create(self, job: Job) -> Json:
-        request, created = self._client.ask(self._action, self._params, **self._terms)
+        request, created = self._client.ask(self._action, self._params, **self._options)
         if created:
             job.undo = lambda: self._client.cancel(request["id"])
         return request
@@ -78,7 +80,7 @@ class Ask:
         refuse_send(self._action)
         request = self._ended(job)
         token, decision = token_of(request), request.get("decision") or {}
-        edited = self._terms.get("editable") and request.get("edited")
+        edited = self._options.get("editable") and request.get("edited")
         params = request["params"] if edited else self._params
         by, note = decision.get("by"), decision.get("note")
         return request, Approval(request["id"], self._action, params, by, note, token)
@@ -93,4 +95,4 @@ def refuse_send(action: str) -> None:
 def report(client: Client, approval: Approval, failure: BaseException | None) -> Future[None]:
     # Only the type: an exception's text may hold secrets, and approvers see the note.
     note = None if failure is None else type(failure).__name__
-    return tell(lambda: client.report(approval.id, failure is None, note=note))
+    return last_call(lambda: client.report(approval.id, failure is None, note=note))
