@@ -80,11 +80,11 @@ def test_approve_needs_the_approvers_key_and_the_right_digest(gate):
 def test_approve_with_no_id_approves_only_the_card_that_got_a_yes(gate):
     gate.ask("prompted")
     assert gate.sayso("approve", stdin="", approver="owner").returncode == 75
-    done = gate.sayso("approve", "--json", stdin="y\n", approver="owner")
-    approved = json.loads(done.stdout)
+    approving = gate.spawn("approve", "--json", approver="owner")
+    said = approving.question()
+    approved = json.loads(approving.finish("y\n").stdout)
     assert approved["status"] == "approved"
-    assert done.stderr.count("[y/N]") == 1
-    assert f"Approve {approved['id']}?" in done.stderr
+    assert f"Approve {approved['id']}?" in said
 
 
 def test_show_prints_no_control_character_of_the_agents(gate):

@@ -73,6 +73,14 @@ class Process(subprocess.Popen):
         assert found, line
         return found[0]
 
+    def question(self):
+        """Block until `sayso` asks for a yes or a no, and return all that it said."""
+        said = ""
+        while not said.endswith("[y/N] "):
+            said += (char := self.stderr.read(1))
+            assert char, said
+        return said
+
     def finish(self, stdin=None):
         with self:
             stdout, stderr = self.communicate(stdin, timeout=TIMEOUT)

@@ -53,8 +53,7 @@ def _choose(console: Console, client: Client) -> Json:
     # Even a lone request needs a yes: an agent may have swapped it since the approver last looked.
     request = None
     for request in client.pending():
-        console.say(*card_lines(request))
-        if console.confirm(f"Approve {request['id']}?"):
+        if console.confirm(f"Approve {request['id']}?", *card_lines(request)):
             return request
     if request is None:
         raise Undecided("nothing_pending", "Nothing is pending.")
@@ -83,9 +82,8 @@ def batch(console: Console, verdict: str, agent: str | None, note: str | None) -
     shown = list(islice(theirs, LARGEST_BATCH))
     if not shown:
         raise Undecided("nothing_pending", "Nothing is pending.")
-    for request in shown:
-        console.say(*card_lines(request), "")
-    if not console.confirm(f"{verdict.title()} these {len(shown)}?"):
+    cards = [line for request in shown for line in (*card_lines(request), "")]
+    if not console.confirm(f"{verdict.title()} these {len(shown)}?", *cards):
         raise Undecided("not_confirmed", "Nothing was decided.")
     answer = client.decide_all(shown, verdict, note=note)
     lines = [f"{item['id']}  {item['status'] or item['detail']}" for item in answer["items"]]
