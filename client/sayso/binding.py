@@ -5,11 +5,13 @@ import os
 import pwd
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from sayso import descriptors
+from sayso.credentials import is_credential
 from sayso.errors import Invalid, Json
 
 ACTION = "cmd"
@@ -30,9 +32,11 @@ class Binding(NamedTuple):
     params: Json
     executable: str
     """The program as found, links unresolved: virtualenvs and multi-call programs go by it."""
+    copies: Mapping[int, bytes] = {}
+    """For another user: by place in argv, the bytes that stand in for a swappable file."""
 
 
-def bind(argv: Sequence[str], env_names: Sequence[str] = ()) -> Binding:
+def bind(argv: Sequence[str], env_names: Sequence[str] = (), more: Json | None = None) -> Binding:
     """Bind `argv` as it would run here and now, with `env_names` added to the base environment."""
     env = variables(env_names, BASE_ENV)
     executable = find_program(argv[0], env.get("PATH", os.defpath))
@@ -40,7 +44,7 @@ def bind(argv: Sequence[str], env_names: Sequence[str] = ()) -> Binding:
         cwd = Path.cwd()
         program = Path(executable).resolve(strict=True)
         script = _script_argument(argv, program)
-        paths = dict.fromkeys([program, *_named_files(argv[1:])])
+        paths = dict.fromkeys([program, *filter(None, map(regular_file, _path_words(argv[1:])))])
         files = [describe(path, is_script=path in (program, script)) for path in paths]
     check_shebang(files[0])
     params = {
@@ -51,7 +55,22 @@ def bind(argv: Sequence[str], env_names: Sequence[str] = ()) -> Binding:
         "env": env,
         "files": files,
     }
-    return Binding(params, executable)
+    return Binding(params | (more or {}), executable)
+
+
+def refuse_streams(argv: Sequence[str], *, outputs_kept: bool) -> None:
+    """Refuse an argument whose bytes would arrive only once the command runs."""
+    for word in _path_words(argv[1:]):
+        number = descriptors.named_by(word)
+        if number is None:
+            is_stream = descriptors.is_pipe(word)
+        else:
+            is_stream = number > 2 and not (outputs_kept and descriptors.is_output(number))
+        if is_stream:
+            raise unbindable(
+                f"{word} is a pipe or an open descriptor, so what it holds cannot be approved. "
+                "Save that to a file and name the file, or give it on stdin."
+            )
 
 
 def changes(approved: Json, current: Json) -> list[str]:
@@ -87,12 +106,12 @@ def find_program(name: str, search_path: str) -> str:
 
 
 @contextmanager
-def reading() -> Iterator[None]:
+def reading(unnamed: str = "the working directory") -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise unbindable(
-            f"Cannot read {error.filename or 'the working directory'}: {error.strerror}. "
+            f"Cannot read {error.filename or unnamed}: {error.strerror}. "
             "An approval covers the bytes of each file named, so each must be readable."
         ) from None
 
@@ -128,16 +147,18 @@ def login_name() -> str:
 
 
 def regular_file(word: str) -> Path | None:
+    if descriptors.named_by(word) is not None:
+        return None
     try:
         return Path(word).resolve() if Path(word).is_file() else None
     except OSError:  # Most arguments are not paths at all.
         return None
 
 
-def _named_files(arguments: Sequence[str]) -> Iterator[Path]:
+def _path_words(arguments: Sequence[str]) -> Iterator[str]:
     for argument in arguments:
         value = argument.partition("=")[2] if argument.startswith("-") else ""
-        yield from filter(None, map(regular_file, (argument, value)))
+        yield from filter(None, (argument, value))
 
 
 def inline_options(argv: Sequence[str], program: Path) -> str:
@@ -164,8 +185,11 @@ def _script_argument(argv: Sequence[str], program: Path) -> Path | None:
         return None
     previous = ""
     for argument in argv[1:]:
-        if is_inline(argument, inline):
+        number = descriptors.named_by(argument)
+        if is_inline(argument, inline) or number == 0:
             return None
+        if number is not None and not previous:
+            raise unbindable(f"The script {argument} is an open descriptor. Name a file instead.")
         if path := regular_file(argument):
             # It may be an option's value, as in `node --env-file .env app.js`.
             return None if re.fullmatch(r"--[^=]+", previous) else path
@@ -173,18 +197,29 @@ def _script_argument(argv: Sequence[str], program: Path) -> Path | None:
     return None
 
 
-def describe(path: Path, *, is_script: bool, limit: int = TEXT_LIMIT) -> Json:
-    # One pass over one descriptor, so that the text shown is the text hashed.
+def describe(path: Path, *, is_script: bool) -> Json:
+    entry, head = read(path, TEXT_LIMIT)
+    if is_script:
+        is_code = not is_credential(Path(path.name))
+    else:  # On some file systems every file has the execute bit.
+        is_code = bool(path.stat().st_mode & 0o111) and not is_credential(path)
+    text = as_text(head) if entry["size"] <= TEXT_LIMIT else None
+    if text is not None and (is_code or text.startswith("#!")):
+        entry["text"] = text
+    return entry
+
+
+def read(path: Path, limit: int) -> tuple[Json, bytes]:
+    """A file's entry in the params, and up to `limit` of the very bytes that were hashed."""
     with path.open("rb") as file:
-        executable = os.fstat(file.fileno()).st_mode & 0o111
-        head = file.read(limit + 1)
+        head = file.read(limit)
         digest, size = hashlib.sha256(head), len(head)
         while chunk := file.read(1 << 20):
             digest.update(chunk)
             size += len(chunk)
-    entry = {"path": str(path), "sha256": digest.hexdigest(), "size": size}
-    if (is_script or executable or head.startswith(b"#!")) and size <= limit:
-        text = head.decode(errors="replace")
-        if "\0" not in text and text.encode() == head:
-            entry["text"] = text
-    return entry
+    return {"path": str(path), "sha256": digest.hexdigest(), "size": size}, head
+
+
+def as_text(data: bytes) -> str | None:
+    text = data.decode(errors="replace")
+    return text if "\0" not in text and text.encode() == data else None

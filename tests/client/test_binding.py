@@ -56,6 +56,19 @@ def test_only_short_text_is_shown(content, is_shown):
     assert bool(shown("sh", "job")) == is_shown
 
 
+@pytest.mark.parametrize("name", [".env", "prod.ENV", "id_rsa", ".aws/config"])
+def test_a_credential_files_text_stays_here_even_with_the_execute_bit(name):
+    Path(".aws").mkdir()
+    Path(name).write_text("DB_PASS=hunter2\n")
+    Path(name).chmod(0o755)
+    assert shown("wc", "-c", name) == []
+
+
+def test_a_credential_file_is_not_taken_for_an_interpreters_script():
+    Path(".env").write_text("DB_PASS=hunter2\n")
+    assert shown(sys.executable, "missing.py", ".env") == shown("sh", "/dev/stdin", "key") == []
+
+
 def test_a_script_that_could_not_start_is_refused_before_anyone_is_asked():
     Path("job").chmod(0o755)
     with pytest.raises(Invalid, match="no #! line"):

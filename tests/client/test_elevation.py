@@ -16,8 +16,9 @@ from types import SimpleNamespace
 import pytest
 
 from sayso import elevation
-from sayso.elevation import caller, command, copies, helper_input, installation, ownership
-from sayso.elevation.command import COPY_LIMIT, PATH, Command
+from sayso.elevation import caller, command, copies, files, helper_input, installation, ownership
+from sayso.elevation.command import PATH, Command
+from sayso.elevation.files import COPY_LIMIT
 from sayso.elevation.ownership import swappable_part
 from sayso.errors import Invalid, Refused, Unreachable
 from sayso_adapters.linux import elevation as layout
@@ -38,6 +39,8 @@ def folder(tmp_path, monkeypatch):
         return SimpleNamespace(st_mode=mode, st_uid=4242 if path.name == "theirs" else 0)
 
     monkeypatch.setattr(ownership, "os", SimpleNamespace(lstat=lstat))
+    # What the caller can write is tried with real users, in tests/linux.
+    monkeypatch.setattr(command.Writable, "_may_write", lambda *_: False)
     monkeypatch.chdir(tmp_path)
     for name, mode in (("safe", 0o755), ("open", 0o777)):
         Path(name).mkdir()
@@ -51,8 +54,8 @@ def write(name, text, mode=0o755):
     Path(name).chmod(mode)
 
 
-def bind(*argv, run_as="root", env=None):
-    return Command(list(argv), run_as, env or {}).bind()
+def bind(*argv, run_as="root", env=None, show=()):
+    return Command(list(argv), run_as, env or {}, show=list(show)).bind()
 
 
 @pytest.mark.parametrize("mode", [0o775, 0o757, 0o777 | stat.S_ISVTX])
@@ -101,7 +104,7 @@ def test_some_variables_cannot_be_passed(name):
 
 def test_swappable_files_run_from_the_text_that_was_bound(folder):
     write("open/conf", "x" * COPY_LIMIT, 0o600)
-    bound = bind("open/job", "safe/job", "--conf=open/conf", "word")
+    bound = bind("open/job", "safe/job", "--conf=open/conf", "word", show=["open/conf"])
     write("open/job", "swapped")
     executable, argv = copies.substitute(bound, folder / "safe")
     conf = folder / "safe/2/conf"
@@ -121,7 +124,7 @@ def test_the_binding_says_which_argument_named_a_file():
     ("argv", "text", "cause"),
     [
         (["cat", "open/job"], "x" * (COPY_LIMIT + 1), "over 32,768 bytes"),
-        (["cat", "open/job"], "\0", "not UTF-8 text"),
+        (["sh", "open/job"], "\0", "not UTF-8 text"),
         (["open/job"], "echo", "no #! line"),
         (
             ["open/job"],
@@ -143,6 +146,31 @@ def test_what_cannot_be_pinned_is_refused_with_the_cause(argv, text, cause):
         bind(*argv)
 
 
+@pytest.mark.parametrize("name", ["open/.env", "open/customers.csv"])
+def test_a_data_file_is_copied_and_its_text_stays_here(folder, name):
+    write(name, "hunter2")
+    bound = bind("wc", "-c", name)
+    write(name, "swapped")
+    assert "hunter2" not in json.dumps(bound.params)
+    assert Path(copies.substitute(bound, folder / "safe")[1][2]).read_text() == "hunter2"
+
+
+def test_a_file_that_might_be_code_is_shown_only_when_the_caller_says_so():
+    write("open/rules.mk", "all:", 0o644)
+    with pytest.raises(Invalid, match=r"Add --show open/rules\.mk"):
+        bind("env", "open/rules.mk")
+    assert bind("env", "open/rules.mk", show=["open/rules.mk"]).params["files"][1]["text"] == "all:"
+    with pytest.raises(Invalid, match="not a file that is an argument"):
+        bind("env", show=["open/rules.mk"])
+
+
+@pytest.mark.parametrize("program", ["sh", "env", "cat"])
+def test_a_credential_file_is_never_shown(program):
+    write("open/.env", "hunter2")
+    with pytest.raises(Invalid, match="may hold a credential"):
+        bind(program, "open/.env", show=["open/.env"])
+
+
 def test_inline_code_needs_no_script():
     assert len(bind("sh", "-c", "echo hi").params["files"]) == 1
 
@@ -153,7 +181,7 @@ def test_an_unknown_target_is_refused():
 
 
 def test_the_input_survives_the_trip():
-    sent = Command(["id", "é"], "root", {"A": "b"})
+    sent = Command(["id", "é"], "root", {"A": "b"}, "input", ["file"])
     assert helper_input.decode(helper_input.encode("t", sent)) == ("t", sent)
 
 
@@ -163,6 +191,8 @@ def test_the_input_survives_the_trip():
         *({"argv": argv} for argv in ([], "id", [1], ["\0"], ["\ud800"])),
         *({"env": env} for env in ([], {"A": 1}, {"\0": ""})),
         {"token": None},
+        {"stdin": None},
+        {"show": "file"},
         {"run_as": 0},
         {"user": "root"},
         {"token": "x" * helper_input.MAX_BYTES},
@@ -214,9 +244,9 @@ def test_a_bad_config_names_the_fix(text):
 
 def test_the_installed_files_are_where_the_client_looks():
     listed = layout.helper_files(Path(sys.executable), Path("/run/s"), "gate")
-    files = {path: content.decode() for path, content, _ in listed}
-    assert files[elevation.LAUNCHER].startswith(f"#!{Path(sys.executable).resolve()} -I")
-    assert tomllib.loads(files[elevation.CONFIG]) == {"socket": "/run/s", "service_user": "gate"}
+    texts = {path: content.decode() for path, content, _ in listed}
+    assert texts[elevation.LAUNCHER].startswith(f"#!{Path(sys.executable).resolve()} -I")
+    assert tomllib.loads(texts[elevation.CONFIG]) == {"socket": "/run/s", "service_user": "gate"}
     assert listed[-1][0] == layout.SUDOERS
     assert not any(mode & 0o022 for _, _, mode in listed)
 
@@ -235,7 +265,7 @@ def test_a_file_in_a_closed_folder_must_be_roots_alone(monkeypatch):
         def stat(self):
             raise PermissionError
 
-    monkeypatch.setattr(command, "Path", Closed)
+    monkeypatch.setattr(files, "Path", Closed)
     monkeypatch.setattr(Closed, "resolve", lambda self, **_: Path(self).resolve())
     assert len(bind("true", "safe/hidden").params["files"]) == 1
     with pytest.raises(Invalid, match="closed folder"):
@@ -249,7 +279,7 @@ def test_a_folder_may_be_named_wherever_it_is():
 def test_a_binary_file_of_just_the_limit_is_refused_for_being_binary():
     write("open/job", "\0" * COPY_LIMIT)
     with pytest.raises(Invalid, match="not UTF-8"):
-        bind("cat", "open/job")
+        bind("sh", "open/job")
 
 
 def test_a_link_is_followed_with_the_rest_of_the_path_and_as_far_as_the_kernel_would(folder):

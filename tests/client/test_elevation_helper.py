@@ -91,7 +91,7 @@ def test_the_helper_binds_as_the_caller_then_redeems_runs_and_reports(steps):
         *(("initgroups", "nobody", gid), ("setresgid", gid, gid, 0), ("setresuid", uid, uid, 0)),
         *(("setresuid", 0, 0, 0), ("setresgid", 0, 0, 0), ("setgroups", [])),
         ("redeem_for", "nobody", "t", "cmd", PARAMS),
-        ("run", "/bin/job", ["job"], {"A": "b"}, ME),
+        ("run", "/bin/job", ["job"], {"A": "b"}, ME, Path(os.devnull), None),
         ("report", "r", True, 0),
     ]
     assert "setresuid bind setresuid" in " ".join(steps.names)
@@ -189,6 +189,9 @@ def test_the_caller_learns_why_the_helper_will_not_work(monkeypatch, tmp_path, s
     with pytest.raises(Invalid, match="saysod install"):
         sudo.check_helper()
     sudo.LAUNCHER.touch()
+    with pytest.raises(Invalid, match="another release"):
+        sudo.check_helper()
+    monkeypatch.setattr(sudo, "_SUDO", ["echo", helper_input.VERSION])
     sudo.check_helper()
     monkeypatch.setattr(sudo, "_SUDO", ["sh", "-c", f"echo sayso: why >&2; exit {status}"])
     with pytest.raises(kind, match=said):
@@ -212,7 +215,9 @@ def shell(monkeypatch):
         relay(*args)
 
     def run(line, executable="/bin/sh"):
-        return child.run(executable, ["sh", "-c", line], {"PATH": PATH}, CALLER)
+        return child.run(
+            executable, ["sh", "-c", line], {"PATH": PATH}, CALLER, Path(os.devnull), None
+        )
 
     monkeypatch.setattr(subprocess, "Popen", start)
     monkeypatch.setattr(child, "_relay", started)

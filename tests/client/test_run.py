@@ -1,5 +1,6 @@
 import json
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 @pytest.fixture
 def start(gate, tmp_path):
     def start(*argv, flags=(), **options):
+        options = {"stdin": subprocess.DEVNULL} | options
         return gate.spawn("run", "--reason", "test", *flags, "--", *argv, cwd=tmp_path, **options)
 
     return start
@@ -15,10 +17,10 @@ def start(gate, tmp_path):
 
 @pytest.fixture
 def approved(gate, start):
-    def approved(*argv, stdin=None, **options):
+    def approved(*argv, **options):
         running = start(*argv, **options)
         gate.decide(running.request_id())
-        return running.finish(stdin)
+        return running.finish()
 
     return approved
 
@@ -31,7 +33,9 @@ def script(path, body):
 
 def test_an_approved_command_has_its_own_streams_and_exit_code(approved, tmp_path):
     script(tmp_path / "deploy.sh", 'cat; echo "$1"; exit 3')
-    done = approved("./deploy.sh", "$(touch x) && *", stdin="in\n")
+    (tmp_path / "input").write_text("in\n")
+    with (tmp_path / "input").open() as file:
+        done = approved("./deploy.sh", "$(touch x) && *", stdin=file)
     assert (done.returncode, done.stdout) == (3, "in\n$(touch x) && *\n")
 
 

@@ -7,9 +7,11 @@ from typing import Any, NoReturn
 
 import click
 
-from sayso.binding import ACTION, Binding, bind, changes, variables
+from sayso import descriptors
+from sayso.binding import ACTION, Binding, bind, changes, refuse_streams, variables
 from sayso.cli import options
 from sayso.cli.console import Console
+from sayso.cli.stdin import Stdin
 from sayso.cli.waiting import cancelled_on_interrupt, wait_for, withdraw
 from sayso.elevation.command import Command
 from sayso.elevation.sudo import check_helper, exec_helper
@@ -21,19 +23,34 @@ from sayso.outcome import token_of
 @click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True)
 @options.ask_options
 @click.option("--env", multiple=True, metavar="NAME", help="Also pass, and show, this variable.")
+@click.option("--stdin", "wait_for_stdin", is_flag=True, help="Wait for piped input to end.")
 @click.option("--as", "run_as", metavar="USER", help="Run as another user (needs the helper).")
+@click.option("--show", multiple=True, metavar="FILE", help="With --as: put its text on the card.")
 @options.common
 def run(
     console: Console,
     argv: tuple[str, ...],
     env: tuple[str, ...],
+    wait_for_stdin: bool,
     run_as: str | None,
+    show: tuple[str, ...],
     **ask_options: Any,
 ) -> None:
     """Run a command once it is approved, and exit as it does."""
+    if show and run_as is None:
+        raise click.UsageError("--show goes only with --as.")
+    stdin = Stdin(wait_for_end=wait_for_stdin)
     client = console.connect("agent")
-    elevated = None if run_as is None else Command(list(argv), run_as, variables(env))
-    bind_now = elevated.bind if elevated else partial(bind, argv, env)
+    elevated = None
+    if run_as is not None:
+        elevated = Command(list(argv), run_as, variables(env), stdin.text, list(show))
+
+    def bind_now() -> Binding:
+        refuse_streams(argv, outputs_kept=not elevated)
+        if stdin.arrived_late():
+            raise Invalid("late_input", "Input arrived on stdin. --stdin waits for a slow pipe.")
+        return elevated.bind() if elevated else bind(argv, env, stdin.params)
+
     shown = bind_now().params
     if elevated:
         check_helper()
@@ -42,7 +59,7 @@ def run(
         try:
             fresh = bind_now()
         except Invalid as error:
-            differences = [error.detail.rstrip(".")]
+            differences = [f"this has changed: {error.detail.rstrip('.')}"]
         else:
             if not (differences := changes(shown, fresh.params)):
                 return fresh
@@ -53,9 +70,8 @@ def run(
             withdrawn | {"changes": differences},
         )
 
-    with cancelled_on_interrupt(
-        console, client, lambda: client.ask(ACTION, shown, **ask_options)
-    ) as request:
+    ask = partial(client.ask, ACTION, shown, **ask_options)
+    with cancelled_on_interrupt(console, client, ask) as request:
         request = wait_for(console, client, request)
         token = token_of(request)
         binding = bind_again()
@@ -64,14 +80,20 @@ def run(
             # A redemption may have waited out a restart, which is time enough to swap a file.
             binding = bind_again()
     console.result(request | {"token": None})
+    if stdin.was_silent:
+        console.say("Stdin is open but silent, so the command gets no input. --stdin waits for it.")
+    elif elevated and stdin.is_terminal:
+        console.say("With --as, the command cannot read this terminal. Pipe in any input.")
     console.signals.restore()
     if elevated:
         exec_helper(token, elevated)
+    stdin.pass_on()
     _exec(binding)
 
 
 def _exec(binding: Binding) -> NoReturn:
-    """Replace this process, so that the streams, signals and exit status are the command's own."""
+    """Replace this process, so that the output, signals and exit status are the command's own."""
+    descriptors.withhold_inputs()
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:

@@ -10,6 +10,7 @@ import select
 import signal
 import subprocess
 from contextlib import suppress
+from pathlib import Path
 
 from sayso.errors import CannotRun
 
@@ -17,18 +18,27 @@ _FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _FULL_PIPE = 1 << 20
 
 
-def run(executable: str, argv: list[str], env: dict[str, str], user: pwd.struct_passwd) -> int:
+def run(
+    executable: str,
+    argv: list[str],
+    env: dict[str, str],
+    user: pwd.struct_passwd,
+    stdin: Path,
+    cwd: Path | None,
+) -> int:
     """Return the exit status, or minus the signal that ended the command."""
     (out, out_end), (err, err_end) = os.pipe(), os.pipe()
     for end in (out_end, err_end):
         os.fchown(end, user.pw_uid, user.pw_gid)  # So that the command can open /dev/stdout.
+    source = os.open(stdin, os.O_RDONLY)
     try:
-        # The working directory is inherited: looking it up again by name could lead elsewhere.
+        # With no `cwd` it is inherited: looking it up again by name could lead elsewhere.
         child = subprocess.Popen(
             argv,
             executable=executable,
             env=env,
-            stdin=subprocess.DEVNULL,
+            cwd=cwd,
+            stdin=source,
             stdout=out_end,
             stderr=err_end,
             start_new_session=True,
@@ -39,8 +49,8 @@ def run(executable: str, argv: list[str], env: dict[str, str], user: pwd.struct_
     except OSError as error:
         raise CannotRun.because(argv[0], error) from None
     finally:
-        os.close(out_end)
-        os.close(err_end)
+        for descriptor in (source, out_end, err_end):
+            os.close(descriptor)
 
     def forward(number: int, _frame: object) -> None:
         if child.returncode is None:

@@ -3,16 +3,20 @@
 import pwd
 import re
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from sayso import binding
+from sayso import binding, descriptors
 from sayso.binding import Binding, unbindable
+from sayso.elevation import mentions
+from sayso.elevation.file_tools import is_file_tool
+from sayso.elevation.files import Files, Use
 from sayso.elevation.ownership import swappable_part
+from sayso.elevation.writable import Writable
 from sayso.errors import Json
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-COPY_LIMIT = 32_768
+_SEARCHED = PATH.split(":")
 
 _SHEBANG = re.compile(
     r"#![ \t]*(?:(?P<env>/usr/bin/env) \w[\w.+-]*|(?P<path>/[!-~]+)(?: -[euxwBET]+)?)[ \t]*\n"
@@ -26,6 +30,8 @@ class Command:
     argv: list[str]
     run_as: str
     env: dict[str, str]
+    stdin: str = ""
+    show: list[str] = field(default_factory=list)  # files whose text goes on the card
 
     def target(self) -> pwd.struct_passwd:
         try:
@@ -42,22 +48,52 @@ class Command:
         with binding.reading():
             cwd = Path.cwd()
             program = Path(executable).resolve(strict=True)
-            files = [_describe(executable, program, 0, owners, is_script=True)]
-            _check_interpreter(files[0], owners)
+            found = Path(executable)
+            only_handles_files = (
+                str(found.parent) in _SEARCHED
+                and not swappable_part(found, owners)
+                and is_file_tool(found.name, self.argv[1:], self.env)
+            )
+            files = Files(owners, self.show, Use.DATA if only_handles_files else Use.UNKNOWN)
+            _check_interpreter(files.add(executable, program, 0, Use.SCRIPT), owners)
             script = self._script_position(program)
             for position, argument in enumerate(self.argv[1:], 1):
-                if file := _argument_file(argument, position, owners, position == script):
-                    files.append(file)
-        params = {
+                files.add_argument(argument, position, is_script=position == script)
+            files.require_all_shown()
+            scripts = [executable, *([self.argv[script]] if script else [])]
+            runs_here = only_handles_files or self._check_reach(files, scripts, target.pw_dir)
+        params: Json = {
             "argv": list(self.argv),
             "program": str(program),
             "cwd": str(cwd),
             "user": binding.login_name(),
             "run_as": self.run_as,
             "env": env,
-            "files": files,
+            "files": files.entries,
         }
-        return Binding(params, executable)
+        if self.stdin:
+            params["stdin"] = {"text": self.stdin}
+        if not runs_here:
+            params["empty_cwd"] = True
+        return Binding(params, executable if runs_here else str(cwd / executable), files.copies)
+
+    def _check_reach(self, files: Files, scripts: list[str], home: str) -> bool:
+        """Refuse a way to the caller's files. Return whether it may run in the caller's folder."""
+        writable = Writable(files.owners)
+        faults = [writable.at(Path(folder)) for folder in (*_SEARCHED, home)]
+        for script in map(Path, scripts):
+            if not swappable_part(script, files.owners):  # It runs where it lies, not as a copy.
+                faults += map(writable.within, _own_folders(script))
+        if why := next(filter(None, faults), None):
+            raise unbindable(
+                f"{self.argv[0]} could load code that is swapped after the approval, since {why}. "
+                "Have that made root's alone."
+            )
+        runs_here = not writable.within(Path.cwd())
+        arguments = [word for n, word in enumerate(self.argv) if n and n not in files.copies]
+        texts = [self.stdin, *(data.decode() for data in files.copies.values())]
+        mentions.check([*arguments, *self.env.values()], texts, writable, moved=not runs_here)
+        return runs_here
 
     def _environment(self, home: str) -> dict[str, str]:
         fixed = {"PATH": PATH, "HOME": home}
@@ -71,67 +107,17 @@ class Command:
         """Where an interpreter's script is named: at the first word that is no option."""
         if inline := binding.inline_options(self.argv, program):
             for position, argument in enumerate(self.argv[1:], 1):
-                if binding.is_inline(argument, inline):
+                if binding.is_inline(argument, inline) or descriptors.named_by(argument) == 0:
                     break
                 if not argument.startswith("-"):
                     return position
         return None
 
 
-def _argument_file(
-    argument: str, position: int, owners: Container[int], is_script: bool
-) -> Json | None:
-    # Each word is resolved once, so that what is copied for it is what was bound for it.
-    word = _file_word(argument)
-    if word != argument and binding.regular_file(argument):
-        raise unbindable(f"{argument} is both an option and a file. Rename the file.")
-    if path := binding.regular_file(word):
-        return _describe(word, path, position, owners, is_script=is_script)
-    if is_script:  # Or it could be written after the approval, and run unseen.
-        raise unbindable(
-            f"The script {word} is not a file that you can read. "
-            "Name the script before any option's value, or join the two, as in -Wignore."
-        )
-    if _is_hidden(word) and (part := swappable_part(Path(word), owners)):
-        raise unbindable(
-            f"{word} cannot be bound: it is in a closed folder, and {part} is not root's alone. "
-            "Make it readable, or leave it out."
-        )
-    return None
-
-
-def _file_word(argument: str) -> str:
-    _, equals, value = argument.partition("=")
-    return value if equals and argument.startswith("-") else argument
-
-
-def with_file(argument: str, path: Path) -> str:
-    """The argument, naming `path` in place of its own file."""
-    return argument.removesuffix(_file_word(argument)) + str(path)
-
-
-def _is_hidden(word: str) -> bool:
-    try:
-        Path(word).stat()
-    except OSError as error:
-        return isinstance(error, PermissionError)
-    return False
-
-
-def _describe(
-    word: str, path: Path, position: int, owners: Container[int], *, is_script: bool
-) -> Json:
-    part = swappable_part(Path(word), owners)
-    if part is None:
-        return binding.describe(path, is_script=is_script)
-    file = binding.describe(path, is_script=True, limit=COPY_LIMIT)
-    if "text" not in file:
-        fault = f"over {COPY_LIMIT:,} bytes" if file["size"] > COPY_LIMIT else "not UTF-8 text"
-        raise unbindable(
-            f"{word} could be swapped, since {part} is not root's alone, and it cannot be shown "
-            f"whole, since it is {fault}. Have it put where only root can write."
-        )
-    return file | {"copy_for": position}
+def _own_folders(script: Path) -> set[Path]:
+    """Where a program that the system did not install finds its modules and libraries."""
+    folders = {script.absolute().parent, script.resolve().parent}
+    return {f.parent if f.name == "bin" else f for f in folders if str(f) not in _SEARCHED}
 
 
 def _check_interpreter(program: Json, owners: Container[int]) -> None:

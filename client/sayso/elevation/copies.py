@@ -1,9 +1,10 @@
-"""Private copies of the files that could be swapped, made from the text that was approved."""
+"""Private copies of the files that could be swapped, made from the bytes that were approved."""
 
+import os
 from pathlib import Path
 
 from sayso.binding import Binding
-from sayso.elevation.command import with_file
+from sayso.elevation.files import with_file
 
 
 def substitute(bound: Binding, folder: Path) -> tuple[str, list[str]]:
@@ -14,10 +15,18 @@ def substitute(bound: Binding, folder: Path) -> tuple[str, list[str]]:
             continue
         copy = folder / str(position) / Path(file["path"]).name
         copy.parent.mkdir()
-        copy.write_bytes(file["text"].encode())
-        copy.chmod(0o755 if file["text"].startswith("#!") else 0o644)
+        copy.write_bytes(bound.copies[position])
+        copy.chmod(0o755 if bound.copies[position].startswith(b"#!") else 0o644)
         if position == 0:
             executable = str(copy)
         else:
             argv[position] = with_file(argv[position], copy)
     return executable, argv
+
+
+def stdin_file(bound: Binding, folder: Path) -> Path:
+    if "stdin" not in bound.params:
+        return Path(os.devnull)
+    copy = folder / "stdin"
+    copy.write_bytes(bound.params["stdin"]["text"].encode())
+    return copy

@@ -6,11 +6,14 @@ import resource
 import signal
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from sayso.binding import ACTION, Binding
 from sayso.client import Client
 from sayso.elevation import CONFIG, COPIES, caller, child, copies, helper_input, installation
+from sayso.elevation.mentions import HOW_TO_ASK
 from sayso.errors import CannotRun, Invalid, Refused, SaysoError
 
 
@@ -18,7 +21,7 @@ def main() -> int:
     try:
         return _elevate()
     except SaysoError as error:
-        print(f"sayso: {error.detail}", file=sys.stderr)
+        _say(error.detail)
         return error.exit_code
 
 
@@ -31,6 +34,7 @@ def _elevate() -> int:
     data = sys.stdin.buffer.read(helper_input.MAX_BYTES + 1)
     if not data:
         _require_cap_redeem(gate)
+        print(helper_input.VERSION)
         return 0
     token, command = helper_input.decode(data)
     target = command.target()
@@ -80,20 +84,44 @@ def _require_cap_redeem(gate: Client) -> None:
 def _run(bound: Binding, target: pwd.struct_passwd) -> int:
     try:
         COPIES.mkdir(mode=0o711, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=COPIES) as name:
-            folder = Path(name)
+        with ExitStack() as stack:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=COPIES)))
             os.chown(folder, 0, target.pw_gid)
             folder.chmod(0o750)
             executable, argv = copies.substitute(bound, folder)
-            return child.run(executable, argv, bound.params["env"], target)
+            stdin = copies.stdin_file(bound, folder)
+            cwd = None
+            if bound.params.get("empty_cwd"):
+                cwd = stack.enter_context(_empty_folder(target))
+            status = child.run(executable, argv, bound.params["env"], target, stdin, cwd)
+            if status and cwd:
+                _say(f"It ran in an empty folder, not in {bound.params['cwd']}. {HOW_TO_ASK}")
+            return status
     except OSError as error:
         raise CannotRun(
             "cannot_run", f"Cannot use {COPIES}: {error.strerror}. Put that right, then ask again."
         ) from None
 
 
+@contextmanager
+def _empty_folder(target: pwd.struct_passwd) -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix="cwd-", dir=COPIES))
+    os.chown(folder, target.pw_uid, target.pw_gid)
+    try:
+        yield folder
+    finally:
+        try:
+            folder.rmdir()
+        except OSError:
+            _say(f"The files that the command wrote in its folder are in {folder}.")
+
+
+def _say(text: str) -> None:
+    print(f"sayso: {text}", file=sys.stderr)
+
+
 def _report(gate: Client, request_id: str, status: int) -> None:
     try:
         gate.report(request_id, status == 0, exit_status=status)
     except SaysoError as error:
-        print(f"sayso: Exit status {status} was not recorded. {error.detail}", file=sys.stderr)
+        _say(f"Exit status {status} was not recorded. {error.detail}")

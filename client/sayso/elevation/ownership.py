@@ -2,14 +2,23 @@
 
 import os
 import stat
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from pathlib import Path
 
-MAX_LINKS = 40  # The kernel's own limit.
+from sayso.descriptors import MAX_LINKS
 
 
 def swappable_part(path: Path, owners: Container[int] = (0,)) -> Path | None:
-    """The first step on the way to `path` that someone besides `owners` could change.
+    """The first step on the way to `path` that someone besides `owners` could change."""
+    for step, found in steps_to(path):
+        # An ACL that lets anyone write shows in the group's bit. A sticky folder earns no trust.
+        if not found or found.st_uid not in owners or found.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+            return step
+    return None
+
+
+def steps_to(path: Path) -> Iterator[tuple[Path, os.stat_result | None]]:
+    """Each folder on the way, then the file. None marks a step that could lead anywhere.
 
     Links are followed one at a time, since the folder that holds a link decides where it leads.
     """
@@ -18,19 +27,17 @@ def swappable_part(path: Path, owners: Container[int] = (0,)) -> Path | None:
         name = ahead.pop(0)
         step = here.parent if name == ".." else here / name
         if step.parent == Path("/proc") and name.isdecimal():
-            return step  # A process's links lead wherever that process likes.
+            yield step, None  # A process's links lead wherever that process likes.
+            return
         try:
             found = os.lstat(step)
-        except (FileNotFoundError, NotADirectoryError, PermissionError):
-            return None  # Only the owners of `here` can put something there, or open it up.
-        if stat.S_ISLNK(found.st_mode):
-            links += 1
-            if links > MAX_LINKS:
-                return step
-            ahead[:0] = step.readlink().parts
-        # An ACL that lets anyone write shows in the group's bit. A sticky folder earns no trust.
-        elif found.st_uid not in owners or found.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
-            return step
-        else:
+        except OSError:
+            return  # Only those who can change `here` can put something there, or open it up.
+        if not stat.S_ISLNK(found.st_mode):
+            yield step, found
             here = step
-    return None
+        elif (links := links + 1) > MAX_LINKS:
+            yield step, None
+            return
+        else:
+            ahead[:0] = step.readlink().parts

@@ -36,6 +36,12 @@ def check_helper() -> None:
             f"sudo would not start the elevation helper ({cause}). That takes cap-elevate and the "
             "group sayso-elevate, which `saysod permission sync` grants, and no sandbox.",
         )
+    if done.stdout.strip() != helper_input.VERSION:
+        raise Invalid(
+            "no_elevation",
+            "The elevation helper is from another release of sayso. "
+            "The operator updates it with: sudo saysod install",
+        )
 
 
 def exec_helper(token: str, command: Command) -> NoReturn:

@@ -11,17 +11,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from sayso import profile
+from sayso import credentials, profile
 from sayso.errors import Invalid, Json
 from sayso.hook.commands import READING, Commands
 from sayso.hook.hosts import HOSTS, Host
 
-CREDENTIALS = (
-    *(".env*", "*.env", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials"),
-    *(".git/config", ".mcp.json", ".ssh", ".aws", ".gnupg", ".kube", ".docker"),
-    *("*.pem", "*.key", "*.p12", "*.pfx", "*.tfstate", "*.tfvars", "id_rsa*", "id_e*"),
-    *("credentials", "credentials.json", "secrets", "secrets.json", "secrets.y*ml", "secrets.toml"),
-)
 RUN_LATER = (
     ".*",  # .git, .envrc, .mcp.json, each host's settings, CI: in whatever spelling
     "HEAD",  # It makes a folder a bare repository, whose `config` names programs for git to run.
@@ -75,8 +69,8 @@ def _allowances(host: Host, project: Path, accepted: Iterable[Commands]) -> Iter
 
     # `any_under` keeps out a call in which the hook found no path at all.
     inside = {"all_under": str(project), "any_under": str(project)}
-    readable = inside | {"none_like": _globs(project, CREDENTIALS)}
-    writable: Json = inside | {"none_like": _globs(project, CREDENTIALS + RUN_LATER)}
+    readable = inside | {"none_like": _globs(project, credentials.NAMES)}
+    writable: Json = inside | {"none_like": _globs(project, credentials.NAMES + RUN_LATER)}
     if programs := _programs_inside(project):
         writable["none_under"] = programs
     for tool in host.bookkeeping:

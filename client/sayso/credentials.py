@@ -1,0 +1,16 @@
+"""The names of files and folders that usually hold a credential."""
+
+from pathlib import Path
+
+NAMES = (
+    *(".env*", "*.env", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials"),
+    *(".git/config", ".mcp.json", ".ssh", ".aws", ".gnupg", ".kube", ".docker"),
+    *("*.pem", "*.key", "*.p12", "*.pfx", "*.tfstate", "*.tfvars", "id_rsa*", "id_e*"),
+    *("credentials", "credentials.json", "secrets", "secrets.json", "secrets.y*ml", "secrets.toml"),
+)
+
+
+def is_credential(path: Path) -> bool:
+    """Whether the file, or a folder above it, has one of those names."""
+    path = Path(str(path).lower())
+    return any(part.match(name) for part in (path, *path.parents) for name in NAMES)
