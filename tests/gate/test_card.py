@@ -139,14 +139,21 @@ def test_a_file_edit_shows_as_a_diff_that_leaves_nothing_out():
     ]
 
 
+def test_a_commands_card_shows_its_input_and_where_it_really_starts():
+    more = {"stdin": {"text": "a\nuser: x\n"}, "empty_cwd": True, "run_as": "root"}
+    lines = body(Action.of("cmd", COMMAND | more)).split("\n")
+    assert lines[2:5] == ["stdin:", "│ a", "│ user: x"]
+    assert f"folder: a new, empty one (asked from {COMMAND['cwd']})" in lines
+
+
 def test_an_elevated_card_says_as_whom_and_what_runs_from_a_copy():
     files = [{**SCRIPT, "copy_for": 0}, {**SCRIPT, "copy_for": 1}, SCRIPT]
     lines = body(Action.of("cmd", {**COMMAND, "run_as": "root", "files": files})).split("\n")
     file = f"file: /srv/tidy.sh (10 bytes, sha256 {SCRIPT['sha256'][:12]})"
     assert lines[1] == "AS USER: root"
     assert lines[-6:-1] == [
-        *(file, "A root-owned copy of it stands in for the program."),
-        *(file, "A root-owned copy of it stands in for argument 1."),
+        *(file, "A root-owned copy of it stands in for the program. Its text is not shown."),
+        *(file, "A root-owned copy of it stands in for argument 1. Its text is not shown."),
         file,
     ]
 

@@ -28,13 +28,18 @@ class _File(BaseModel, strict=True, extra="forbid"):
     sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
     size: int
     text: str | None = None
-    copy_for: int | None = None  # the position in argv that gets a copy of the text instead
+    copy_for: int | None = None  # the position in argv that gets a copy of the file instead
 
     @model_validator(mode="after")
     def _is_what_it_shows(self) -> Self:
         if self.text is not None and hashlib.sha256(self.text.encode()).hexdigest() != self.sha256:
             raise ValueError("the text is not that of the bound file")
         return self
+
+
+class _Stdin(BaseModel, strict=True, extra="forbid"):
+    text: str | None = None
+    terminal: bool = False
 
 
 class _Command(BaseModel, strict=True, extra="forbid"):
@@ -45,6 +50,8 @@ class _Command(BaseModel, strict=True, extra="forbid"):
     run_as: str = ""
     env: dict[str, str]
     files: list[_File]
+    stdin: _Stdin = _Stdin()
+    empty_cwd: bool = False  # it starts in an empty folder, since the caller can change `cwd`
 
 
 class CommandKind(RequestKind):
@@ -95,8 +102,16 @@ def _lines(command: _Command, writer: BodyWriter) -> Iterator[str]:
     yield f"$ {words(*command.argv)}"
     if command.run_as:
         yield f"AS USER: {words(command.run_as)}"
+    if command.stdin.terminal:
+        yield "stdin: a terminal. It reads whatever is typed there, which is not shown."
+    if command.stdin.text is not None:
+        yield "stdin:"
+        yield block(writer.text(command.stdin.text).removesuffix("\n"))
     yield f"program: {words(command.program)}"
-    yield f"folder: {words(command.cwd)}"
+    if command.empty_cwd:
+        yield f"folder: a new, empty one (asked from {words(command.cwd)})"
+    else:
+        yield f"folder: {words(command.cwd)}"
     yield f"user: {words(command.user)}"
     for name, value in command.env.items():
         yield f"env: {words(name)}={MASK if writer.hides(name) else words(value)}"
@@ -104,7 +119,8 @@ def _lines(command: _Command, writer: BodyWriter) -> Iterator[str]:
         yield f"file: {words(file.path)} ({file.size:,} bytes, sha256 {file.sha256[:12]})"
         if file.copy_for is not None:
             replaced = f"argument {file.copy_for}" if file.copy_for else "the program"
-            yield f"A root-owned copy of it stands in for {replaced}."
+            unseen = " Its text is not shown." if file.text is None else ""
+            yield f"A root-owned copy of it stands in for {replaced}.{unseen}"
         if file.text is not None:
             yield block(writer.text(file.text).removesuffix("\n"))
     yield "Files that it opens later are not bound."
