@@ -86,16 +86,22 @@ class Client:
         *,
         note: str | None = None,
         digest: str | None = None,
+        risk: str | None = None,
         params: Json | None = None,
         grant_seconds: int | None = None,
     ) -> Json:
         body = _without_unset(
-            verdict=verdict, note=note, digest=digest, params=params, grant_seconds=grant_seconds
+            verdict=verdict,
+            note=note,
+            digest=digest,
+            risk=risk,
+            params=params,
+            grant_seconds=grant_seconds,
         )
         return _request(self._call("POST", f"{_path(request_id)}/decision", body))
 
     def decide_all(self, shown: list[Json], verdict: str, *, note: str | None = None) -> Json:
-        items = [{"id": each["id"], "digest": each["digest"]} for each in shown]
+        items = [{field: each[field] for field in ("id", "digest", "risk")} for each in shown]
         return self._items(
             "POST", "/v1/decisions", _without_unset(verdict=verdict, note=note, items=items)
         )

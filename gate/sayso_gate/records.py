@@ -85,6 +85,7 @@ class Request(Struct, frozen=True):
     version: int = 1  # rises whenever a card would read differently
     editable: bool = False
     unedited: Action | None = None  # set once an approver has edited the params
+    risk_raised: bool = False  # by a later ask that joined it
     quorum: int = 1
     approvals: tuple[str, ...] = ()
     asked_person: bool = False

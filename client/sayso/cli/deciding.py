@@ -1,13 +1,13 @@
 """The approver's verbs: approve, deny and lift. None of them ever uses the agent's key."""
 
-from itertools import islice
+import os
 from typing import Any
 
 import click
 
 from sayso.cli import options
 from sayso.cli.console import Console
-from sayso.cli.reading import card_lines
+from sayso.cli.reading import approve_line, card_lines
 from sayso.client import Client
 from sayso.errors import Json, Refused, Undecided
 
@@ -20,6 +20,7 @@ note_option = click.option("--note", metavar="TEXT", help="Passed on to the agen
 @click.argument("request_id", metavar="[ID]", type=options.uuid, required=False)
 @note_option
 @click.option("--digest", metavar="DIGEST", help="Approve only if this is the request's digest.")
+@click.option("--risk", type=click.Choice(options.RISKS), help="Approve only if it is no riskier.")
 @options.params_option("Approve these params instead, if the ask is editable.")
 @click.option(
     "--grant",
@@ -29,7 +30,9 @@ note_option = click.option("--note", metavar="TEXT", help="Passed on to the agen
     help="Also let this agent repeat exactly this, unasked, for up to 1d.",
 )
 @options.common
-def approve(console: Console, request_id: str | None, digest: str | None, **answer: Any) -> None:
+def approve(
+    console: Console, request_id: str | None, digest: str | None, risk: str | None, **answer: Any
+) -> None:
     """Print a request's card and say yes to exactly that.
 
     With no ID, go through the pending cards and ask which one to approve.
@@ -39,14 +42,37 @@ def approve(console: Console, request_id: str | None, digest: str | None, **answ
         shown = _choose(console, client)
     else:
         shown = client.get(request_id, card=True)
-        console.say(*card_lines(shown))
+        knows_params = digest is not None or answer["params"] is not None
+        _show_for_approval(console, shown, knows_params=knows_params, knows_risk=bool(risk))
     digest = shown["digest"] if digest is None else digest
-    request = client.decide(shown["id"], "approve", digest=digest, **answer)
+    request = client.decide(
+        shown["id"], "approve", digest=digest, risk=risk or shown["risk"], **answer
+    )
     if request["status"] == "pending":
         line = f"Recorded: {len(request['approvals'])} of {request['quorum']} approvals so far."
     else:
         line = f"{request['id']} is {request['status']}."
     console.result(request, line)
+
+
+def _show_for_approval(
+    console: Console, request: Json, *, knows_params: bool, knows_risk: bool
+) -> None:
+    """An id alone names the request as it was asked. One that has changed needs a fresh yes."""
+    changes = ["has been edited"] * (request["edited"] and not knows_params)
+    changes += [f"has risen to {request['risk']} risk"] * (
+        request["risk_raised"] and not knows_risk
+    )
+    if not changes or request["status"] != "pending":
+        console.say(*card_lines(request))
+        return
+    changed = f"It {' and '.join(changes)} since it was asked."
+    if not os.isatty(0):
+        console.say(*card_lines(request))
+        fix = f"Read the card above, then run: {approve_line(request)}"
+        raise Refused("request_changed", f"Nothing was approved. {changed} {fix}")
+    if not console.confirm(f"{changed} Approve it as shown above?", *card_lines(request)):
+        raise Undecided("not_confirmed", "Nothing was approved.")
 
 
 def _choose(console: Console, client: Client) -> Json:
@@ -78,12 +104,23 @@ def deny(console: Console, request_id: str, note: str | None) -> None:
 def batch(console: Console, verdict: str, agent: str | None, note: str | None) -> None:
     """Print the pending cards and, on a y, answer exactly those."""
     client = console.connect("approver")
-    theirs = (each for each in client.pending() if agent in (None, each["requester"]))
-    shown = list(islice(theirs, LARGEST_BATCH))
+    shown: list[Json] = []
+    left_out = []
+    for each in client.pending():
+        if agent not in (None, each["requester"]):
+            continue
+        if verdict == "deny" or "batch" in each["card"]["choices"]:
+            shown.append(each)
+        else:
+            left_out.append(_left_out_line(each))
+        if len(shown) == LARGEST_BATCH:
+            break
     if not shown:
-        raise Undecided("nothing_pending", "Nothing is pending.")
+        console.say(*left_out)
+        detail = "Nothing can be approved in a batch." if left_out else "Nothing is pending."
+        raise Undecided("nothing_pending", detail)
     cards = [line for request in shown for line in (*card_lines(request), "")]
-    if not console.confirm(f"{verdict.title()} these {len(shown)}?", *cards):
+    if not console.confirm(f"{verdict.title()} these {len(shown)}?", *cards, *left_out):
         raise Undecided("not_confirmed", "Nothing was decided.")
     answer = client.decide_all(shown, verdict, note=note)
     lines = [f"{item['id']}  {item['status'] or item['detail']}" for item in answer["items"]]
@@ -91,6 +128,12 @@ def batch(console: Console, verdict: str, agent: str | None, note: str | None) -
         console.say(*lines)
         raise Refused("partly_refused", "Some of these did not count.", answer)
     console.result(answer, *lines)
+
+
+def _left_out_line(request: Json) -> str:
+    is_theirs = "approve" in request["card"]["choices"]
+    why = "it needs an answer of its own" if is_theirs else "you may not approve it"
+    return f"Left out, since {why}: {request['id']} ({request['risk']} risk)"
 
 
 @click.command()

@@ -11,6 +11,10 @@ def card_lines(request: Json) -> list[str]:
     return str(request["card"]["text"]).rstrip("\n").split("\n")
 
 
+def approve_line(request: Json) -> str:
+    return f"sayso approve {request['id']} --digest {request['digest']} --risk {request['risk']}"
+
+
 @click.command()
 @options.common
 def pending(console: Console) -> None:
@@ -31,9 +35,12 @@ def pending(console: Console) -> None:
 @options.request_id
 @options.common
 def show(console: Console, request_id: str) -> None:
-    """Print a request's whole card."""
+    """Print a request's whole card, and the command that approves exactly that."""
     request = console.connect("either").get(request_id, card=True)
-    console.result(request, *card_lines(request))
+    lines = card_lines(request)
+    if request["status"] == "pending":
+        lines.append(f"To approve exactly this: {approve_line(request)}")
+    console.result(request, *lines)
 
 
 @click.command()

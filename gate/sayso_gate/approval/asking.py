@@ -120,7 +120,9 @@ async def _join(tx: Transaction, duplicate: Request, terms: Terms) -> Request:
     if terms.risk.level > duplicate.risk.level:
         expires_at = min(duplicate.expires_at, tx.now + terms.ttl)
         # The approvals so far were given to a lower risk.
-        raised = replace(duplicate, risk=terms.risk, expires_at=expires_at, approvals=())
+        raised = replace(
+            duplicate, risk=terms.risk, risk_raised=True, expires_at=expires_at, approvals=()
+        )
         duplicate = await save_and_update_cards(tx, raised)
     tx.log("request.joined", duplicate.requester, duplicate, risk=duplicate.risk)
     return duplicate

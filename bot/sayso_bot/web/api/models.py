@@ -115,6 +115,7 @@ class RequestView(Struct, kw_only=True):
     erased: Annotated[bool, Meta(description="Retention has removed its params and text.")]
     editable: bool
     edited: Annotated[bool, Meta(description="If so, params and digest are the approver's.")]
+    risk_raised: Annotated[bool, Meta(description="Its risk has risen since it was first asked.")]
     delivery: Annotated[
         DeliveryView | None, Meta(description="For a send, once its request has ended.")
     ]

@@ -33,6 +33,7 @@ def view(call: Call, request: Request) -> RequestView:
         erased=request.erased,
         editable=request.editable,
         edited=request.unedited is not None,
+        risk_raised=request.risk_raised,
         delivery=_delivery(request.send),
     )
 
