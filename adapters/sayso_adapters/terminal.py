@@ -1,8 +1,23 @@
 """Talks to the operator."""
 
+import sys
+import termios
+
 import click
 
 
 def say(message: str) -> None:
     """For the person. Stdout is kept for what a script would capture."""
     click.echo(message, err=True)
+
+
+def confirm(question: str) -> bool:
+    """Whether a person at a terminal says yes to what has just been printed."""
+    drop_typed_ahead()
+    return sys.stdin.isatty() and click.confirm(question, err=True)
+
+
+def drop_typed_ahead() -> None:
+    """What was typed before a question appeared is no answer to it."""
+    if sys.stdin.isatty():
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)

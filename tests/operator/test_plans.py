@@ -1,5 +1,7 @@
 import getpass
+import os
 import plistlib
+import pty
 from pathlib import Path
 
 import pytest
@@ -73,6 +75,17 @@ def test_a_user_install_waits_for_apply_and_then_has_nothing_more_to_do(tmp_path
     assert "Applied" in install("--apply")
     assert (tmp_path / "my gate/sayso.toml").exists()
     assert "Nothing to change" in install("--apply")
+
+
+@pytest.mark.parametrize(("early", "then"), [(b"y\n", b"n\n"), (b"n\n", b"y\n")])
+def test_only_an_answer_typed_after_the_plan_counts(tmp_path, early, then):
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, early)
+    env = clean_env(HOME=tmp_path, XDG_CONFIG_HOME=None, SAYSO_HOME=tmp_path / "gate")
+    install = Process([BIN / "saysod", "install", "--user"], env=env, stdin=terminal)
+    install.question()
+    os.write(keyboard, then)
+    assert ("Applied" in install.finish().stdout) == (then == b"y\n")
 
 
 def test_macos_gets_a_launchd_agent(tmp_path, monkeypatch):

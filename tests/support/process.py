@@ -74,9 +74,9 @@ class Process(subprocess.Popen):
         return found[0]
 
     def question(self):
-        """Block until `sayso` asks for a yes or a no, and return all that it said."""
+        """Block until it asks for a yes or a no, and return all that it said."""
         said = ""
-        while not said.endswith("[y/N] "):
+        while not said.endswith("[y/N]"):
             said += (char := self.stderr.read(1))
             assert char, said
         return said

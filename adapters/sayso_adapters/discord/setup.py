@@ -18,7 +18,7 @@ from sayso_adapters.discord.wire.errors import DiscordError
 from sayso_adapters.discord.wire.rest import Rest
 from sayso_adapters.network.session import outbound_session
 from sayso_adapters.store.clock import system_clock
-from sayso_adapters.terminal import say
+from sayso_adapters.terminal import drop_typed_ahead, say
 from sayso_config.editing import table
 from sayso_gate.cards.text import visible
 
@@ -159,5 +159,6 @@ def _identify(bot: _Bot, channel: str, name: str) -> str:
             "The code did not arrive. Allow the bot Read Message History there, and try again."
         ) from None
     account = f"@{visible(user['username'])} ({user['id']})"
+    drop_typed_ahead()
     click.confirm(f"Let {account} approve requests as {name}?", abort=True, err=True)
     return str(user["id"])

@@ -1,13 +1,12 @@
 """Shows a plan, and carries it out once the operator agrees."""
 
 import os
-import sys
 from collections.abc import Sequence
 from typing import Protocol
 
 import click
 
-from sayso_adapters.terminal import say
+from sayso_adapters.terminal import confirm, say
 from sayso_config.privilege import as_root
 
 apply_option = click.option("--apply", is_flag=True, help="Carry out the plan without asking.")
@@ -28,7 +27,7 @@ def carry_out(steps: Sequence[Step], *, agreed: bool, needs_root: bool = True) -
             raise click.ClickException("Only root can apply this. Run it with sudo.")
         say("Nothing was changed. To apply it, run this with sudo and --apply.")
         return False
-    if not agreed and not (sys.stdin.isatty() and click.confirm("Apply it?", err=True)):
+    if not agreed and not confirm("Apply it?"):
         say("Nothing was changed. --apply carries it out.")
         return False
     with as_root():

@@ -1,11 +1,10 @@
 """`saysod consent`."""
 
 import difflib
-import sys
 
 import click
 
-from sayso_adapters.terminal import say
+from sayso_adapters.terminal import confirm, say
 from sayso_bot.cli.common import with_gate
 from sayso_bot.runtime import reloading
 from sayso_bot.runtime.opening import OpenHome
@@ -34,7 +33,7 @@ async def consent(opened: OpenHome, yes: bool) -> None:
         for line in difflib.ndiff(before.splitlines(), each.definition.splitlines()):
             if not line.startswith("?"):
                 click.secho(visible(line), fg={"+": "green", "-": "red"}.get(line[0]))
-    if not yes and not (sys.stdin.isatty() and click.confirm("Switch these on?", err=True)):
+    if not yes and not confirm("Switch these on?"):
         raise click.ClickException("No consent was given. With no terminal, pass --yes.")
     await opened.gate.run(give, waiting)
     say(f"Switched on: {', '.join(each.target for each in waiting)}.")

@@ -1,6 +1,5 @@
 """`saysod policy`."""
 
-import sys
 import tomllib
 from collections.abc import Iterator
 from typing import Any, BinaryIO
@@ -9,7 +8,7 @@ import click
 import tomlkit
 
 from sayso_adapters.config_file import editing, parse
-from sayso_adapters.terminal import say
+from sayso_adapters.terminal import confirm, say
 from sayso_bot.cli.common import with_gate, with_home
 from sayso_bot.cli.principals import principal_named
 from sayso_bot.cli.suggestions import suggestions
@@ -85,7 +84,7 @@ def add(home: Home, file: BinaryIO, yes: bool) -> None:
     _append(proposed, new)
     for warning in policy_lint.warnings(parse(proposed.as_string(), path), first=known + 1):
         say(f"Warning: {warning}")
-    if not yes and not (sys.stdin.isatty() and click.confirm("Add these?", err=True)):
+    if not yes and not confirm("Add these?"):
         raise click.ClickException("Nothing was added. With no terminal, pass --yes.")
     with editing(path) as current:
         _append(current, new)
