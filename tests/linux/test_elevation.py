@@ -219,6 +219,18 @@ async def test_a_signal_reaches_the_command_and_the_token_is_in_no_command_line(
     assert [entry["exit_status"] for entry in await scene.world.audit("outcome.reported")] == [-15]
 
 
+async def test_the_token_stays_out_of_sudos_input_log(scene, tmp_path):
+    logging = SUDOERS.with_name("logging")
+    logging.write_text(f"Defaults log_input, log_output, !compress_io, iolog_dir={tmp_path}\n")
+    given = await scene.approved("echo", "logged")
+    try:
+        assert (await scene.elevate(given)).returncode == 0
+    finally:
+        logging.unlink()
+    logged = b"".join(file.read_bytes() for file in tmp_path.rglob("std*"))
+    assert b"logged\n" in logged and given["token"].encode() not in logged
+
+
 async def test_what_could_never_run_is_refused_before_anyone_is_asked(scene):
     shutil.copy("/bin/true", scene.folder / "binary")
     (scene.folder / "closed").mkdir(mode=0o700)

@@ -26,9 +26,10 @@ sys.exit(main())
 """
 
 # The "" allows no arguments. The token arrives on stdin, which is why that is never logged.
+# It takes a tag to say so: sudo-rs rejects a file with a Defaults setting that it does not know.
 _SUDOERS = f"""\
-Defaults!{LAUNCHER} env_reset, !log_input, !requiretty
-%{group_of(ELEVATE)} ALL=(root) NOPASSWD:NOSETENV: {LAUNCHER} ""
+Defaults!{LAUNCHER} env_reset
+%{group_of(ELEVATE)} ALL=(root) NOPASSWD:NOSETENV:NOLOG_INPUT: {LAUNCHER} ""
 """
 
 
