@@ -10,6 +10,7 @@ from typing import Any
 
 import tomlkit
 
+from sayso_config.comments import closing_comments_kept_last
 from sayso_config.loading import parse_as, read
 from sayso_config.privilege import as_root
 from sayso_config.schema import Config
@@ -20,7 +21,8 @@ def editing_as(schema: type[Config], path: Path) -> Iterator[dict[str, Any]]:
     text = read(path)
     parse_as(schema, text, path)
     document = tomlkit.parse(text)
-    yield document
+    with closing_comments_kept_last(document):
+        yield document
     text = tomlkit.dumps(document)
     parse_as(schema, text, path)
     with as_root():

@@ -14,6 +14,7 @@ from sayso_adapters.linux.elevation import helper_files
 from sayso_adapters.linux.files import Entry
 from sayso_bot.install import units
 from sayso_bot.runtime.home import SERVICE_USER, SYSTEM_CONFIG, SYSTEM_HOME
+from sayso_config.comments import closing_comments_kept_last
 from sayso_config.editing import table
 from sayso_config.errors import ConfigError
 from sayso_config.loading import ADMIN_GROUP
@@ -45,10 +46,11 @@ def gaps() -> Iterator[str]:
 
 def starter_config() -> bytes:
     document = tomlkit.parse((files("sayso_config") / "starter.toml").read_text())
-    table(document, "server")["socket"] = str(SOCKET)
-    table(document, "roles")["redeemer"] = [REDEEM]
-    helper = {"kind": "agent", "roles": ["redeemer"], "os_user": "root"}
-    table(document, "principals")["elevation"] = helper
+    with closing_comments_kept_last(document):
+        table(document, "server")["socket"] = str(SOCKET)
+        table(document, "roles")["redeemer"] = [REDEEM]
+        helper = {"kind": "agent", "roles": ["redeemer"], "os_user": "root"}
+        table(document, "principals")["elevation"] = helper
     return tomlkit.dumps(document).encode()
 
 
