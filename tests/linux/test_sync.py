@@ -70,6 +70,16 @@ def test_the_kernel_lets_only_a_holder_of_cap_commit_commit(gate):
         assert "Permission denied" in commit("agent-scribe").stderr
 
 
+def test_the_commit_example_in_the_docs_works(gate):
+    path = gate.home / "sayso.toml"
+    path.write_text(path.read_text().replace("scribe", "builder"))
+    sync(gate, "--apply")
+    page = (Path(__file__).parents[2] / "docs/linux.md").read_text()
+    lines = [line for line in page.splitlines() if line.startswith("sudo ") and " git " in line]
+    done = run("root", "sh", "-ec", "\n".join(lines))
+    assert "first" in done.stdout, done.stderr
+
+
 def test_losing_the_membership_or_the_role_counts_on_the_next_call(gate):
     def ask(number):
         body = {"action": "commit", "params": {"n": number}, "reason": "test"}
