@@ -251,9 +251,10 @@ def test_the_installed_files_are_where_the_client_looks():
     assert not any(mode & 0o022 for _, _, mode in listed)
 
 
-def test_the_sudoers_file_has_no_setting_that_sudo_rs_rejects():
+def test_the_sudoers_file_has_no_setting_or_tag_that_sudo_rs_rejects():
     text = layout.helper_files(Path(sys.executable), Path("/run/s"), "gate")[-1][1].decode()
     assert [line.split()[1:] for line in text.splitlines() if "Defaults" in line] == [["env_reset"]]
+    assert "LOG_" not in text
 
 
 def test_roots_files_are_trusted_for_another_user_too():

@@ -164,8 +164,14 @@ def test_with_no_input_the_helper_only_checks_that_it_may_redeem(steps, whoami, 
     assert (steps.start(b""), steps.names[-1]) == (status, "whoami")
 
 
-def test_the_input_reaches_sudo_on_stdin_and_nothing_else_does(steps):
-    sudo.os.dup2 = lambda file, to: steps.append((to, helper_input.decode(os.read(file, 999))))
+def test_sudo_gets_only_the_name_of_a_private_file_that_is_read_once(steps):
+    def dup2(file, to):
+        name = os.read(file, 999)
+        assert stat.S_IMODE(Path(name.decode()).stat().st_mode) == 0o600
+        steps.append((to, helper_input.decode(helper_input.load(name))))
+        assert helper_input.load(name) == b""
+
+    sudo.os.dup2 = dup2
     sudo.exec_helper("t", COMMAND)
     assert steps == [
         (0, ("t", COMMAND)),

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import pwd
+import re
 import shutil
 import subprocess
 import tempfile
@@ -221,14 +222,20 @@ async def test_a_signal_reaches_the_command_and_the_token_is_in_no_command_line(
 
 async def test_the_token_stays_out_of_sudos_input_log(scene, tmp_path):
     logging = SUDOERS.with_name("logging")
-    logging.write_text(f"Defaults log_input, log_output, !compress_io, iolog_dir={tmp_path}\n")
-    given = await scene.approved("echo", "logged")
+    logging.write_text(f"Defaults log_input, !compress_io, iolog_dir={tmp_path}\n")
     try:
-        assert (await scene.elevate(given)).returncode == 0
+        assert (await scene.run("echo", "hi")).stdout == "hi\n"
     finally:
         logging.unlink()
-    logged = b"".join(file.read_bytes() for file in tmp_path.rglob("std*"))
-    assert b"logged\n" in logged and given["token"].encode() not in logged
+    (logged,) = filter(None, (file.read_text() for file in tmp_path.rglob("stdin")))
+    assert re.fullmatch(r"/tmp/sayso-\w+", logged) and not Path(logged).exists()
+
+
+async def test_the_helper_takes_its_input_only_from_a_file_that_the_caller_can_read(scene):
+    path = Path(tempfile.mkstemp(dir="/run")[1])
+    path.write_text(json.dumps(await scene.approved("./job")))
+    done = await asyncio.to_thread(scene.start(["sudo", "-n", LAUNCHER]).finish, str(path))
+    assert (done.returncode, path.exists(), scene.runs()) == (2, True, [])
 
 
 async def test_what_could_never_run_is_refused_before_anyone_is_asked(scene):

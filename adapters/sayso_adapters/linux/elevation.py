@@ -25,11 +25,10 @@ from sayso.elevation.helper import main
 sys.exit(main())
 """
 
-# The "" allows no arguments. The token arrives on stdin, which is why that is never logged.
-# It takes a tag to say so: sudo-rs rejects a file with a Defaults setting that it does not know.
+# The "" allows no arguments. Add no setting or tag that sudo-rs lacks: it would reject the file.
 _SUDOERS = f"""\
 Defaults!{LAUNCHER} env_reset
-%{group_of(ELEVATE)} ALL=(root) NOPASSWD:NOSETENV:NOLOG_INPUT: {LAUNCHER} ""
+%{group_of(ELEVATE)} ALL=(root) NOPASSWD:NOSETENV: {LAUNCHER} ""
 """
 
 

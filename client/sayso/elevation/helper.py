@@ -36,10 +36,10 @@ def _elevate() -> int:
         _require_cap_redeem(gate)
         print(helper_input.VERSION)
         return 0
-    token, command = helper_input.decode(data)
-    target = command.target()
     # As root, whether a binding matched would tell the caller about files that it cannot read.
     with caller.acting_as(user):
+        token, command = helper_input.decode(helper_input.load(data))
+        target = command.target()
         try:
             bound = command.bind()
         except Invalid as error:

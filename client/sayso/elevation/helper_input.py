@@ -1,7 +1,13 @@
-"""What the caller hands to the helper. It travels on stdin, unseen by `ps` and sudo's log."""
+"""What the caller hands to the helper.
+
+Others can read a command line, and sudo may log stdin. So stdin need only name a private file.
+"""
 
 import json
+import os
+import tempfile
 from dataclasses import asdict
+from pathlib import Path
 
 from sayso.elevation.command import Command
 from sayso.errors import Invalid, Json
@@ -13,6 +19,25 @@ VERSION = "2"
 
 def encode(token: str, command: Command) -> bytes:
     return json.dumps({"token": token, **asdict(command)}).encode()
+
+
+def save(data: bytes) -> bytes:
+    """Write a file that only this user can read, and return its path."""
+    with tempfile.NamedTemporaryFile(prefix="sayso-", delete=False) as file:
+        file.write(data)
+    return os.fsencode(file.name)
+
+
+def load(stdin: bytes) -> bytes:
+    """Read and delete the file that `stdin` names, if it names one. Use the caller's rights."""
+    if not stdin.startswith(b"/"):
+        return stdin
+    try:
+        with (path := Path(os.fsdecode(stdin))).open("rb") as file:
+            path.unlink()
+            return file.read(MAX_BYTES + 1)
+    except (OSError, ValueError):
+        return b""
 
 
 def decode(data: bytes) -> tuple[str, Command]:

@@ -47,7 +47,7 @@ def check_helper() -> None:
 def exec_helper(token: str, command: Command) -> NoReturn:
     """Become sudo, so that signals reach the helper and its exit status is this process's."""
     with tempfile.TemporaryFile() as file:
-        file.write(helper_input.encode(token, command))
+        file.write(helper_input.save(helper_input.encode(token, command)))
         file.seek(0)
         os.dup2(file.fileno(), 0)
         os.set_inheritable(0, True)
