@@ -48,7 +48,7 @@ def text(size):
 def steps(gate, folder):
     env, sdk = clean_env(SAYSO_URL=gate.url, SAYSO_KEY=gate.agent), Sdk(gate.url, gate.agent)
 
-    def sayso(*words, stdin=None):
+    def sayso(*words, stdin=""):
         done = subprocess.run(
             [BIN / "sayso", *words],
             input=stdin,

@@ -147,7 +147,7 @@ class Scene:
 async def test_an_approved_command_runs_as_root_and_its_status_is_recorded(scene):
     done = await scene.run("sh", "-c", "id -u; cat; echo oh >/dev/stderr; exit 3")
     assert (done.returncode, done.stdout) == (3, "0\n")
-    assert "\noh\n" in done.stderr
+    assert done.stderr.endswith("oh\n")
     card = await scene.card()
     assert all(part in card for part in ("AS USER: root", f"PATH={PATH}", "exit status 3"))
     assert [entry["exit_status"] for entry in await scene.world.audit("outcome.reported")] == [3]
@@ -278,7 +278,7 @@ async def test_stdin_is_shown_and_reaches_the_command(scene, run_as):
 async def test_a_file_put_in_the_callers_folder_is_out_of_reach(scene, argv, name, text):
     done = await scene.run(*argv, meanwhile=lambda: scene.write(name, text))
     assert (done.returncode != 0, scene.runs()) == (True, [])
-    assert f"It ran in an empty folder, not in {scene.folder}" in done.stderr
+    assert f"It runs in an empty folder, not in {scene.folder}" in done.stderr
 
 
 async def test_the_card_says_where_it_runs_and_what_it_wrote_there_is_kept(scene):

@@ -84,6 +84,11 @@ def run(
         console.say("Stdin is open but silent, so the command gets no input. --stdin waits for it.")
     elif elevated and stdin.is_terminal:
         console.say("With --as, the command cannot read this terminal. Pipe in any input.")
+    if shown.get("empty_cwd"):
+        console.say(
+            f"It runs in an empty folder, not in {shown['cwd']}. To use files from there, "
+            "first ask to `cp -r` them to where only root can write."
+        )
     console.signals.restore()
     if elevated:
         exec_helper(token, elevated)

@@ -13,7 +13,6 @@ from pathlib import Path
 from sayso.binding import ACTION, Binding
 from sayso.client import Client
 from sayso.elevation import CONFIG, COPIES, caller, child, copies, helper_input, installation
-from sayso.elevation.mentions import HOW_TO_ASK
 from sayso.errors import CannotRun, Invalid, Refused, SaysoError
 
 
@@ -93,10 +92,7 @@ def _run(bound: Binding, target: pwd.struct_passwd) -> int:
             cwd = None
             if bound.params.get("empty_cwd"):
                 cwd = stack.enter_context(_empty_folder(target))
-            status = child.run(executable, argv, bound.params["env"], target, stdin, cwd)
-            if status and cwd:
-                _say(f"It ran in an empty folder, not in {bound.params['cwd']}. {HOW_TO_ASK}")
-            return status
+            return child.run(executable, argv, bound.params["env"], target, stdin, cwd)
     except OSError as error:
         raise CannotRun(
             "cannot_run", f"Cannot use {COPIES}: {error.strerror}. Put that right, then ask again."

@@ -15,7 +15,7 @@ from sayso.binding import unbindable
 from sayso.elevation.writable import Writable
 
 MOST_MATCHES = 1000
-HOW_TO_ASK = (
+_HOW_TO_ASK = (
     "Give a script as the program, give another file as an argument of its own with --show FILE, "
     "or first ask to `cp -r` the files to where only root can write."
 )
@@ -36,7 +36,7 @@ def check(values: Sequence[str], texts: Sequence[str], writable: Writable, *, mo
         if why := _fault(word, writable, moved=moved, from_root=from_root):
             raise unbindable(
                 f"The command names {word}, and {why}. Another user never runs what could be "
-                f"swapped after the approval. {HOW_TO_ASK}"
+                f"swapped after the approval. {_HOW_TO_ASK}"
             )
 
 
