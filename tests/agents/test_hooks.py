@@ -43,7 +43,7 @@ def hook(gate, monkeypatch):
         monkeypatch.setenv("SAYSO_URL", url)
         monkeypatch.setenv("SAYSO_KEY", gate.key(who))
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        monkeypatch.setattr(transport, "OUTAGE_PATIENCE", 0)
+        monkeypatch.setattr(transport, "OUTAGE_RETRY_SECONDS", 0)
         return decide(HOSTS[host], list(options))
 
     return run
