@@ -2,7 +2,6 @@
 
 import json
 import os
-import select
 import sys
 import termios
 import threading
@@ -14,7 +13,7 @@ from typing import Literal, TextIO
 from sayso import profile
 from sayso.cli.signals import Signals
 from sayso.client import Client
-from sayso.errors import Invalid, Json, SaysoError, Undecided
+from sayso.errors import Invalid, Json, SaysoError
 from sayso.transport import UNIX, Transport
 
 CLEAR_LINE = "\r\x1b[K"
@@ -54,21 +53,12 @@ class Console:
             _write(sys.stderr, (CLEAR_LINE if self._counting else "") + escape(line) + "\n")
 
     def confirm(self, question: str, *shown: str) -> bool:
-        """Print `shown`, and ask. Only an answer that is given after that counts."""
-        is_terminal = os.isatty(0)
-        # What a pipe or a file already holds was written blind, and more of it may follow.
-        early = not is_terminal and _answer(wait=False)
+        """Print `shown`, and ask. What a person typed before they could read it is no answer."""
         self.say(*shown)
-        if early:
-            raise Undecided(
-                "not_confirmed",
-                "Nothing was done: an answer was on stdin before the question. "
-                "Answer at a terminal, or name the request, as in: sayso approve ID",
-            )
-        if is_terminal:
+        if os.isatty(0):
             termios.tcflush(0, termios.TCIFLUSH)
         _write(sys.stderr, f"{escape(question)} [y/N] ")
-        answer = _answer(wait=True)
+        answer = sys.stdin.buffer.readline()
         self.say("")
         return answer.strip().lower() in (b"y", b"yes")
 
@@ -121,14 +111,6 @@ def clock(seconds: float) -> str:
     minutes, second = divmod(round(seconds), 60)
     hours, minute = divmod(minutes, 60)
     return f"{hours}:{minute:02}:{second:02}"
-
-
-def _answer(*, wait: bool) -> bytes:
-    """Unbuffered, so that nothing is kept here for a later question."""
-    try:
-        return os.read(0, 4096) if select.select([0], [], [], None if wait else 0)[0] else b""
-    except OSError:
-        return b""
 
 
 def _write(stream: TextIO, text: str) -> None:
