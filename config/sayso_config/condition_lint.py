@@ -1,23 +1,23 @@
 """Conditions that cannot mean what they say."""
 
 import math
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any, NamedTuple, get_args, get_origin
 
+from sayso.hook.hosts import HOSTS
 from sayso_config.schema import PolicyConfig
 from sayso_gate.conditions import DETOUR, Condition, Found, has_dots
 from sayso_gate.kinds import kind_named
 from sayso_gate.kinds.tool_call import ToolCallKind
 
-# The hosts' own tools, by whether they take a shell line.
-_SHELL_TOOL = re.compile(r"tool\.(bash|shell|run_shell_command)", re.IGNORECASE)
-OTHER_TOOL = re.compile(
-    r"tool\.(read|write|edit|multiedit|notebookedit|strreplace|glob|grep|ls|task|agent|todowrite"
-    r"|web_?fetch|websearch|read_file|write_file|replace|list_directory|grep_search|view_image)",
-    re.IGNORECASE,
-)
+# The coding agents' own tools, by whether they take a shell line.
+_SHELL_TOOLS = {f"tool.{host.shell.lower()}" for host in HOSTS.values()}
+OTHER_TOOLS = {
+    f"tool.{tool.lower()}"
+    for host in HOSTS.values()
+    for tool in (*host.reads, *host.searches, *host.edits, *host.bookkeeping)
+}
 
 
 class Mistake(NamedTuple):
@@ -40,7 +40,7 @@ def mistakes(rule: PolicyConfig) -> Iterator[Mistake]:
 
 def _param_types(action: str) -> Mapping[str, Any]:
     kind = kind_named(action)
-    is_known = "*" in action or _SHELL_TOOL.fullmatch(action) or OTHER_TOOL.fullmatch(action)
+    is_known = "*" in action or action.lower() in _SHELL_TOOLS | OTHER_TOOLS
     # A program other than a hook may ask for a `tool.NAME` of its own, with any params.
     return {} if isinstance(kind, ToolCallKind) and not is_known else kind.param_types
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from sayso_config.condition_lint import OTHER_TOOL, mistakes
+from sayso_config.condition_lint import OTHER_TOOLS, mistakes
 from sayso_config.schema import ActionConfig, Config, PolicyConfig
 from sayso_config.targets.base import used_names
 from sayso_gate.cards.text import visible
@@ -66,7 +66,7 @@ def _commands(config: Config, rule: PolicyConfig) -> Iterator[str]:
         return
     action, targets = rule.action or "", _targets(config, rule)
     is_message = targets and all("command" not in used_names(config.targets[t]) for t in targets)
-    if OTHER_TOOL.fullmatch(action) or (_is_send(rule) and is_message):
+    if action.lower() in OTHER_TOOLS or (_is_send(rule) and is_message):
         yield f".command: it can never match, because `{rule.action}` has no command; use `when`"
     is_line = not isinstance(kind_named(action), CommandKind)
     for text in rule.command:
