@@ -115,6 +115,7 @@ def test_no_target_posts_where_cards_appear(table):
         (MAIL + 'to = "a@b.c"', {"subject": "=?UTF-8?B?aGk=?=", "text": "t"}),
         (MAIL + 'to = "a@b.c"', {"text": "no subject"}),
         *((TELL, {"text": bad}) for bad in ("command_dnd", " clear_notification", "TTS")),
+        *((TELL, {"text": bad}) for bad in (r"a\nb", "<b>a", "a &lt b", "&#65;", "a :x: b")),
         (TELL, {"text": "{{ states }}"}),
         (TELL, {"text": {"entity_id": "all"}}),
         (DISCORD + 'channel = "9"', {"text": "x" * 2001}),
@@ -125,6 +126,11 @@ def test_no_target_posts_where_cards_appear(table):
 def test_params_that_would_leave_their_slot_are_refused(table, params):
     with pytest.raises(Refusal, match="params"):
         target(table).preview(params)
+
+
+def test_plain_text_goes_to_a_phone_of_either_platform():
+    text = "Tom & Jerry: 1 < 2 at 12:30:45, see https://a.example/?b=1&c=2"
+    assert target(TELL).preview({"text": text})["data"] == {"message": text}
 
 
 def test_each_value_is_encoded_for_its_slot_and_never_read_again():

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.link.sending import send, start
+from tests.support.phone import companion_android
 from tests.support.saysod import saysod_beside
 
 pytestmark = pytest.mark.real
@@ -17,10 +18,10 @@ def server(home_assistant):
     return home_assistant
 
 
-async def call(world, server, service, data):
+async def call(world, server, service, data, text="hello"):
     table = f'type = "home_assistant"\nurl = "{server.url}"\ntoken = "secret:out"\n'
     await start(world, f'{table}service = "{service}"\n{data}', server.accounts["sayso"].token)
-    return await send(world, text="hello")
+    return await send(world, text=text)
 
 
 @pytest.mark.parametrize(
@@ -56,6 +57,22 @@ async def test_an_unavailable_entity_is_waited_for(blank, server):
     server.http("/api/states/input_boolean.far", {"state": "unavailable"}, "sayso")
     data = 'data.entity_id = "input_boolean.far"'
     assert (await call(blank, server, "input_boolean.turn_on", data))["status"] == "queued"
+
+
+@pytest.mark.parametrize(("platform", "read"), [("android", companion_android), ("ios", str)])
+async def test_an_agents_text_reaches_a_phone_as_it_was_approved(blank, server, platform, read):
+    phone, text = server.phone("second", platform), r"a\nb  <i>c</i> &amp; :x:"
+    data = f'platform = "{platform}"\ndata = {{ title = "{{text}}", message = "{{text}}" }}'
+    await call(blank, server, f"notify.{phone.notify}", data, text)
+    [push] = phone.pushes
+    assert read(push["title"]) == read(push["message"]) == text
+
+
+async def test_an_agent_cannot_put_markdown_in_a_persistent_notification(blank, server):
+    data = 'data = { notification_id = "news", message = "**News** {text}" }'
+    await call(blank, server, "persistent_notification.create", data, "![a](b) <i>")
+    shown = await server.ask("founder", "persistent_notification/get")
+    assert r"**News** !\[a\](b) \<i\>" in [each["message"] for each in shown]
 
 
 async def test_an_unknown_service_fails_the_send(blank, server):

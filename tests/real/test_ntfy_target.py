@@ -33,6 +33,14 @@ async def test_a_message_arrives_as_plain_text_without_buttons(publish):
     assert not {"actions", "content_type", "click", "attachment"} & set(event)
 
 
+@pytest.mark.parametrize("text", [" \n a\\nb \u00a0\n", "=?UTF-8?B?aGk=?= {{.x}}", "a\0\r\nb"])
+async def test_what_arrives_is_what_the_card_showed(blank, publish, text):
+    _, [event] = await publish("owner-asks", text)
+    [asked] = await blank.audit("request.approved")
+    request = await blank.service.gate.read_only().request(asked["request"])
+    assert event["message"] == request.send.preview["text"]
+
+
 async def test_a_topic_that_the_token_may_not_write_fails_the_send(publish):
     assert await publish("closed", "hello") == ("failed", [])
 

@@ -12,7 +12,7 @@ _GROUPINGS = {"area_id", "device_id", "floor_id", "label_id"}
 
 
 async def send(context: SendContext, target: HomeAssistantTarget) -> AttemptResult:
-    call = target.render(context.params)
+    call = target.escaped(context.params)
     server = HomeAssistant(context.http, call.home_assistant, context.secrets[target.token])
     if obstacle := await _obstacle(server, entities_in(call.data)):
         return obstacle

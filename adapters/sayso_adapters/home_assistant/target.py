@@ -1,12 +1,15 @@
 """The target that calls a Home Assistant service."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
 from sayso_adapters.home_assistant.settings import HomeAssistantPhone
+from sayso_adapters.home_assistant.text import android_would_alter, for_android, without_markdown
+from sayso_config.channels import Platform
 from sayso_config.schema import Config
 from sayso_config.targets.base import Credential, FixedUrl, TargetTable
 from sayso_config.targets.slots import Content, Shape, ShapeSlot, Static, require_static, static
@@ -37,6 +40,8 @@ CONTENT_FIELDS = frozenset(
 )
 # The Companion apps obey a message such as `command_dnd`, `clear_notification` or `TTS`.
 _PHONE_COMMAND = re.compile(r"\s*(?:[a-z]+(?:_[a-z0-9]+)+|tts)\s*", re.I)
+_TO_A_PHONE = re.compile(r"notify\.(?:mobile_app_.*|notify|send_message)")
+_AS_MARKDOWN = {"persistent_notification.create", "notify.persistent_notification"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +57,7 @@ class HomeAssistantTarget(TargetTable):
     token: Credential
     service: Annotated[Static, static(r"[a-z0-9_]+\.[a-z0-9_]+", 'name one, as in "light.turn_on"')]
     data: ShapeSlot = Shape({})
+    platform: Platform | None = None  # of the phone that a notification goes to
 
     @model_validator(mode="after")
     def _only_content_is_fluid(self) -> Self:
@@ -80,4 +86,36 @@ class HomeAssistantTarget(TargetTable):
                 raise Refusal("invalid", f"params: {field} must not hold a template")
         if _PHONE_COMMAND.fullmatch(str(data.get("message", ""))):
             raise Refusal("invalid", "params: a phone would take this message for a command")
+        if self.platform is None and _TO_A_PHONE.fullmatch(service):
+            self._notification_text(params, _unless_android_would_alter, "title", "message")
         return ServiceCall(self.url, service, data)
+
+    def escaped(self, params: Params) -> ServiceCall:
+        """The call as it is sent, so that the agent's text arrives as the card showed it."""
+        call, texts = self.render(params), {}
+        if call.service in _AS_MARKDOWN:
+            texts = self._notification_text(params, without_markdown, "message")
+        elif self.platform == "android" and call.service.startswith("notify."):
+            texts = self._notification_text(params, for_android, "title", "message")
+        return replace(call, data=call.data | texts)
+
+    def _notification_text(
+        self, params: Params, encode: Callable[[str], str], *fields: str
+    ) -> dict[str, str]:
+        """The operator's own text may format, so only what the agent fills in is encoded."""
+        slots = {field: self.data.root.get(field) for field in fields}
+        return {
+            field: slot.fill(params, encode)
+            for field, slot in slots.items()
+            if isinstance(slot, Content)
+        }
+
+
+def _unless_android_would_alter(text: str) -> str:
+    if android_would_alter(text):
+        raise Refusal(
+            "invalid",
+            "params: an Android phone would read HTML, \\n or an :emoji: in this text; leave that "
+            "out, or have the operator set the target's `platform`",
+        )
+    return text

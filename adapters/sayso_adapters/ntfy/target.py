@@ -40,10 +40,11 @@ class NtfyTarget(TargetTable):
         return any(phone.topics.intersection(self.topic.values) for phone in phones)
 
     def render(self, params: Params) -> NtfyMessage:
-        text = self.text.fill(params)
+        # The server drops NULs and outer space, so the card shows the text without them.
+        text = self.text.fill(params).replace("\0", "").strip()
         return NtfyMessage(
             self.url,
             self.topic.pick(params),
-            one_line("the title", self.title.fill(params)) if self.title else None,
+            one_line("the title", self.title.fill(params)).strip() if self.title else None,
             within_limit("the message, in bytes,", text, len(text.encode()), 4000),
         )
