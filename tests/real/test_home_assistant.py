@@ -1,6 +1,7 @@
 """Against the real Home Assistant. What every channel promises is in tests/contract."""
 
 import json
+import re
 from asyncio import to_thread
 from urllib.error import HTTPError
 
@@ -122,7 +123,7 @@ async def test_swapped_and_forged_buttons_change_nothing(channel, android, iphon
     await iphone.fire(action=approve)
     await android.fire(action=deny.replace("deny", "approve"))
     await android.fire(action=approve.replace(request["id"], other["id"]))
-    await android.fire(action=approve[:-32] + "0" * 32)
+    await android.fire(action=re.sub("[0-9a-f]{32}", "0" * 32, approve))
     await android.fire(action="OPEN_GARAGE", action_1_key=approve)
     await android.fire(action=[approve])
     assert await is_untouched(channel, request)
@@ -183,14 +184,21 @@ async def test_approve_needs_an_unlocked_phone_in_each_platforms_terms(channel, 
 async def test_an_agents_text_stays_text(channel, android, iphone):
     await channel.ask(params={"line": "<!-- rm -->  {{ 6 * 7 }}"}, reason="<b>safe</b>")
     message = (await android.sees("deploy")).push["message"]
-    assert "<" not in message and "&nbsp;{{ 6 * 7 }}" in message
-    assert "<!-- rm -->  {{ 6 * 7 }}" in (await iphone.sees("deploy")).push["message"]
+    assert "<" not in message and "·{{ 6 * 7 }}" in message
+    assert "<!-- rm --> ·{{ 6 * 7 }}" in (await iphone.sees("deploy")).push["message"]
 
 
-@pytest.mark.parametrize("filler", ["&", "語", "a"])
+@pytest.mark.parametrize("filler", ["&", "語", "a", ":", "\\"])
 async def test_a_push_stays_under_four_kilobytes(channel, filler):
     _, card = await channel.ask(params={"line": filler * 250}, reason=filler * 900)
     assert len(json.dumps(card.push)) < 4096
+
+
+async def test_an_iphone_draws_more_lines_than_android(channel, android, iphone):
+    await channel.ask(params={"script": "step\n" * 14 + "last"})
+    assert "Approve" not in (await android.sees("deploy")).buttons
+    card = await iphone.sees("deploy")
+    assert "Approve" in card.buttons and "last" in card.drawn
 
 
 async def test_several_nudges_merge_and_each_replaces_the_last(channel, android):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from asyncio import create_task, to_thread
 from datetime import UTC, datetime
 
@@ -122,7 +123,7 @@ async def test_swapped_and_forged_presses_and_noise_change_nothing(ntfy, start):
         theirs.buttons["Approve"]["body"],
         card.buttons["Deny"]["body"].replace("deny", "approve"),
         other_card.buttons["Approve"]["body"].replace(other["id"], request["id"]),
-        card.buttons["Approve"]["body"][:-32] + "0" * 32,
+        re.sub("[0-9a-f]{32}", "0" * 32, card.buttons["Approve"]["body"]),
         "<" * 4000,
         '{"event": "message"}\nhello',
     ):
@@ -146,7 +147,7 @@ async def test_an_endless_or_broken_line_does_not_hide_the_next_message():
 
 @pytest.mark.parametrize(
     ("platform", "events"),
-    [("android", ["message", *["message_clear", "message"] * 2]), ("ios", ["message"] * 3)],
+    [("android", ["message", "message_clear", "message", "message"]), ("ios", ["message"] * 3)],
 )
 async def test_a_nudge_rings_and_an_ending_confirms_under_one_id(ntfy, start, platform, events):
     world = await start(platform=platform)
@@ -249,6 +250,57 @@ async def test_a_rate_limit_during_the_access_check_sends_nothing(ntfy, start):
     assert "Approve" in (await ntfy.notification("deploy")).buttons
 
 
+async def test_a_stock_server_takes_a_burst_of_twenty_five_requests(ntfy, start):
+    ntfy.start(visitor_request_limit_exempt_hosts="")
+    world = await start()
+    for number in range(25):
+        request, _ = await ask(world, ntfy, f"job{number}")
+        await world.owner.deny(request)
+    await world.settle()
+    assert json.dumps(await ntfy.events()).count("Denied by owner") == 25
+
+
+async def test_doctor_names_a_stock_rate_limit_and_leaves_the_gate_its_calls(ntfy, start):
+    ntfy.start(visitor_request_limit_exempt_hosts="")
+    crowd = [SECOND.replace("second", f"p{n}") + ntfy.keys(f"p{n}") for n in range(15)]
+    world = await start('[[routes]]\nto = ["ntfy:owner"]', people="".join(crowd))
+    assert "visitor-request-limit-exempt-hosts" in await doctor(world)
+    request, card = await ask(world, ntfy)
+    await ntfy.press("owner", card, "Approve")
+    assert await status(world, request, wait=20) == "approved"
+    ntfy.start()
+    assert "this machine is exempt from the rate limit" in await doctor(world)
+
+
+async def test_on_an_iphone_each_pending_request_gets_working_buttons_in_turn(ntfy, start):
+    world = await start(platform="ios")
+    asked = [await ask(world, ntfy, action) for action in ("one", "two", "three")]
+    assert "Buttons follow" in asked[1][1].text
+    await world.advance(minutes=10)
+    for turn, (request, _) in enumerate(asked, 1):
+        await world.restart()
+        await world.advance(minutes=10)
+        with_buttons, working = await ntfy.on_an_iphone()
+        assert len(with_buttons) == turn
+        await ntfy.press("owner", working, "Approve")
+        assert await status(world, request, wait=20) == "approved"
+        await world.settle()
+
+
+async def test_on_an_iphone_a_raised_request_and_its_second_step_get_the_buttons(ntfy, start):
+    world = await start(platform="ios")
+    request, _ = await ask(world, ntfy)
+    await ask(world, ntfy, "other")
+    await ask(world, ntfy, risk="critical")
+    await ntfy.press("owner", (await ntfy.on_an_iphone())[1], "Approve")
+    await ntfy.notification("Confirm to approve")
+    await world.advance(minutes=4)
+    await ntfy.press("owner", (await ntfy.on_an_iphone())[1], "Confirm")
+    assert await status(world, request, wait=20) == "approved"
+    await world.settle()
+    assert "asks: other" in (await ntfy.on_an_iphone())[1].text
+
+
 async def test_a_daily_limit_holds_back_nudges_before_cards(ntfy, start):
     world = await start("daily_limit = 4")
     await ask(world, ntfy)
@@ -277,8 +329,17 @@ async def test_setup_goes_from_a_token_to_an_approval(ntfy, tmp_path):
     done = await setup
     assert done.returncode == 0 and "It works." in done.stderr
     assert "ntfy access everyone owner-replies write-only" in done.stderr
-    assert "iPhone" in done.stderr
+    assert "iPhone" in done.stderr and "Still to do" not in done.stderr
     assert TOKENS["sayso"] not in (tmp_path / "home/sayso.toml").read_text()
+
+
+async def test_setup_names_a_stock_rate_limit_and_its_trial_still_arrives(ntfy, tmp_path):
+    ntfy.start(visitor_request_limit_exempt_hosts="")
+    setup = create_task(set_up(ntfy, tmp_path / "home"))
+    await ntfy.press("owner", await ntfy.notification("sayso.trial"), "Approve")
+    done = await setup
+    assert re.search("Still to do: .*rate-limits.*visitor-request-limit-exempt-hosts", done.stderr)
+    assert "It works." in done.stderr
 
 
 async def test_setup_saves_nothing_while_a_topic_is_open(ntfy, tmp_path):

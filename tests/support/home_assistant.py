@@ -1,7 +1,6 @@
 """The real Home Assistant, with a fake push relay and fake phones behind it."""
 
 import asyncio
-import html
 import itertools
 import json
 import socket
@@ -18,6 +17,7 @@ import aiohttp
 import pytest
 
 from sayso_adapters.home_assistant.wire import HomeAssistant
+from tests.support.phone import companion_android, drawn
 from tests.support.process import TIMEOUT, eventually, free_port
 
 HASS = Path(__file__).parents[2] / ".real/home-assistant/env/bin/hass"
@@ -37,6 +37,7 @@ class Shown:
     push: dict
     text: str
     buttons: dict
+    drawn: str
 
 
 class Phone:
@@ -60,10 +61,11 @@ class Phone:
         for push in list(self.pushes):
             tray.pop(push["data"]["tag"], None)
             if push["message"] != "clear_notification":
-                text = f"{push['title']}\n{push['message']}"
+                read = companion_android if self.platform == "android" else str
+                title, message = read(push["title"]), read(push["message"])
                 buttons = {button["title"]: button for button in push["data"].get("actions", [])}
-                text = html.unescape(text) if self.platform == "android" else text
-                tray[push["data"]["tag"]] = Shown(push, text, buttons)
+                shown = Shown(push, f"{title}\n{message}", buttons, drawn(message, self.platform))
+                tray[push["data"]["tag"]] = shown
         return list(tray.values())
 
     async def sees(self, words):

@@ -1,4 +1,4 @@
-"""A real ntfy server on loopback, and phones that do what its Android app does."""
+"""A real ntfy server on loopback, and phones that do what its apps do."""
 
 import asyncio
 import json
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import aiohttp
 
+from tests.support.phone import drawn
 from tests.support.process import TIMEOUT, eventually, free_port, listening
 
 PROGRAM = Path(__file__).parents[2] / ".real/ntfy/bin/ntfy"
@@ -32,6 +33,10 @@ class Shown:
     @property
     def text(self):
         return f"{self.event['title']}\n{self.event['message']}"
+
+    @property
+    def drawn(self):
+        return drawn(self.event["message"], "android")
 
     @property
     def buttons(self):
@@ -101,6 +106,11 @@ class NtfyServer:
             if event["event"] == "message":
                 tray[event["sequence_id"]] = Shown(event)
         return list(tray.values())
+
+    async def on_an_iphone(self, person="owner"):
+        """Those with buttons, and the one whose buttons work: each new set replaces the last."""
+        with_buttons = [Shown(event) for event in await self.events(person) if "actions" in event]
+        return with_buttons, with_buttons[-1]
 
     async def notification(self, text, person="owner"):
         """Waits for one that holds this text."""

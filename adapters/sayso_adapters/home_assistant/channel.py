@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 
-from sayso_adapters.channels.base import Channel, ChannelContext, NudgesHeld, Posting, Undelivered
+from sayso_adapters.channels.base import Channel, ChannelContext, Posting, Undelivered
 from sayso_adapters.channels.reconnecting import cancel, stay_connected
 from sayso_adapters.finding import Finding
 from sayso_adapters.home_assistant import checks, presses
-from sayso_adapters.home_assistant.layout import FORMAT, Tone
-from sayso_adapters.home_assistant.phones import KIND, Phone, phones_of, translated
+from sayso_adapters.home_assistant.layout import Tone
+from sayso_adapters.home_assistant.phones import KIND, Phone, phones_of, second_step_tag, translated
 from sayso_adapters.home_assistant.settings import HomeAssistantConfig
 from sayso_adapters.home_assistant.wire import HomeAssistant, HomeAssistantError
 from sayso_gate.approval.phone_buttons import Buttons
@@ -43,7 +43,7 @@ class HomeAssistantChannel(Channel):
         await self._running.aclose()
 
     async def post(self, posting: Posting) -> str:
-        return await self._show_card(posting, _tone([posting]), is_first=True)
+        return await self._show_card(posting, _tone([posting]))
 
     async def find(self, posting: Posting) -> str | None:
         """A second post replaces the first. If none is to follow, the first has to go."""
@@ -54,20 +54,21 @@ class HomeAssistantChannel(Channel):
     async def update(self, posting: Posting, ref: str) -> None:
         destination = posting.row.destination
         if posting.card.request.status is Status.PENDING:
-            with suppress(NudgesHeld):  # the card that is there still works
-                await self._show_card(posting, Tone.QUIET)
+            await self._show_card(posting, Tone.QUIET)
         elif phone := self._phone(destination):
             # Cleared first, so that the buttons go even when the allowance has run out.
             await phone.clear(ref)
+            if posting.card.request.risk is Risk.CRITICAL:
+                await phone.clear(second_step_tag(posting.row.request_id))
             with suppress(Undelivered):
-                await phone.show(FORMAT.outcome(posting.card), f"{ref}-end", Tone.QUIET)
+                await phone.show(phone.format.outcome(posting.card), f"{ref}-end", Tone.QUIET)
 
     async def nudge(self, postings: Sequence[Posting]) -> str:
         first = postings[0]
         if len(postings) == 1 and first.card.request.status is Status.PENDING:
             return await self._show_card(first, _tone(postings), is_nudge=True)
         phone = await self._answerable(first.row.destination)
-        summary = FORMAT.summary([posting.card for posting in postings], self.gate.store.now())
+        summary = phone.format.summary([each.card for each in postings], self.gate.store.now())
         tag = f"{_tag(first)}-{first.row.nudges}"
         await phone.show(summary, tag, _tone(postings))
         return tag
@@ -109,17 +110,10 @@ class HomeAssistantChannel(Channel):
                 finally:
                     self.listening.clear()
 
-    async def _show_card(
-        self, posting: Posting, tone: Tone, *, is_first: bool = False, is_nudge: bool = False
-    ) -> str:
+    async def _show_card(self, posting: Posting, tone: Tone, *, is_nudge: bool = False) -> str:
         phone = await self._answerable(posting.row.destination)
-        card, now = posting.card, self.gate.store.now()
-        shown = FORMAT.card(posting, now, is_nudge=is_nudge)
-        secrets = {
-            verdict: self._buttons.secret(card.request, phone.name, verdict)
-            for verdict in shown.verdicts
-        }
-        await phone.show(shown, _tag(posting), tone, secrets, is_first=is_first)
+        shown = phone.format.card(posting, self.gate.store.now(), is_nudge=is_nudge)
+        await phone.show(shown, _tag(posting), tone, posting.card, is_needed=not is_nudge)
         return _tag(posting)
 
     async def _answerable(self, destination: str) -> Phone:

@@ -1,6 +1,6 @@
 """Sends to approvers' phones, each within its own daily allowance."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sayso_adapters.channels.base import ChannelContext, Undelivered
@@ -10,7 +10,9 @@ from sayso_adapters.channels.reconnecting import GiveUp
 from sayso_adapters.home_assistant import layout
 from sayso_adapters.home_assistant.settings import HomeAssistantPhone
 from sayso_adapters.home_assistant.wire import BadToken, HomeAssistant, HomeAssistantError
-from sayso_gate.approval.deciding import Verdict
+from sayso_gate.approval.choices import Choice
+from sayso_gate.approval.phone_buttons import Buttons
+from sayso_gate.cards.card import Card
 
 KIND = "home_assistant"
 
@@ -27,23 +29,39 @@ def translated() -> Iterator[None]:
 
 class Phone:
     def __init__(
-        self, server: HomeAssistant, name: str, settings: HomeAssistantPhone, quota: Quota
+        self,
+        server: HomeAssistant,
+        buttons: Buttons,
+        name: str,
+        settings: HomeAssistantPhone,
+        quota: Quota,
     ) -> None:
         self.name, self.settings, self.quota = name, settings, quota
+        self.format = layout.FORMATS[settings.platform]
         self._server = server
+        self._buttons = buttons
 
     async def show(
         self,
         notification: Notification,
         tag: str,
         tone: layout.Tone,
-        secrets: Mapping[Verdict, str] | None = None,
+        card: Card | None = None,  # the one that its buttons answer
         *,
-        is_first: bool = False,
+        is_needed: bool = False,
     ) -> None:
-        """Replaces whatever has this tag. Only a first card may use the last of the allowance."""
-        await self.quota.spend(is_nudge=not is_first)
-        push = layout.push(notification, self.settings.platform, tag, tone, secrets or {})
+        """Replaces whatever has this tag. The last of the allowance is for what an answer needs."""
+        await self.quota.spend(is_nudge=not is_needed)
+        secrets, takes_note = {}, False
+        if card and notification.buttons:
+            secrets = {
+                button: self._buttons.secret(card.request, self.name, button)
+                for button in notification.buttons
+            }
+            # The third place is Confirm's, and a tap that was meant for a no must not land on it.
+            takes_note = Choice.CONFIRM not in card.choices
+        platform = self.settings.platform
+        push = layout.push(notification, platform, tag, tone, secrets, takes_note=takes_note)
         with translated():
             await self._server.call("notify", self.settings.notify, push)
 
@@ -53,8 +71,13 @@ class Phone:
             await self._server.call("notify", self.settings.notify, layout.clearing(tag))
 
 
+def second_step_tag(request_id: str) -> str:
+    return f"sayso-confirm-{request_id}"
+
+
 def phones_of(context: ChannelContext, server: HomeAssistant, daily_limit: int) -> dict[str, Phone]:
+    gate, buttons = context.gate, Buttons(context.gate, KIND)
     return {
-        name: Phone(server, name, account, Quota(context.gate, f"{KIND}:@{name}", daily_limit))
+        name: Phone(server, buttons, name, account, Quota(gate, f"{KIND}:@{name}", daily_limit))
         for name, account in context.config.accounts(HomeAssistantPhone).items()
     }

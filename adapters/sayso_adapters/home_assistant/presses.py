@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from sayso_adapters.channels.base import Undelivered
-from sayso_adapters.home_assistant.layout import FORMAT, WITH_NOTE, Tone
-from sayso_adapters.home_assistant.phones import Phone
+from sayso_adapters.home_assistant.layout import WITH_NOTE, Tone
+from sayso_adapters.home_assistant.phones import Phone, second_step_tag
 from sayso_adapters.home_assistant.wire import Press
 from sayso_gate.approval.phone_buttons import Buttons
 
@@ -34,9 +34,20 @@ async def _decide(press: Press, phone: Phone, buttons: Buttons) -> None:
     pressed = await buttons.press(phone.name, secret, note)
     if pressed is None:
         _ignore(press, "the button is not one of this approver's")
+    elif pressed.needs_second_step:
+        card = pressed.card
+        step = phone.format.second_step(card, buttons.gate.store.now())
+        try:
+            # Under a tag of its own, since the app clears the card's after a press.
+            await phone.show(
+                step, second_step_tag(card.request.id), Tone.URGENT, card, is_needed=True
+            )
+        except Undelivered as error:
+            log.warning("%s was not asked to confirm: %s", phone.name, error)
+            await buttons.bring_back(card)
     elif pressed.refusal:
         # Under a tag of its own, so that it does not replace a card that is still open.
-        reply = FORMAT.outcome(pressed.card, pressed.refusal)
+        reply = phone.format.outcome(pressed.card, pressed.refusal)
         with suppress(Undelivered):
             await phone.show(reply, f"sayso-reply-{pressed.card.request.id}", Tone.NORMAL)
 

@@ -3,24 +3,25 @@
 import asyncio
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from sayso_adapters.channels.base import Channel, ChannelContext, Posting, Undelivered
-from sayso_adapters.channels.notification import ELSEWHERE
+from sayso_adapters.channels.notification import ELSEWHERE, Notification, NotificationFormat
 from sayso_adapters.channels.quota import Quota
 from sayso_adapters.channels.reconnecting import cancel, stay_connected
 from sayso_adapters.finding import Finding
-from sayso_adapters.ntfy import layout
+from sayso_adapters.ntfy import checks, layout
 from sayso_adapters.ntfy.access import Access, Flaw
 from sayso_adapters.ntfy.errors import translated
-from sayso_adapters.ntfy.layout import FORMAT
+from sayso_adapters.ntfy.iphone import Turns
 from sayso_adapters.ntfy.replies import NtfyReplies
 from sayso_adapters.ntfy.settings import NtfyConfig, NtfyPhone
 from sayso_adapters.ntfy.wire import Json, Ntfy
-from sayso_gate.approval.phone_buttons import Buttons, Pressed, looks_like_a_secret
+from sayso_gate.approval.phone_buttons import Buttons, Pressed, buttons_on, looks_like_a_secret
+from sayso_gate.cards.card import Card
 from sayso_gate.outbox.destinations import owner_of
-from sayso_gate.records import Status
+from sayso_gate.records import Request, Status
+from sayso_gate.risk import Risk
 
 log = logging.getLogger(__name__)
 
@@ -49,49 +50,40 @@ class NtfyChannel(Channel):
 
     async def post(self, posting: Posting) -> str:
         name = self._owner(posting.row.destination)
-        await self._send(name, await self._card(name, posting, layout.priority([posting])))
+        await self._show_card(name, posting, layout.priority([posting]))
         return posting.card.request.id
 
     async def update(self, posting: Posting, ref: str) -> None:
         name, card = self._owner(posting.row.destination), posting.card
         if card.request.status is Status.PENDING:
-            await self._send(name, await self._card(name, posting, layout.priority([posting])))
-            return
-        is_open = await self._flaw(name) is Flaw.OPEN_TOPIC
-        shown = FORMAT.bare([card], "") if is_open else FORMAT.outcome(card)
-        ending = layout.message(self._phones[name].topic, ref, shown, layout.QUIET)
-        await self._send(name, ending, clear_first=True)
+            await self._show_card(name, posting, layout.priority([posting]))
+        else:
+            await self._show_ending(name, card, ref)
+        if self._is_iphone(name) and not buttons_on(card):
+            await Turns(self.gate, name).pass_on()
 
     async def nudge(self, postings: Sequence[Posting]) -> str:
         first, cards = postings[0], [posting.card for posting in postings]
         name = self._owner(first.row.destination)
         priority = layout.priority(postings, least=layout.RINGING)
         if len(cards) == 1 and first.card.request.status is Status.PENDING:
-            # Android replaces a notification that is still showing without a sound.
-            again = await self._card(name, first, priority, is_nudge=True)
-            await self._send(name, again, clear_first=True, is_nudge=True)
+            await self._show_card(name, first, priority, is_nudge=True)
             return first.card.request.id
-        shown = FORMAT.summary(cards, self.gate.store.now())
-        if await self._flaw(name) is Flaw.OPEN_TOPIC:
-            shown = FORMAT.bare(cards, Flaw.OPEN_TOPIC.value)
+        shown = self._format(name).summary(cards, self.gate.store.now())
+        if await self._is_open(self._phones[name].topic):
+            shown = self._format(name).bare(cards, Flaw.OPEN_TOPIC.value)
         ref = f"nudge-{first.row.nudges}-{first.row.request_id}"
         summary = layout.message(self._phones[name].topic, ref, shown, priority)
-        await self._send(name, summary, is_nudge=True)
+        await self._send(summary, is_nudge=True)
         return ref
 
     async def withdraw(self, destination: str, nudge_ref: str) -> None:
-        phone = self._phones[self._owner(destination)]
-        if phone.platform != "ios":
-            await self._quota.spend()
-            with translated(self.gate):
-                await self._ntfy.clear(phone.topic, nudge_ref)
+        await self._clear(self._owner(destination), nudge_ref)
 
     async def examine(self) -> list[Finding]:
         await self._sign_in()
-        findings = [await self._quota.finding()]
-        for name, phone in self._phones.items():
-            findings += await self._access.examine(self._ntfy, name, phone)
-        return findings
+        findings = await checks.examine(self._ntfy, self._access, self._phones)
+        return [await self._quota.finding(), *findings]
 
     async def _sign_in(self) -> None:
         reference = self._settings.token
@@ -104,61 +96,113 @@ class NtfyChannel(Channel):
             raise Undelivered(f"{name} has no `ntfy` setting: put it back under [principals]")
         return name
 
-    async def _flaw(self, name: str) -> Flaw | None:
-        with translated(self.gate):
-            return await self._access.flaw(self._phones[name])
+    def _format(self, name: str) -> NotificationFormat:
+        return layout.FORMATS[self._phones[name].platform]
 
-    async def _card(
-        self, name: str, posting: Posting, priority: int, is_nudge: bool = False
-    ) -> Json:
-        phone, request = self._phones[name], posting.card.request
-        shown = FORMAT.card(posting, self.gate.store.now(), is_nudge=is_nudge)
-        flaw = await self._flaw(name)
+    def _is_iphone(self, name: str) -> bool:
+        return self._phones[name].platform == "ios"
+
+    async def _is_open(self, topic: str) -> bool:
+        with translated(self.gate):
+            return await self._access.is_open(topic)
+
+    async def _show_card(
+        self, name: str, posting: Posting, priority: int, *, is_nudge: bool = False
+    ) -> None:
+        request = posting.card.request
+        shown = self._format(name).card(posting, self.gate.store.now(), is_nudge=is_nudge)
+        with translated(self.gate):
+            flaw = await self._access.flaw(self._phones[name])
         if flaw is Flaw.OPEN_TOPIC:
-            shown = FORMAT.bare([posting.card], flaw.value)
+            shown = self._format(name).bare([posting.card], flaw.value)
         elif flaw:
-            shown = replace(
-                shown, message=f"{shown.message}\n{flaw.value} {ELSEWHERE}", verdicts=()
-            )
+            shown = shown.without_buttons(f"{flaw.value} {ELSEWHERE}")
+        elif self._is_iphone(name):
+            shown = await Turns(self.gate, name).allowed(request, shown, is_nudge=is_nudge)
+        await self._offer(name, request, request.id, shown, priority, is_nudge=is_nudge)
+
+    async def _show_ending(self, name: str, card: Card, ref: str) -> None:
+        """It takes the card's place, and so its buttons go."""
+        topic, form = self._phones[name].topic, self._format(name)
+        shown = form.bare([card], "") if await self._is_open(topic) else form.outcome(card)
+        if card.request.risk is Risk.CRITICAL:
+            await self._clear(name, _second_step_ref(card.request))
+        await self._send(layout.message(topic, ref, shown, layout.QUIET))
+
+    async def _offer(
+        self,
+        name: str,
+        request: Request,
+        ref: str,
+        shown: Notification,
+        priority: int,
+        *,
+        is_nudge: bool = False,
+    ) -> None:
+        """Sends a notification together with its buttons."""
+        phone = self._phones[name]
         url = f"{(self._settings.button_url or self._settings.url).rstrip('/')}/{phone.reply_topic}"
-        buttons = [
-            layout.button(verdict, url, self._buttons.secret(request, name, verdict))
-            for verdict in shown.verdicts
+        actions = [
+            layout.action(button, url, self._buttons.secret(request, name, button))
+            for button in shown.buttons
         ]
-        return layout.message(phone.topic, request.id, shown, priority, buttons)
+        message = layout.message(phone.topic, ref, shown, priority, actions)
+        # Android replaces a notification that is still showing without a sound.
+        clear_first = is_nudge and not self._is_iphone(name)
+        await self._send(message, clear_first=clear_first, is_nudge=is_nudge)
+        if self._is_iphone(name):
+            await Turns(self.gate, name).record(request, shown.buttons)
 
     async def _send(
-        self, name: str, message: Json, *, clear_first: bool = False, is_nudge: bool = False
+        self, message: Json, *, clear_first: bool = False, is_nudge: bool = False
     ) -> None:
-        # An iPhone ignores a clear, which would still cost a message of the quota.
-        clear_first = clear_first and self._phones[name].platform != "ios"
         await self._quota.spend(1 + clear_first, is_nudge=is_nudge)
         with translated(self.gate):
             if clear_first:
                 await self._ntfy.clear(message["topic"], message["sequence_id"])
             await self._ntfy.publish(message)
 
+    async def _clear(self, name: str, ref: str) -> None:
+        # An iPhone ignores a clear, which would still cost a message of the quota.
+        if not self._is_iphone(name):
+            await self._quota.spend()
+            with translated(self.gate):
+                await self._ntfy.clear(self._phones[name].topic, ref)
+
     async def _hear(self, name: str, body: str) -> bool:
         if not looks_like_a_secret(body):
             return False
-        if await self._flaw(name) in (Flaw.OPEN_TOPIC, Flaw.OPEN_REPLIES):
+        phone = self._phones[name]
+        if await self._is_open(phone.topic) or await self._is_open(phone.reply_topic):
             # Buttons sent before it was opened are still in the server's cache, for all to read.
             log.warning("a press by %s did not count: a topic is open; run `saysod doctor`", name)
             return True
         pressed = await self._buttons.press(name, body)
-        if pressed and pressed.refusal:
+        if pressed:
             await self._follow_up(name, pressed)
         return pressed is not None
 
     async def _follow_up(self, name: str, pressed: Pressed) -> None:
-        shown = FORMAT.outcome(pressed.card, pressed.refusal)
-        ref = f"press-{pressed.card.request.id}"  # not the card's: that may still be pending
+        """Never under the card's id: the phone clears that once its press has gone out."""
+        card, form = pressed.card, self._format(name)
         try:
-            reply = layout.message(self._phones[name].topic, ref, shown, layout.NORMAL)
-            await self._send(name, reply, is_nudge=True)
+            if pressed.needs_second_step:
+                shown = form.second_step(card, self.gate.store.now())
+                ref = _second_step_ref(card.request)
+                await self._offer(name, card.request, ref, shown, layout.RINGING)
+            elif pressed.refusal:
+                shown, ref = form.outcome(card, pressed.refusal), f"press-{card.request.id}"
+                reply = layout.message(self._phones[name].topic, ref, shown, layout.NORMAL)
+                await self._send(reply, is_nudge=True)
         except Undelivered as error:
             log.warning("%s was not told that a press changed nothing: %s", name, error)
+            if pressed.needs_second_step:
+                await self._buttons.bring_back(card)
 
     def _report(self) -> None:
         problems = {listener.problem for listener in self._listeners}
         self.problem = "; ".join(sorted(filter(None, problems))) or None
+
+
+def _second_step_ref(request: Request) -> str:
+    return f"confirm-{request.id}"

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from sayso_adapters.channels.base import Posting
 from sayso_adapters.channels.notification import Notification, NotificationFormat
+from sayso_adapters.channels.screen import SCREENS
 from sayso_adapters.ntfy.wire import Json
-from sayso_gate.approval.deciding import Verdict
+from sayso_gate.approval.phone_buttons import Button
 from sayso_gate.risk import Risk
 
 QUIET, NORMAL, RINGING = 2, 3, 4
@@ -19,13 +20,15 @@ _PRIORITY = {
 }
 
 
-def _pushed_size(text: str) -> int:
-    """As the server's JSON has it, where each of < > & takes six bytes."""
-    return len(json.dumps(text, ensure_ascii=False).encode()) + 5 * sum(map(text.count, "<>&"))
+def _can_be_pushed(text: str) -> bool:
+    """Push services cut a payload at 4,000 bytes, and that includes the title and the buttons."""
+    escapes = 5 * sum(map(text.count, "<>&"))  # each takes six bytes in the server's JSON
+    return len(json.dumps(text, ensure_ascii=False).encode()) + escapes <= 2300
 
 
-# Push services cut a payload at 4,000 bytes, and that includes the title and the buttons.
-FORMAT = NotificationFormat(room=2500, size=_pushed_size)
+FORMATS = {
+    platform: NotificationFormat(screen, _can_be_pushed) for platform, screen in SCREENS.items()
+}
 
 
 def priority(postings: Sequence[Posting], least: int = QUIET) -> int:
@@ -34,11 +37,10 @@ def priority(postings: Sequence[Posting], least: int = QUIET) -> int:
     return max(least, *(_PRIORITY[posting.card.request.risk] for posting in postings))
 
 
-def button(verdict: Verdict, url: str, secret: str) -> Json:
-    label = verdict.title()
+def action(button: Button, url: str, secret: str) -> Json:
     return {
         "action": "http",
-        "label": label,
+        "label": button.label,
         "url": url,
         "method": "POST",
         "body": secret,
@@ -47,7 +49,7 @@ def button(verdict: Verdict, url: str, secret: str) -> Json:
 
 
 def message(
-    topic: str, sequence_id: str, shown: Notification, priority: int, buttons: Sequence[Json] = ()
+    topic: str, sequence_id: str, shown: Notification, priority: int, actions: Sequence[Json] = ()
 ) -> Json:
     return {
         "topic": topic,
@@ -55,5 +57,5 @@ def message(
         "title": shown.title,
         "message": shown.message,
         "priority": priority,
-        "actions": list(buttons),
+        "actions": list(actions),
     }

@@ -8,6 +8,7 @@ from sayso_adapters.channels import setup as steps
 from sayso_adapters.channels.setup import Setup
 from sayso_adapters.finding import Finding
 from sayso_adapters.network.session import outbound_session
+from sayso_adapters.ntfy import checks
 from sayso_adapters.ntfy.access import Access
 from sayso_adapters.ntfy.settings import NtfyConfig, NtfyPhone
 from sayso_adapters.ntfy.wire import Ntfy
@@ -25,10 +26,12 @@ _RULES = """On the ntfy server, with `auth-default-access: deny-all`, run:
   ntfy access everyone {reply_topic} write-only
   ntfy token add sayso
 
+In its server.yml, add this machine's address to `visitor-request-limit-exempt-hosts`.
+
 In the phone's ntfy app, sign in as {name} and subscribe to {topic}.
 Whoever can read {topic} can approve, so give no agent a login there.
 """
-_IPHONES = """An iPhone can neither replace nor clear a notification, so nudges stack: use the last.
+_IPHONES = """An iPhone needs `--platform ios`, and then shows buttons for one request at a time.
 Prompt delivery to one needs `upstream-base-url` on the server.
 """
 
@@ -62,17 +65,22 @@ def ntfy(
     say(_IPHONES)
     token = steps.ask_for_secret("The token of ntfy's user sayso")
     findings = uvloop.run(_examine(settings.url, token, name, phone))
-    if faults := [f"{finding.detail}: {finding.fix}." for finding in findings if finding.fix]:
-        raise click.ClickException("\n".join([*faults, "Nothing was saved."]))
+    faults = [finding for finding in findings if finding.fix]
+    report = [f"{fault.detail}: {fault.fix}." for fault in faults]
+    # The limit alone stops nothing, since on another's server it cannot be lifted.
+    if any(fault is not checks.LIMITED for fault in faults):
+        raise click.ClickException("\n".join([*report, "Nothing was saved."]))
     with setup.editing() as document:
         steps.approver_table(document, name)["ntfy"] = phone.model_dump()
         reference = setup.store_secret("ntfy", token)
         table(document, "channels", "ntfy").update(addresses, token=reference)
     say(f"The access rules hold. Saved in {setup.config_file}.")
+    for line in report:
+        say(f"Still to do: {line}")
     setup.trial_request()
 
 
 async def _examine(url: str, token: str, name: str, phone: NtfyPhone) -> list[Finding]:
     async with outbound_session() as http:
         access = Access(Ntfy(http, url), system_clock)
-        return await access.examine(Ntfy(http, url, token), name, phone)
+        return await checks.examine(Ntfy(http, url, token), access, {name: phone})

@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import aiohttp
@@ -19,6 +19,7 @@ _DAILY_QUOTA = 42908
 _TOO_MANY_LOGINS = 42909
 _REFILL_SECONDS = 5  # ntfy sends no Retry-After; by default it allows one more call this often
 _LONGEST_WAIT = 60
+_NOT_NTFY = "the answer was not ntfy's: check its url, and any proxy in between"
 _LONGEST_LINE = 64 * 1024
 # Keepalives come every 45 s.
 _STREAM_TIMEOUT = aiohttp.ClientTimeout(total=None, connect=30, sock_read=100)
@@ -60,6 +61,11 @@ class RateLimited(NtfyError):
         self.seconds = seconds
 
 
+class Usage(NamedTuple):
+    messages: int  # counted against today's quota
+    has_tier: bool  # the user has limits of its own, and does not share its address's
+
+
 class Ntfy:
     """One identity on one server. Without a token it is anonymous."""
 
@@ -77,8 +83,15 @@ class Ntfy:
         async with self._open("POST", "", data=payload) as response:
             stored = await json_of(response)
         if not (isinstance(stored, dict) and isinstance(stored.get("id"), str)):
-            raise NtfyError("the answer was not ntfy's: check its url, and any proxy in between")
-        self._wait = _REFILL_SECONDS
+            raise NtfyError(_NOT_NTFY)
+
+    async def usage(self) -> Usage:
+        """The server's rate limit does not count this call."""
+        async with self._open("GET", "v1/account") as response:
+            match await json_of(response):
+                case {"stats": {"messages": int(messages)}, "limits": {"basis": basis}}:
+                    return Usage(messages, has_tier=basis == "tier")
+        raise NtfyError(_NOT_NTFY)
 
     async def clear(self, topic: str, sequence_id: str) -> None:
         """Dismisses a notification. Servers before 2.16 cannot, and that is no failure."""
@@ -136,6 +149,8 @@ class Ntfy:
                     **options,
                 )
             async with response:
+                if response.status != 429:
+                    self._wait = _REFILL_SECONDS
                 if response.status // 100 != 2:
                     code = _parsed(await response.content.read(_LONGEST_LINE)).get("code")
                     raise self._error(response.status, code)

@@ -1,33 +1,56 @@
-"""A phone's button carries a secret good for one request, one approver and one verdict."""
+"""A phone's button carries a secret good for one approver, and for the card that it was on."""
 
 import re
 from dataclasses import dataclass
+from enum import StrEnum
 
 from sayso_gate.approval.choices import Choice
 from sayso_gate.approval.deciding import MAX_NOTE, Answer, Verdict, decide
+from sayso_gate.approval.ending import require_pending
+from sayso_gate.approval.guards import request_to_decide
 from sayso_gate.auth import by_name, derive, same_secret
 from sayso_gate.cards.card import Card
 from sayso_gate.cards.text import cut
 from sayso_gate.core import Gate
 from sayso_gate.errors import Refusal
+from sayso_gate.outbox.progress import show_again
 from sayso_gate.principal import Principal
 from sayso_gate.records import Request
+from sayso_gate.risk import Risk
 from sayso_gate.rule import audited_as
 from sayso_gate.transaction import Transaction
 from sayso_gate.view import View
 
-_SECRET = re.compile(r"SAYSO_(approve|deny)_([0-9a-f-]{36})_[0-9a-f]{32}")
+
+class Button(StrEnum):
+    APPROVE = "approve"
+    DENY = "deny"
+    CONFIRM = "confirm"
+    BACK = "back"  # from the second step to the card
+
+    @property
+    def label(self) -> str:
+        return "Not now" if self is Button.BACK else self.title()
+
+
+_SECRET = re.compile(
+    rf"SAYSO_(?P<button>{'|'.join(Button)})_(?P<id>[0-9a-f-]{{36}})_(?P<proof>[0-9a-f]{{32}})"
+    rf"(?:_(?P<risk>{'|'.join(Risk)})_(?P<action>[0-9a-f]{{16}}))?"
+)
 
 
 def looks_like_a_secret(text: str) -> bool:
     return _SECRET.fullmatch(text) is not None
 
 
-def verdicts_on(card: Card) -> tuple[Verdict, ...]:
-    """The buttons that a phone may show, if it can show the whole action."""
+def buttons_on(card: Card, *, is_second_step: bool = False) -> tuple[Button, ...]:
+    """The buttons that a phone may show, in order, if it can show the whole action."""
     if card.reader.name in card.request.approvals or Choice.DENY not in card.choices:
         return ()
-    return Verdict.APPROVE, Verdict.DENY
+    # Confirm stands where the card had no button, so a tap that was meant for the card misses it.
+    if is_second_step:
+        return Button.BACK, Button.DENY, Button.CONFIRM
+    return Button.APPROVE, Button.DENY
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +58,7 @@ class Pressed:
     card: Card
     # Why it changed nothing. The phone cannot tell, so the channel should say so.
     refusal: str | None = None
+    needs_second_step: bool = False  # which the channel should now send
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,34 +66,91 @@ class Buttons:
     gate: Gate
     channel: str  # its kind, which is also the decision's `via`
 
-    def secret(self, request: Request, approver: str, verdict: Verdict) -> str:
-        parts = (self.channel, request.id, request.action.digest, approver, verdict)
-        return f"SAYSO_{verdict}_{request.id}_{derive(self.gate.server_key, 'button', *parts)[:32]}"
+    def secret(self, request: Request, approver: str, button: Button) -> str:
+        """It says what its card showed, so that a press on an outdated card is recognised."""
+        action = self._alias(request.action.digest)
+        proof = self._proof(request.id, action, approver, button, request.risk)
+        return f"SAYSO_{button}_{request.id}_{proof}_{request.risk}_{action}"
 
     async def press(self, approver: str, secret: str, note: str | None = None) -> Pressed | None:
         """None for all that is not one of this approver's secrets: strangers can send noise.
 
-        If it raises StoreError, nothing has changed, and the press can be offered again.
+        If it raises StoreError, the press can be offered again.
         """
         named = _SECRET.fullmatch(secret)
-        request = await self.gate.store.state.get(Request, named[2]) if named else None
+        request = await self.gate.store.state.get(Request, named["id"]) if named else None
         if named is None or request is None:
             return None
-        verdict = Verdict(named[1])
-        if not same_secret(secret, self.secret(request, approver, verdict)):
+        button = Button(named["button"])
+        shown = self._shown(request, approver, named)
+        if shown is None:
             return None
+        digest, risk = shown
+        verdict = Verdict.DENY if button is Button.DENY else Verdict.APPROVE
         # A phone's text box knows no limit, and a no must not fail on the length of its note.
         note = cut(note, MAX_NOTE).encode(errors="replace").decode() if note else None
-        answer = Answer(verdict, self.channel, request.action.digest, note, confirmed=True)
+        confirmed = button is Button.CONFIRM
+        answer = Answer(verdict, self.channel, digest, note, risk=risk, confirmed=confirmed)
         view = View(self.gate, by_name(self.gate.rules, approver))
         try:
-            decided = await self.gate.act(phone_press, view.reader, request.id, answer)
+            if button is Button.BACK:
+                request = await self.gate.act(step_back, view.reader, request.id, self.channel)
+            else:
+                request = await self.gate.act(phone_press, view.reader, request.id, answer)
         except Refusal as refusal:
-            card = view.short_card(await self.gate.store.state.get(Request, request.id) or request)
-            if refusal.code == "request_ended":
-                return Pressed(card, f"Your {verdict.title()} came too late. {card.status_line}")
-            return Pressed(card, f"Your {verdict.title()} did not count. {refusal.detail}")
-        return Pressed(view.short_card(decided))
+            return await self._refused(view, request, button, refusal)
+        return Pressed(view.short_card(request))
+
+    async def bring_back(self, card: Card) -> None:
+        """Has the card sent again, as it now stands: a press takes it off the phone."""
+        await self.gate.run(show_again, card.request.id, f"{self.channel}:@{card.reader.name}")
+
+    async def _refused(
+        self, view: View, request: Request, button: Button, refusal: Refusal
+    ) -> Pressed:
+        card = await view.card(await self.gate.store.state.get(Request, request.id) or request)
+        if refusal.code == "confirmation_required":
+            return Pressed(card, needs_second_step=True)
+        if refusal.code == "request_ended":
+            return Pressed(card, f"Your {button.label} came too late. {card.status_line}")
+        why = refusal.detail
+        if refusal.code == "request_changed":
+            await self.bring_back(card)
+            why = (
+                "The request was edited, or its risk raised, after that card was sent. "
+                f"Its risk is {card.request.risk}. Answer on its newest card."
+            )
+        return Pressed(card, f"Your {button.label} did not count. {why}")
+
+    def _shown(
+        self, request: Request, approver: str, named: re.Match[str]
+    ) -> tuple[str, Risk] | None:
+        """The digest and the risk on the button's card. None if the secret is not genuine."""
+
+        def proves(action: str, *risk: str) -> bool:
+            proof = self._proof(request.id, action, approver, named["button"], *risk)
+            return same_secret(named["proof"], proof)
+
+        digest = request.action.digest
+        if action := named["action"]:
+            shown = digest if action == self._alias(digest) else action, Risk(named["risk"])
+            return shown if proves(action, named["risk"]) else None
+        risk = self._least_risk_shown(request)
+        return next(((each, risk) for each in (digest, request.asked.digest) if proves(each)), None)
+
+    def _least_risk_shown(self, request: Request) -> Risk:
+        """For a button from before an upgrade, which names no risk."""
+        # A raise adds a version too, so there was none if these account for them all.
+        if request.version == 1 + len(request.approvals) + bool(request.snoozed_until):
+            return request.risk
+        return self.gate.rules.terms(request.action).listed_risk
+
+    def _proof(self, *parts: str) -> str:
+        return derive(self.gate.server_key, "button", self.channel, *parts)[:32]
+
+    def _alias(self, digest: str) -> str:
+        """The digest itself would let a push service guess at a masked secret."""
+        return derive(self.gate.server_key, "button action", digest)[:16]
 
 
 @audited_as("phone_press")
@@ -81,3 +162,11 @@ async def phone_press(
     if approver.name in request.approvals and not request.ended_at:
         raise Refusal("forbidden", "You have already approved this.")
     return await decide(tx, approver, request_id, answer)
+
+
+@audited_as("phone_press")
+async def step_back(tx: Transaction, approver: Principal, request_id: str, channel: str) -> Request:
+    request = await request_to_decide(tx, approver, request_id)
+    await require_pending(tx, request)
+    await show_again(tx, request_id, f"{channel}:@{approver.name}")
+    return request

@@ -111,6 +111,13 @@ async def post_pending_again(tx: Transaction, kind: str) -> None:
                 tx.save(replace(row, ref=None, due_at=tx.now))
 
 
+async def show_again(tx: Transaction, request_id: str, destination: str) -> None:
+    """Has one posted card brought up to date, as if its request had changed."""
+    row = await tx.state.get(OutboxRow, request_id, destination)
+    if row and row.ref:
+        tx.save(replace(row, shown=0, due_at=tx.now))
+
+
 async def record_problem(tx: Transaction, destination: str, problem: str | None) -> None:
     """Kept for `saysod doctor`, which runs in another process."""
     stored = StoredValue(PROBLEM + destination, f"{problem}, at {tx.now:%Y-%m-%d %H:%M} UTC")

@@ -1,0 +1,74 @@
+"""On an iPhone, requests take turns at having buttons.
+
+Its app keeps one set of buttons for all its notifications, so each message that brings some
+leaves every earlier one dead.
+"""
+
+from dataclasses import dataclass
+
+from sayso_adapters.channels.notification import ELSEWHERE, Notification
+from sayso_gate.approval.phone_buttons import Button, buttons_on
+from sayso_gate.auth import by_name
+from sayso_gate.core import Gate
+from sayso_gate.housekeeping import store_value
+from sayso_gate.outbox.progress import show_again
+from sayso_gate.records import EVERYONE, OutboxRow, Request, StoredValue
+from sayso_gate.view import View
+
+_ON_ITS_CARD = "The buttons are on this request's earlier message, in the ntfy app."
+_NOT_YET = f"Buttons follow once you have answered the request that has them. {ELSEWHERE}"
+
+
+@dataclass(frozen=True, slots=True)
+class Turns:
+    gate: Gate
+    approver: str
+
+    async def allowed(
+        self, request: Request, shown: Notification, *, is_nudge: bool
+    ) -> Notification:
+        """The notification, less any buttons that would kill ones that are still needed."""
+        current = await self._current()
+        if not shown.buttons or current is None:
+            return shown
+        if not current.startswith(request.id):
+            return shown.without_buttons(_NOT_YET)
+        if is_nudge or current == _turn(request, shown.buttons):
+            return shown.without_buttons(_ON_ITS_CARD)
+        return shown
+
+    async def record(self, request: Request, buttons: tuple[Button, ...]) -> None:
+        if buttons:
+            await self.gate.run(store_value, self._name, _turn(request, buttons))
+
+    async def pass_on(self) -> None:
+        """If no request has the buttons now, has the most urgent one's card sent again."""
+        if await self._current():
+            return
+        store, destination = self.gate.store, f"ntfy:@{self.approver}"
+        waiting = filter(
+            self._needs_buttons, await store.state.open_requests(store.now(), EVERYONE)
+        )
+        for request in sorted(waiting, key=lambda each: (-each.risk.level, each.id)):
+            row = await store.state.get(OutboxRow, request.id, destination)
+            if row and row.ref:
+                await self.gate.run(show_again, request.id, destination)
+                return
+
+    @property
+    def _name(self) -> str:
+        return f"ntfy buttons {self.approver}"
+
+    async def _current(self) -> str | None:
+        state = self.gate.store.state
+        turn = await state.get(StoredValue, self._name)
+        request = await state.get(Request, turn.value.split()[0]) if turn else None
+        return turn.value if turn and request and self._needs_buttons(request) else None
+
+    def _needs_buttons(self, request: Request) -> bool:
+        view = View(self.gate, by_name(self.gate.rules, self.approver))
+        return bool(buttons_on(view.short_card(request)))
+
+
+def _turn(request: Request, buttons: tuple[Button, ...]) -> str:
+    return " ".join((request.id, request.action.digest, request.risk, *buttons))
