@@ -20,6 +20,7 @@ import aiosqlite
 from sayso_adapters.store.engine import DUE, MIGRATIONS, Row, StoreError, migrations_after
 
 LOCK_WAIT = 5.0
+_OPEN_WAIT = 600.0  # another process may be copying and converting a large store
 QUICK_SYNC = 0.002
 _LOCK_POLL = 0.002
 _RESTORE = "stop the service, and run `saysod restore` with a backup"
@@ -69,8 +70,7 @@ class Sqlite:
     async def open(cls, path: Path, migrations: Path = MIGRATIONS) -> Self:
         with _explained(f"{path} cannot be opened"):
             path.touch(mode=0o600)
-            with closing(_connect(path)) as connection:
-                _migrate(connection, path, migrations)
+            _migrate(path, migrations)
             # The writer waits for its lock in `_begin`, where that does not stall the loop.
             writer, lookups, scans = _connect(path, lock_wait=0), _connect(path), _connect(path)
         return cls(
@@ -178,7 +178,7 @@ def inode_of(path: Path) -> int | None:
 
 
 def _connect(path: Path, lock_wait: float = LOCK_WAIT) -> sqlite3.Connection:
-    connection = sqlite3.connect(path, LOCK_WAIT, isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(path, _OPEN_WAIT, isolation_level=None, check_same_thread=False)
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA fullfsync = ON")  # on macOS, plain fsync stops at the drive's cache
     connection.execute("PRAGMA secure_delete = ON")  # or erased params would linger in free pages
@@ -192,18 +192,57 @@ def _threaded(connection: sqlite3.Connection) -> aiosqlite.Connection:
     return aiosqlite.Connection(lambda: connection, iter_chunk_size=64)
 
 
-def _migrate(connection: sqlite3.Connection, path: Path, migrations: Path) -> None:
-    connection.execute("PRAGMA journal_mode = WAL")
-    connection.execute("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
+def _migrate(path: Path, migrations: Path) -> None:
+    """All or nothing, and once, however many processes open the store together."""
+    with closing(_connect(path, _OPEN_WAIT)) as connection:
+        _switch_to_wal(connection)
+        connection.execute("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
+        if not migrations_after(_format_of(connection), migrations):
+            return
+        connection.execute("BEGIN IMMEDIATE")
+        version = _format_of(connection)  # another process may have had the lock first
+        scripts = migrations_after(version, migrations)
+        if version and scripts:
+            _back_up(path, path.with_name(f"{path.name}.format-{version}.backup"))
+        for statement in _statements("\n".join(scripts)):
+            connection.execute(statement)
+        connection.commit()
+
+
+def _switch_to_wal(connection: sqlite3.Connection) -> None:
+    try:
+        connection.execute("PRAGMA journal_mode = WAL")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        # Another process is switching a new store. The pragma cannot wait for that, but this does.
+        connection.executescript("BEGIN IMMEDIATE; COMMIT; PRAGMA journal_mode = WAL")
+
+
+def _format_of(connection: sqlite3.Connection) -> int:
     [(version,)] = connection.execute("SELECT COALESCE(MAX(version), 0) FROM migrations")
-    scripts = migrations_after(version, migrations)
-    if version and scripts:
-        _back_up(connection, path.with_name(f"{path.name}.format-{version}.backup"))
-    for script in scripts:
-        connection.executescript(f"BEGIN IMMEDIATE; {script} COMMIT;")
+    return int(version)
 
 
-def _back_up(connection: sqlite3.Connection, path: Path) -> None:
-    path.touch(mode=0o600)
-    with closing(sqlite3.connect(path)) as target:
-        connection.backup(target)
+def _statements(script: str) -> Iterator[str]:
+    """For running one by one, since `executescript` would first give up the lock."""
+    statement = ""
+    for part in script.split(";"):
+        statement += f"{part};"
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""
+
+
+def _back_up(path: Path, backup: Path) -> None:
+    """The copy gets its name only once it is whole."""
+    draft = backup.with_suffix(".draft")
+    draft.unlink(missing_ok=True)  # a crash may have left one
+    draft.touch(mode=0o600)
+    try:
+        # SQLite copies nothing from the connection that holds the write lock.
+        with closing(_connect(path)) as source, closing(_connect(draft)) as target:
+            source.backup(target)
+        draft.replace(backup)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -14,7 +14,7 @@ from sayso_adapters.store.state import SqlState
 from sayso_adapters.store.tables import TABLES
 from sayso_gate import audit
 from sayso_gate.core import Work
-from sayso_gate.records import OutboxRow, StoredValue
+from sayso_gate.records import OutboxRow, Request, StoredValue
 from sayso_gate.state import Change, Dropped, State
 
 T = TypeVar("T")
@@ -94,6 +94,15 @@ class SqlStore:
         await self.require_current()
         if self.failure:
             await self.commit(_probe)
+
+    async def fill_new_columns(self) -> None:
+        """For what a migration left open, and what an older service wrote after the migration."""
+        table, unfilled = TABLES[Request], "SELECT id FROM requests WHERE human_decides IS NULL"
+        if keys := await self.engine.scans.fetch(unfilled):
+            async with self.engine.transaction() as writer:
+                for key in keys:
+                    found = table.decode_undamaged(await writer.fetch(table.select[1], *key))
+                    await writer.run(table.upsert, [table.encode(each) for each in found])
 
     async def close(self) -> None:
         if self._writing:

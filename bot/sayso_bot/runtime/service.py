@@ -137,6 +137,7 @@ class Service:
         await self._time.resume()
         async with self._surviving():
             await self._time.keep()
+            await self.store.fill_new_columns()
         async with self._reloading:
             await self._start_with(self.config, override=False)
 

@@ -11,5 +11,8 @@ UPDATE requests SET action = SUBSTR(
     1,
     LENGTH(action) - LENGTH(LTRIM(action, 'abcdefghijklmnopqrstuvwxyz0123456789._:-'))
 );
-UPDATE requests SET human_decides =
-    CASE WHEN action = 'cmd' AND body LIKE '%"run!_as":%' ESCAPE '!' THEN 1 ELSE 0 END;
+
+-- Where that takes more than a look at the text, the service fills it in when it starts.
+UPDATE requests SET human_decides = 0
+    WHERE NOT (action = 'cmd' AND body LIKE '%"run!_as":%' ESCAPE '!');
+CREATE INDEX requests_unfilled ON requests (id) WHERE human_decides IS NULL;
