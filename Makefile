@@ -26,7 +26,7 @@ test-postgres: .venv/dev.installed
 		tests/link/test_door.py tests/discord/test_delivery.py tests/discord/test_escalation.py \
 		tests/agents/test_aap.py --ignore tests/store/test_sqlite.py
 
-# Needs Linux, with user namespaces and iproute2. ONLY="gate/auth.py gate/card" mutates those;
+# Needs Linux, with user namespaces and iproute2. ONLY="gate/sayso_gate/cards" mutates just that;
 # ONLY=--survivors tries again what the last run left with no test and no reason.
 mutate: .venv/dev.installed
 	tests/mutation/run.sh $(ONLY)

@@ -17,10 +17,9 @@ from tests.mutation.mutants import mutants_of
 
 AREAS = [
     "gate",
-    "adapters/discord/signature.py",
-    "bot/channels/phone/buttons.py",
-    "adapters/network",
-    "adapters/targets/redaction.py",
+    "adapters/sayso_adapters/discord/wire/signature.py",
+    "adapters/sayso_adapters/network",
+    "adapters/sayso_adapters/targets/redaction.py",
     "client/sayso/elevation",
 ]
 TESTS = [
@@ -32,7 +31,7 @@ TESTS = [
     f"{trials.ELEVATION_TESTS}*.py",
 ]
 SECONDS_IF_EXPLAINED = 3  # of tests; any other mutant meets all that reach it
-PACKAGES = ("gate", "config", "adapters", "bot", "sayso", "tests")
+PACKAGES = ("sayso_gate", "sayso_config", "sayso_adapters", "sayso_bot", "sayso", "tests")
 
 
 def files_in(*paths):
@@ -195,13 +194,13 @@ class Run:
         self.save()
 
     def report(self):
-        print(f"\n{'':32}{'mutants':>12}{'killed':>12}{'explained':>12}{'unexplained':>12}")
+        print(f"\n{'':50}{'mutants':>12}{'killed':>12}{'explained':>12}{'unexplained':>12}")
         for area in [*AREAS, ""]:
             if mutants := [m for m in self.mutants if m.path.startswith(area)]:
                 killed = sum(bool(self.killers.get(m.name)) for m in mutants)
                 left = sum(map(self.is_open, mutants))
                 counts = (len(mutants), killed, len(mutants) - killed - left, left)
-                print(f"{area or 'all':32}" + "".join(f"{count:12}" for count in counts))
+                print(f"{area or 'all':50}" + "".join(f"{count:12}" for count in counts))
         alive = {m.name for m in self.mutants if not self.killers.get(m.name)}
         paths = tuple(self.options.paths)
         faults = [f"No test and no reason: {m.name}" for m in self.mutants if self.is_open(m)]
@@ -218,7 +217,7 @@ class Run:
 def users_of(mutant, test_files):
     """Where a value that is set at import may matter: its file, and the files that use that."""
     name, module = mutant.scope.split(".")[0], Path(mutant.path).stem
-    importing = re.compile(rf"^from (gate|adapters|bot|sayso)\b.*\b{module}\b", re.MULTILINE)
+    importing = re.compile(rf"^from sayso.*\b{module}\b", re.MULTILINE)
     return (
         mutant.path,
         *(path for path in files_in(*AREAS) if name in Path(path).read_text()),
@@ -228,8 +227,8 @@ def users_of(mutant, test_files):
 
 def import_sources():
     """The program imports some only when it needs them."""
-    for path in files_in(*AREAS, "adapters/targets", "bot/cli"):
-        module = path.removeprefix("client/").removesuffix(".py").replace("/", ".")
+    for path in files_in(*AREAS, "adapters", "bot/sayso_bot/cli"):
+        module = path.split("/", 1)[1].removesuffix(".py").replace("/", ".")
         import_module(module.removesuffix(".__init__"))
 
 
