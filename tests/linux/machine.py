@@ -18,8 +18,8 @@ def run(user, *argv, **env):
     return start(user, *argv, **env).finish()
 
 
-def saysod(*args, **env):
-    done = run("root", BIN / "saysod", *args, **env)
+def saysod(*args, programs=BIN, **env):
+    done = run("root", programs / "saysod", *args, **env)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
 

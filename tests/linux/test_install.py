@@ -3,12 +3,13 @@ import shlex
 import shutil
 import sys
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from sayso_adapters.config_file import editing
-from sayso_adapters.linux.elevation import helper_files
+from sayso_adapters.linux.elevation import CODE, helper_files
 from sayso_bot.install.system import SOCKET, UNIT
 from sayso_bot.runtime.home import SYSTEM_CONFIG, SYSTEM_HOME
 from sayso_config.editing import table
@@ -20,25 +21,32 @@ pytestmark = pytest.mark.real
 URL = f"unix:{SOCKET}"
 
 
-@pytest.fixture(autouse=True)
-def installed():
+@contextmanager
+def system_install(programs):
+    verb = partial(saysod, programs=programs)
     with accounts_restored():
         try:
-            saysod("install")
+            verb("install")
             assert not SYSTEM_HOME.exists()
-            saysod("install", "--apply")
+            verb("install", "--apply")
             with editing(SYSTEM_CONFIG) as document:
                 table(document, "server")["listen"] = f"127.0.0.1:{free_port()}"
                 table(document, "permission")["backend"] = "os"
                 table(document, "roles")["operator"] = ["cap-elevate", "cap-restart"]
-            saysod("agent", "add", "fitter", "--role", "operator")
-            saysod("permission", "sync", "--apply")
+            verb("agent", "add", "fitter", "--role", "operator")
+            verb("permission", "sync", "--apply")
             yield
         finally:
-            for folder in (SYSTEM_HOME, SYSTEM_CONFIG.parent, SOCKET.parent):
+            for folder in (SYSTEM_HOME, SYSTEM_CONFIG.parent, SOCKET.parent, CODE):
                 shutil.rmtree(folder, ignore_errors=True)
             for path, *_ in [(UNIT,), *helper_files(Path(sys.executable), SOCKET, "sayso")]:
                 path.unlink(missing_ok=True)
+
+
+@pytest.fixture(autouse=True)
+def installed():
+    with system_install(BIN):
+        yield
 
 
 @contextmanager
@@ -78,14 +86,20 @@ def test_roots_verbs_find_the_home_and_leave_nothing_of_roots_in_it():
         assert {path.owner() for path in SYSTEM_HOME.iterdir()} == {"sayso"}
 
 
-def test_an_agent_with_no_key_runs_an_approved_command_as_root():
-    key = run("root", BIN / "saysod", "key", "issue", "owner").stdout.strip()
+def whoami_as_root(programs, key):
+    """An agent with no key asks, and the holder of this key approves."""
+    sayso = programs / "sayso"
     with serving():
-        assert "fitter" in run("agent-fitter", BIN / "sayso", "whoami", SAYSO_URL=URL).stdout
-        argv = [BIN / "sayso", "run", "--reason", "test", "--as", "root", "--", "id", "-un"]
+        assert "fitter" in run("agent-fitter", sayso, "whoami", SAYSO_URL=URL).stdout
+        argv = [sayso, "run", "--reason", "test", "--as", "root", "--", "id", "-un"]
         with start("agent-fitter", *argv, SAYSO_URL=URL, PATH="/usr/bin:/bin") as agent:
-            approve = [BIN / "sayso", "approve", agent.request_id()]
+            approve = [sayso, "approve", agent.request_id()]
             approved = run("root", *approve, SAYSO_URL=URL, SAYSO_APPROVER_KEY=key)
             assert approved.returncode == 0, approved.stderr
-            done = agent.finish()
+            return agent.finish()
+
+
+def test_an_agent_with_no_key_runs_an_approved_command_as_root():
+    key = run("root", BIN / "saysod", "key", "issue", "owner").stdout.strip()
+    done = whoami_as_root(BIN, key)
     assert done.stdout == "root\n", done.stderr

@@ -1,36 +1,15 @@
 """Installs as a user makes them: into an empty virtualenv, away from the checkout."""
 
 import subprocess
-import sys
-from pathlib import Path
+import zipfile
 
 import pytest
 
 from tests.real.main_job import run_main_job
-from tests.support.process import Saysod, clean_env
+from tests.support.installing import ROOT, install, pip, wheel
+from tests.support.process import Saysod
 
 pytestmark = pytest.mark.real
-
-ROOT = Path(__file__).parents[2]
-
-
-def pip(*args):
-    argv = [sys.executable, "-m", "pip", "--disable-pip-version-check", *map(str, args)]
-    return subprocess.run(
-        argv, env=clean_env(), check=True, stdout=subprocess.PIPE, text=True
-    ).stdout
-
-
-def install(folder, source):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "venv"], check=True)
-    pip("--python", folder / "venv/bin/python", "install", "--no-compile", source)
-    return folder / "venv/bin"
-
-
-def wheel(folder):
-    pip("wheel", "--no-deps", "--wheel-dir", folder, ROOT)
-    (built,) = folder.glob("*.whl")
-    return built
 
 
 def git_url(_folder):
@@ -49,3 +28,13 @@ def test_the_client_installs_alone_with_only_click(tmp_path):
     assert [line.split("==")[0] for line in listed] == ["click", "sayso-client"]
     with Saysod(tmp_path / "home") as gate:
         assert run_main_job(gate, tmp_path, command=[client / "sayso"]) == "shipped\n"
+
+
+def test_the_wheel_takes_only_its_own_names_and_holds_every_file_of_its_packages(tmp_path):
+    with zipfile.ZipFile(wheel(tmp_path)) as built:
+        names = set(built.namelist())
+    assert [name for name in names if not name.startswith("sayso")] == []
+    listed = subprocess.check_output(["git", "ls-files", ":(glob)*/sayso*/**"], cwd=ROOT, text=True)
+    sources = {path.split("/", 1)[1] for path in listed.split()}
+    assert {"html", "css", "js", "sql", "toml"} <= {path.split(".")[-1] for path in sources}
+    assert sources <= names
