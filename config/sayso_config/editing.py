@@ -2,8 +2,8 @@
 
 import os
 import shutil
-import tempfile
-from collections.abc import Iterator
+import tomllib
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import tomlkit
 
 from sayso_config.comments import closing_comments_kept_last
+from sayso_config.files import draft_of, locked
 from sayso_config.loading import parse_as, read
 from sayso_config.privilege import as_root
 from sayso_config.schema import Config
@@ -18,15 +19,19 @@ from sayso_config.schema import Config
 
 @contextmanager
 def editing_as(schema: type[Config], path: Path) -> Iterator[dict[str, Any]]:
-    text = read(path)
-    parse_as(schema, text, path)
-    document = tomlkit.parse(text)
-    with closing_comments_kept_last(document):
-        yield document
-    text = tomlkit.dumps(document)
-    parse_as(schema, text, path)
-    with as_root():
-        _replace(path.resolve(), text)
+    """Editors take turns, so the block must not wait for a person or a network."""
+    read(path)  # which explains a file that is missing or unreadable
+    with locked(path):
+        before = read(path)
+        parse_as(schema, before, path)
+        document = tomlkit.parse(before)
+        with closing_comments_kept_last(document):
+            yield document
+        text = tomlkit.dumps(document)
+        if text != before:
+            parse_as(schema, text, path)
+            with as_root():
+                _replace(path.resolve(), text)
 
 
 def table(document: dict[str, Any], *keys: str) -> dict[str, Any]:
@@ -38,12 +43,16 @@ def table(document: dict[str, Any], *keys: str) -> dict[str, Any]:
     return document
 
 
+def with_tables_of(other: str, names: Sequence[str], text: str) -> str:
+    """`text`, with the named tables as `other` has them. Comments are lost."""
+    tables = {name: value for name, value in tomllib.loads(text).items() if name not in names}
+    tables |= {name: value for name, value in tomllib.loads(other).items() if name in names}
+    return tomlkit.dumps(tables)
+
+
 def _replace(path: Path, text: str) -> None:
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as new:
-        new.write(text)
-        new.flush()
-        os.fsync(new.fileno())
-    status = path.stat()
-    os.chown(new.name, status.st_uid if os.geteuid() == 0 else -1, status.st_gid)
-    shutil.copymode(path, new.name)
-    Path(new.name).replace(path)
+    with draft_of(path, text.encode()) as draft:
+        status = path.stat()
+        os.chown(draft, status.st_uid if os.geteuid() == 0 else -1, status.st_gid)
+        shutil.copymode(path, draft)
+        draft.replace(path)

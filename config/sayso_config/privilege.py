@@ -1,9 +1,14 @@
 """Under sudo, a verb works as the service user, and is root only for the moments that need it."""
 
+import errno
 import os
 import pwd
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+_MOST_LINKS = 40
 
 
 def work_as(name: str) -> None:
@@ -14,10 +19,14 @@ def work_as(name: str) -> None:
     os.seteuid(user.pw_uid)
 
 
+def _is_root_at_work() -> bool:
+    return os.getuid() == 0 and os.geteuid() != 0
+
+
 def give_up_root() -> None:
     """Makes `work_as` final."""
     uid, gid = os.geteuid(), os.getegid()
-    if os.getuid() == 0 and uid != 0:
+    if _is_root_at_work():
         os.seteuid(0)
         os.setgid(gid)
         os.setuid(uid)
@@ -27,7 +36,7 @@ def give_up_root() -> None:
 def as_root() -> Iterator[None]:
     """Does nothing in a process that root did not start."""
     uid, gid = os.geteuid(), os.getegid()
-    if os.getuid() != 0 or uid == 0:
+    if not _is_root_at_work():
         yield
         return
     os.seteuid(0)
@@ -37,3 +46,84 @@ def as_root() -> Iterator[None]:
     finally:
         os.setegid(gid)
         os.seteuid(uid)
+
+
+def send_signal(pid: int, number: int) -> None:
+    """The service user wrote that pid, so it must reach only that user's processes."""
+    if not _is_root_at_work():
+        os.kill(pid, number)
+        return
+    os.setresuid(os.geteuid(), -1, -1)  # the kernel lets a real uid of root signal root's processes
+    try:
+        os.kill(pid, number)
+    finally:
+        os.setresuid(0, -1, -1)
+
+
+@contextmanager
+def reaching(path: Path) -> Iterator[Path]:
+    """Gives the block a way to a path that the operator named, and the rights to use it.
+
+    The block runs as root only if the service user can change nothing along the way. Otherwise
+    it goes on as that user from where they can, so a link of theirs gains them nothing.
+    """
+    if not _is_root_at_work():
+        yield path
+        return
+    folder, rest = Path("/"), list(path.absolute().parts[1:])
+    links = 0
+    while not _can_service_change(folder):
+        step = folder / rest[0] if rest else folder
+        with as_root():
+            status = step.lstat() if rest[1:] or os.path.lexists(step) else None
+            if not rest or status is None:
+                yield step
+                return
+            is_shared = folder.stat().st_mode & stat.S_ISVTX
+            target = step.readlink() if stat.S_ISLNK(status.st_mode) else None
+        if status.st_uid == os.geteuid() and (is_shared or target):
+            break
+        if target is None:
+            folder, rest = step, rest[1:]
+        elif is_shared and status.st_uid != 0:
+            break  # anyone can leave a link in /tmp
+        elif (links := links + 1) > _MOST_LINKS:
+            raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), str(path))
+        else:
+            rest[:1] = target.parts  # an absolute one starts with "/", which starts the walk again
+    with _handle_on(folder) as handle:
+        try:
+            yield Path(f"/proc/self/fd/{handle}", *rest)
+        except OSError as error:
+            if error.filename:
+                error.filename = str(path)
+            raise
+
+
+def _can_service_change(path: Path) -> bool:
+    with _handle_on(path) as handle:
+        status = os.fstat(handle)
+        # In a sticky folder, others can add names but not replace root's.
+        return status.st_uid == os.geteuid() or (
+            stat.S_ISDIR(status.st_mode)
+            and not status.st_mode & stat.S_ISVTX
+            and os.access(".", os.W_OK, dir_fd=handle, effective_ids=True)
+        )
+
+
+@contextmanager
+def _handle_on(path: Path) -> Iterator[int]:
+    """It lets the service user start from there, even if a folder above is root's alone."""
+    with as_root():
+        handle = os.open(path, os.O_PATH)
+    try:
+        yield handle
+    finally:
+        os.close(handle)
+
+
+def make_folders(path: Path) -> None:
+    """`mkdir -p`, for a path that the operator named."""
+    for folder in (*reversed(path.absolute().parents), path):
+        with reaching(folder) as reached, suppress(FileExistsError):
+            reached.mkdir()

@@ -103,3 +103,52 @@ def test_an_agent_with_no_key_runs_an_approved_command_as_root():
     key = run("root", BIN / "saysod", "key", "issue", "owner").stdout.strip()
     done = whoami_as_root(BIN, key)
     assert done.stdout == "root\n", done.stderr
+
+
+def test_root_backs_up_to_a_folder_of_its_own_and_restores_from_it(tmp_path):
+    Path("/var/backups").mkdir(exist_ok=True)
+    Path("/srv/link").symlink_to("../root")
+    for folder in map(Path, ("/var/backups/new/x", "/srv/link/x", tmp_path / "x")):
+        saysod("backup", folder)
+        assert {path.owner() for path in (folder, *folder.rglob("*"))} == {"root"}
+        assert run("sayso", "cat", folder / "keys/server.key").returncode != 0
+        assert "fitter" in saysod("restore", folder)
+        assert {path.owner() for path in SYSTEM_HOME.rglob("*")} == {"sayso"}
+    run("root", "chown", "-R", "sayso", "/root/x")  # as one that was made in /tmp, and moved
+    saysod("restore", "/root/x")
+    with serving():
+        assert "gate.frozen" in saysod("audit", "show")
+
+
+def test_a_link_of_the_service_users_leads_root_nowhere():
+    private, shared = Path("/srv/private"), Path("/srv/shared")
+    saysod("backup", private / "backup")
+    run("root", "install", "-d", "-m", "1777", shared)
+    for link in (SYSTEM_HOME / "out", shared / "out"):
+        assert run("sayso", "ln", "-s", private, link).returncode == 0
+        for verb, folder in (("backup", link / "new"), ("restore", link / "backup")):
+            assert "Permission denied" in run("root", BIN / "saysod", verb, folder).stderr
+    assert [path.name for path in private.iterdir()] == ["backup"]
+
+    saysod("backup", SYSTEM_HOME / "own")
+    run("sayso", "ln", "-s", "/etc/shadow", SYSTEM_HOME / "own/keys/more.key")
+    assert "Permission denied" in run("root", BIN / "saysod", "restore", SYSTEM_HOME / "own").stderr
+    run("sayso", "ln", "-s", "/etc/shadow", SYSTEM_HOME / "more.key")
+    assert "Permission denied" in run("root", BIN / "saysod", "backup", private / "two").stderr
+
+
+def test_a_pid_that_the_service_user_wrote_gets_no_signal_from_root():
+    with serving(), start("root", "sleep", "60") as bystander:
+        (SYSTEM_HOME / "serve.lock").write_text(f"{bystander.pid} serve\n")
+        assert run("root", BIN / "saysod", "reload").returncode == 1
+        assert bystander.poll() is None
+
+
+def test_edits_at_once_are_all_kept_and_a_broken_config_stops_no_freeze():
+    with serving():
+        adding = [start("root", BIN / "saysod", "agent", "add", name) for name in "abcd"]
+        assert [each.finish().returncode for each in adding] == [0] * 4
+        assert (SYSTEM_CONFIG.owner(), SYSTEM_CONFIG.group()) == ("root", "sayso-admin")
+        SYSTEM_CONFIG.write_text("[")
+        for name in "abcd":
+            assert "config is broken" in saysod("freeze", name)

@@ -21,11 +21,21 @@ async def count_rows(reader: Reader) -> int:
     return sum([(await reader.fetch(f"SELECT COUNT(*) FROM {name}"))[0][0] for name in _LAYOUT])
 
 
-async def copy(source: Engine, target: Engine, progress: Callable[[int], None]) -> None:
-    """All or nothing, as of one moment, while the source may be in use."""
-    async with source.snapshot() as reader, target.transaction() as writer:
-        if await count_rows(writer):
-            raise StoreError("the store to copy into is not empty; name a new one")
+async def require_empty(target: Reader) -> None:
+    if await count_rows(target):
+        raise StoreError("the store to copy into is not empty; name a new one")
+
+
+async def erase(target: Engine) -> None:
+    async with target.transaction() as writer:
+        for name in _LAYOUT:
+            await writer.run(f"DELETE FROM {name}", [()])
+
+
+async def copy(reader: Reader, target: Engine, progress: Callable[[int], None]) -> None:
+    """All or nothing. If the source may be in use, `reader` is a snapshot of it."""
+    async with target.transaction() as writer:
+        await require_empty(writer)
         for name, (columns, _) in _LAYOUT.items():
             slots = ", ".join("?" * len(columns))
             insert = f"INSERT INTO {name} ({', '.join(columns)}) VALUES ({slots})"

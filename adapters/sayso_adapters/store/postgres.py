@@ -5,7 +5,7 @@ import itertools
 import re
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -97,6 +97,24 @@ class Postgres:
 
     @classmethod
     async def open(cls, url: str, migrations: Path = MIGRATIONS) -> Self:
+        engine = await cls._connect(url)
+        try:
+            await engine._migrate(migrations)
+        except BaseException:
+            engine._pool.terminate()
+            raise
+        return engine
+
+    @classmethod
+    @asynccontextmanager
+    async def peek(cls, url: str) -> AsyncIterator[_Sql | None]:
+        """Creates and migrates nothing. None if there is no store."""
+        async with aclosing(await cls._connect(url)) as engine:
+            [(is_there,)] = await engine.lookups.fetch("SELECT to_regclass('audit') IS NOT NULL")
+            yield engine.lookups if is_there else None
+
+    @classmethod
+    async def _connect(cls, url: str) -> Self:
         try:
             with _explained():
                 pool = await asyncpg.create_pool(
@@ -110,13 +128,7 @@ class Postgres:
                 )
         except ValueError:  # its text may repeat the password
             raise StoreError("store.url is not a valid postgresql:// URL") from None
-        engine = cls(url, pool)
-        try:
-            await engine._migrate(migrations)
-        except BaseException:
-            pool.terminate()
-            raise
-        return engine
+        return cls(url, pool)
 
     def watch(self, on_change: Callable[[], None]) -> None:
         self._on_change = on_change

@@ -9,7 +9,7 @@ import asyncio
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -81,6 +81,19 @@ class Sqlite:
             path,
             inode_of(path),
         )
+
+    @staticmethod
+    @asynccontextmanager
+    async def peek(path: Path) -> AsyncIterator[_InPlace | None]:
+        """Creates and migrates nothing. None if there is no store."""
+        with ExitStack() as stack:
+            reader = None
+            with _explained(f"{path} cannot be opened"):
+                if inode_of(path):
+                    connection = stack.enter_context(closing(_connect(path)))
+                    if connection.execute("PRAGMA table_info(audit)").fetchall():
+                        reader = _InPlace(connection)
+            yield reader
 
     @asynccontextmanager
     async def transaction(self, *, is_alone: bool = False) -> AsyncIterator[_InPlace]:

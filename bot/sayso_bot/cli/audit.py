@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 
 import click
 
-from sayso_bot.cli.common import progress, with_gate
+from sayso_bot.cli.common import progress, with_gate_in_emergency
 from sayso_bot.runtime.opening import OpenHome
 from sayso_gate.audit import GENESIS, BrokenChain, Entry, verify
 from sayso_gate.cards.text import visible
@@ -27,7 +27,7 @@ def audit() -> None:
 @audit.command()
 @click.option("--last", default=50, show_default=True, type=click.IntRange(1), help="How many.")
 @click.option("--request", "request_id", help="All the entries of this request instead.")
-@with_gate
+@with_gate_in_emergency
 async def show(opened: OpenHome, last: int, request_id: str | None) -> None:
     """Print the latest entries."""
     head = await opened.store.state.audit_head()
@@ -42,7 +42,7 @@ async def show(opened: OpenHome, last: int, request_id: str | None) -> None:
 
 @audit.command("verify")
 @click.option("--checkpoint", metavar="SEQ:HASH", help="What an earlier verify printed.")
-@with_gate
+@with_gate_in_emergency
 async def verify_chain(opened: OpenHome, checkpoint: str | None) -> None:
     """Check the hash chain. Keep the checkpoint elsewhere: it exposes a cut or rewritten log."""
     earlier = re.fullmatch(r"([0-9]+):([0-9a-f]{64})", checkpoint or f"0:{GENESIS.hash}")
@@ -56,7 +56,7 @@ async def verify_chain(opened: OpenHome, checkpoint: str | None) -> None:
 
 
 @audit.command()
-@with_gate
+@with_gate_in_emergency
 async def export(opened: OpenHome) -> None:
     """Print every entry as a line of JSON, with its hash added as the last field."""
     async for page in _all_entries(opened):

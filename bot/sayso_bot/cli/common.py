@@ -4,7 +4,7 @@ import functools
 import os
 import sys
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractAsyncContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec
 
@@ -12,11 +12,14 @@ import click
 import platformdirs
 import uvloop
 
+from sayso_adapters.terminal import say
+from sayso_bot.runtime.emergency import open_in_emergency
 from sayso_bot.runtime.home import SERVICE_USER, SYSTEM_HOME, Home
 from sayso_bot.runtime.opening import OpenHome, open_home
 from sayso_config.privilege import work_as
 
 P = ParamSpec("P")
+GateVerb = Callable[Concatenate[OpenHome, P], Awaitable[None]]
 
 HOME_HELP = "The gate's folder. Default: SAYSO_HOME, the installed one for root, or your own."
 
@@ -42,14 +45,28 @@ def with_home(verb: Callable[Concatenate[Home, P], None]) -> Callable[..., None]
     return run
 
 
-def with_gate(verb: Callable[Concatenate[OpenHome, P], Awaitable[None]]) -> Callable[..., None]:
+def with_gate(verb: GateVerb[P]) -> Callable[..., None]:
     """Runs an async verb on the opened gate. The service may be running or not."""
+    return _on_gate(verb, open_home)
 
+
+def with_gate_in_emergency(verb: GateVerb[P]) -> Callable[..., None]:
+    """As `with_gate`, for a verb that must work while the config is broken."""
+    return _on_gate(verb, lambda home: open_in_emergency(home, warn))
+
+
+def warn(text: str) -> None:
+    say(f"Warning: {text}")
+
+
+def _on_gate(
+    verb: GateVerb[P], opening: Callable[[Home], AbstractAsyncContextManager[OpenHome]]
+) -> Callable[..., None]:
     @with_home
     @functools.wraps(verb)
     def run(home: Home, /, *args: Any, **kwargs: Any) -> None:
         async def within() -> None:
-            async with open_home(home) as gate:
+            async with opening(home) as gate:
                 await verb(gate, *args, **kwargs)
 
         uvloop.run(within())

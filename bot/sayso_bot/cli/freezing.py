@@ -2,7 +2,7 @@
 
 import click
 
-from sayso_bot.cli.common import with_gate
+from sayso_bot.cli.common import with_gate_in_emergency
 from sayso_bot.runtime.opening import OpenHome
 from sayso_gate.approval import freezing
 from sayso_gate.auth import THE_OPERATOR
@@ -11,7 +11,7 @@ from sayso_gate.records import EVERYONE, Freeze
 
 @click.command()
 @click.argument("agent", required=False)
-@with_gate
+@with_gate_in_emergency
 async def freeze(opened: OpenHome, agent: str | None) -> None:
     """Deny all that is pending or new, void unspent tokens and block queued sends."""
     await freezing.freeze_all(opened.gate, THE_OPERATOR, agent or EVERYONE)
@@ -20,7 +20,7 @@ async def freeze(opened: OpenHome, agent: str | None) -> None:
 
 @click.command()
 @click.argument("agent", required=False)
-@with_gate
+@with_gate_in_emergency
 async def thaw(opened: OpenHome, agent: str | None) -> None:
     """End the freeze on one agent, or every freeze."""
     await opened.gate.act(freezing.thaw, THE_OPERATOR, agent)

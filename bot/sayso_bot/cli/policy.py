@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
@@ -69,11 +70,7 @@ def _reasons(ruling: Ruling) -> Iterator[str]:
 def add(home: Home, file: BinaryIO, yes: bool) -> None:
     """Append the [[policies]] of FILE, or of - for stdin, that the config lacks."""
     offered, path = _policies_in(file), home.config_file
-    document = tomlkit.parse(read(path))
-    known = len(parse(document.as_string(), path).policies)
-    _append(document, offered)
-    merged = parse(document.as_string(), path).policies
-    new = [raw for n, raw in enumerate(offered, known) if merged[n] not in merged[:n]]
+    new = _lacking(path, offered)
     if not new:
         say("Nothing to add: the config has all of these policies.")
         return
@@ -82,14 +79,25 @@ def add(home: Home, file: BinaryIO, yes: bool) -> None:
         click.echo(visible(line))
     proposed = tomlkit.parse(read(path))
     _append(proposed, new)
-    for warning in policy_lint.warnings(parse(proposed.as_string(), path), first=known + 1):
+    config = parse(proposed.as_string(), path)
+    for warning in policy_lint.warnings(config, first=len(config.policies) - len(new) + 1):
         say(f"Warning: {warning}")
     if not yes and not confirm("Add these?"):
         raise click.ClickException("Nothing was added. With no terminal, pass --yes.")
     with editing(path) as current:
-        _append(current, new)
+        new = _lacking(path, new)  # another command may have added some meanwhile
+        if new:
+            _append(current, new)
     say(f"Policies added to {path}: {len(new)}.")
     reloading.request(home)
+
+
+def _lacking(path: Path, offered: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    document = tomlkit.parse(read(path))
+    known = len(parse(document.as_string(), path).policies)
+    _append(document, offered)
+    merged = parse(document.as_string(), path).policies
+    return [raw for n, raw in enumerate(offered, known) if merged[n] not in merged[:n]]
 
 
 def _policies_in(file: BinaryIO) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ import click
 
 from sayso_adapters.config_file import editing, load
 from sayso_adapters.terminal import say
-from sayso_bot.cli.common import with_gate
+from sayso_bot.cli.common import with_gate, with_gate_in_emergency
 from sayso_bot.runtime import reloading
 from sayso_bot.runtime.opening import OpenHome, rules_of
 from sayso_config.editing import table
@@ -42,7 +42,7 @@ async def issue(opened: OpenHome, name: str) -> None:
 
 
 @key.command("list")
-@with_gate
+@with_gate_in_emergency
 async def list_keys(opened: OpenHome) -> None:
     """List keys by id."""
     for stored in sorted(await opened.store.state.all(ApiKey), key=lambda k: k.created_at):
@@ -54,7 +54,7 @@ async def list_keys(opened: OpenHome) -> None:
 
 @key.command()
 @click.argument("id_or_name")
-@with_gate
+@with_gate_in_emergency
 async def revoke(opened: OpenHome, id_or_name: str) -> None:
     """Revoke one key by its id, or all of a principal's keys. It takes effect at once."""
     revoked = await opened.gate.run(auth.revoke_keys, id_or_name)
@@ -76,17 +76,21 @@ def agent() -> None:
 @with_gate
 async def add(opened: OpenHome, name: str, roles: tuple[str, ...], ephemeral: bool) -> None:
     """Add an agent to the config, and print what its machine needs."""
-    if name in opened.config.principals:
+    if not add_principal(opened, name, Kind.EPHEMERAL if ephemeral else Kind.AGENT, roles):
         raise click.ClickException(f"`{name}` exists. `saysod key issue {name}` makes a new key.")
-    add_principal(opened, name, Kind.EPHEMERAL if ephemeral else Kind.AGENT, roles)
     issued = await opened.gate.run(auth.issue_key, principal_named(opened, name))
     say(f"Added {name}. Give its environment these:")
     click.echo(f"export SAYSO_URL={opened.config.server.url}\nexport SAYSO_KEY={issued}")
     reloading.request(opened.home)
 
 
-def add_principal(opened: OpenHome, name: str, kind: Kind, roles: tuple[str, ...] = ()) -> None:
+def add_principal(opened: OpenHome, name: str, kind: Kind, roles: tuple[str, ...] = ()) -> bool:
+    """Returns False, and changes nothing, if the name is taken."""
     with editing(opened.home.config_file) as document:
-        table(document, "principals")[name] = {"kind": kind.value, "roles": list(roles)}
+        principals = table(document, "principals")
+        if name in principals:
+            return False
+        principals[name] = {"kind": kind.value, "roles": list(roles)}
     opened.config = load(opened.home.config_file)
     opened.gate.rules = rules_of(opened.config)
+    return True

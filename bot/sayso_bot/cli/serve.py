@@ -16,7 +16,7 @@ from sayso_bot.cli.common import with_home
 from sayso_bot.runtime import logs, reloading
 from sayso_bot.runtime.home import Home
 from sayso_bot.runtime.host import TRIAL_NOTICE, runs_as_a_person
-from sayso_bot.runtime.opening import open_home
+from sayso_bot.runtime.opening import open_home, serving
 from sayso_bot.runtime.service import Service, running
 from sayso_bot.web.app import listening
 from sayso_config import lint
@@ -39,24 +39,25 @@ def run_service(home: Home, when_ready: Callable[[Service], Awaitable[None]] | N
         log.warning(warning)
     _allow_many_connections()
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
-    with home.serving():
-        uvloop.run(_serve(home, when_ready))
+    uvloop.run(_serve(home, when_ready))
 
 
 async def _serve(home: Home, when_ready: Callable[[Service], Awaitable[None]] | None) -> None:
     signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
-    async with open_home(home) as gate, running(gate) as service, listening(service):
-        log.info("serving %s at %s", home.path, service.config.server.local_url)
-        if runs_as_a_person():
-            log.info(TRIAL_NOTICE)
-        _quiet_the_collector()
-        if when_ready:
-            await when_ready(service)
-        while await signals.get() is signal.SIGHUP:
-            await reloading.apply_and_report(home, service.reload)
-        log.info("stopping")
+    # Only now, so that a reload which is asked for during the start is not lost.
+    with serving(home, "serve"):
+        async with open_home(home) as gate, running(gate) as service, listening(service):
+            log.info("serving %s at %s", home.path, service.config.server.local_url)
+            if runs_as_a_person():
+                log.info(TRIAL_NOTICE)
+            _quiet_the_collector()
+            if when_ready:
+                await when_ready(service)
+            while await signals.get() is signal.SIGHUP:
+                await reloading.apply_and_report(home, service.reload)
+            log.info("stopping")
 
 
 def _quiet_the_collector() -> None:

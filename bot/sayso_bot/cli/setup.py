@@ -20,8 +20,9 @@ from sayso_bot.cli.common import with_home
 from sayso_bot.cli.trial import AGENT, add_trial_agent
 from sayso_bot.runtime import reloading
 from sayso_bot.runtime.home import Home
-from sayso_bot.runtime.opening import OpenHome, open_home
+from sayso_bot.runtime.opening import OpenHome, open_home, serving
 from sayso_bot.runtime.service import running
+from sayso_config.files import write_whole
 from sayso_config.schema import Config
 from sayso_gate.action import Action
 from sayso_gate.approval.asking import Ask, ask
@@ -63,8 +64,7 @@ class HomeSetup(Setup):
 
     def store_secret(self, name: str, value: str) -> str:
         path = self.home.path / f"{name}.key"
-        path.touch(mode=0o600)
-        path.write_text(value + "\n")
+        write_whole(path, f"{value}\n".encode())
         return f"file:{path.name}"
 
     def trial_request(self) -> None:
@@ -84,7 +84,7 @@ async def _try(home: Home, is_served: bool) -> Card:
     async with AsyncExitStack() as stack:
         gate = await stack.enter_async_context(open_home(home))
         if not is_served:
-            stack.enter_context(home.serving())
+            stack.enter_context(serving(home, "setup"))
             await stack.enter_async_context(running(gate))
         return await _ask_and_wait(gate)
 

@@ -3,19 +3,26 @@
 import fcntl
 import os
 import secrets
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
 from sayso_config.errors import ConfigError
+from sayso_config.files import locked, write_new
 
 SERVICE_USER = "sayso"
 SYSTEM_HOME = Path("/var/lib/sayso")
 # Outside the home: the service owns that folder, and so could replace any file in it.
 SYSTEM_CONFIG = Path("/etc/saysod/sayso.toml")
+KEY_BYTES = 32
+
+
+class Running(NamedTuple):
+    pid: int | None
+    verb: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,68 +50,130 @@ class Home:
     def reload_report(self) -> Path:
         return self.path / "reload.json"
 
-    def served_marker(self, store_file: str) -> Path:
+    @property
+    def lock_file(self) -> Path:
+        return self.path / "serve.lock"
+
+    @property
+    def unfinished_restore(self) -> Path:
+        """While it exists, nothing opens the home. It is empty until files begin to move."""
+        return self.path / "restore.unfinished"
+
+    def served_marker(self, store_file: str = "sayso.db") -> Path:
         """It outlives a store that is lost, which must not be taken for a new one."""
         return self.path / f"{store_file}.served"
 
-    @property
-    def _lock_file(self) -> Path:
-        return self.path / "serve.lock"
-
     def create(self) -> bool:
-        """Makes what is missing and changes no file. Returns whether the config is new."""
+        """Makes what a new home lacks, and changes no file. Returns whether the config is new."""
         self.path.mkdir(parents=True, exist_ok=True)
         self.path.chmod(0o700)
-        key_file(self.server_key_file)
-        key_file(self.secrets_key_file)
-        starter = (files("sayso_config") / "starter.toml").read_bytes()
-        return not self.is_installed and _create(self.config_file, starter)
-
-    def server_key(self) -> bytes:
-        return key_file(self.server_key_file)
+        with self.in_use():
+            if not (self.lock_file.exists() or self.served_marker().exists()):
+                make_key(self.server_key_file)
+                make_key(self.secrets_key_file)
+            starter = (files("sayso_config") / "starter.toml").read_bytes()
+            return not self.is_installed and write_new(self.config_file, starter)
 
     @contextmanager
-    def serving(self) -> Iterator[None]:
-        """The kernel drops this lock with the process, so a crash leaves nothing to clean up."""
-        with self._lock_file.open("a+") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise ConfigError(
-                    f"{self.path} is already being served by process {self.serving_pid()}; "
-                    "stop that one first"
-                ) from None
-            lock.truncate(0)
-            print(os.getpid(), file=lock, flush=True)
+    def in_use(self, *, alone: bool = False) -> Iterator[None]:
+        """Held by whatever has the store or the keys open."""
+        with self.reserved(alone=alone):
+            self._require_whole()
             yield
 
-    def serving_pid(self) -> int | None:
-        with suppress(FileNotFoundError), self._lock_file.open() as lock:
+    @contextmanager
+    def reserved(self, *, alone: bool) -> Iterator[None]:
+        """The kernel drops these locks with the process, so a crash leaves nothing to clean up."""
+        if alone and self.running():
+            raise self._already_served()
+        with ExitStack() as stack:
+            try:
+                how = fcntl.LOCK_EX if alone else fcntl.LOCK_SH
+                stack.enter_context(locked(self.path, how | fcntl.LOCK_NB))
+            except FileNotFoundError:
+                raise ConfigError(
+                    f"{self.config_file}: there is no such file; `saysod init` creates it"
+                ) from None
+            except BlockingIOError:
+                other = "another saysod command" if alone else "a restore or a store copy"
+                raise ConfigError(
+                    f"{self.path} is in use by {other}. Try again when that has ended."
+                ) from None
+            yield
+
+    def _require_whole(self) -> None:
+        flag = self.unfinished_restore
+        if flag.exists():
+            way_out = "" if flag.stat().st_size else f" or, to start with nothing, delete {flag}"
+            raise ConfigError(
+                f"A restore into {self.path} did not finish. "
+                f"Run `saysod restore` again with a whole backup{way_out}."
+            )
+
+    @contextmanager
+    def serving(self, verb: str) -> Iterator[None]:
+        with self.lock_file.open("a+") as lock:
+            try:
+                with self.brief_lock():  # so that nobody reads, and signals, the last service's pid
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    lock.truncate(0)
+                    print(os.getpid(), verb, file=lock, flush=True)
+            except BlockingIOError:
+                raise self._already_served() from None
+            yield
+
+    def _already_served(self) -> ConfigError:
+        return ConfigError(
+            f"{self.path} is already being served by process {self.serving_pid()}; "
+            "stop that one first"
+        )
+
+    def running(self) -> Running | None:
+        """The process that serves this home."""
+        with suppress(FileNotFoundError), self.lock_file.open() as lock, self.brief_lock():
             try:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:
-                return int(lock.read() or 0) or None
+                pid, verb, *_ = [*lock.read().split(), "serve", "serve"]
+                return Running(int(pid) if pid.isdecimal() else None, verb)
         return None
 
+    def serving_pid(self) -> int | None:
+        running = self.running()
+        return running.pid if running else None
 
-def key_file(path: Path) -> bytes:
-    """Reads a 32-byte key, which is made at first use."""
+    @contextmanager
+    def brief_lock(self) -> Iterator[None]:
+        """For a short step that two processes must not take at once."""
+        path = self.path / "brief.lock"
+        with suppress(FileExistsError):
+            path.touch(mode=0o600, exist_ok=False)
+            self.give_to_owner(path)
+        with locked(path):
+            yield
+
+    def give_to_owner(self, path: Path) -> None:
+        """Root may run a verb in a person's home, whose service must go on working."""
+        if os.geteuid() == 0:
+            status = self.path.stat()
+            os.chown(path, status.st_uid, status.st_gid, follow_symlinks=False)
+
+
+def make_key(path: Path) -> None:
     if not path.exists():
-        _create(path, secrets.token_bytes(32))
-    key = path.read_bytes()
-    if len(key) != 32:
-        raise ConfigError(f"{path} is damaged: a key is 32 bytes. Restore it from a backup.")
+        write_new(path, secrets.token_bytes(KEY_BYTES))
+
+
+def read_key(path: Path) -> bytes:
+    fix = (
+        "Put it back from a backup's keys/ folder. If there is none, "
+        f"`head -c {KEY_BYTES} /dev/urandom > {path}` makes a new key, "
+        "under which earlier tokens or secrets do not work."
+    )
+    try:
+        key = path.read_bytes()
+    except FileNotFoundError:
+        raise ConfigError(f"{path} is missing. {fix}") from None
+    if len(key) != KEY_BYTES:
+        raise ConfigError(f"{path} is damaged: a key is {KEY_BYTES} bytes. {fix}")
     return key
-
-
-def _create(path: Path, content: bytes) -> bool:
-    """Writes a private file whole, unless one is there."""
-    with tempfile.NamedTemporaryFile(dir=path.parent) as draft:
-        draft.write(content)
-        draft.flush()
-        os.fsync(draft.fileno())
-        try:
-            os.link(draft.name, path)
-        except FileExistsError:
-            return False
-    return True

@@ -1,32 +1,39 @@
 """Opens a home's gate, for the service and for each verb that works beside it."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import os
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 
-from sayso_adapters.config_file import load
+from sayso_adapters.config_file import parse
 from sayso_adapters.linux import identity
 from sayso_adapters.shell import plain_commands
 from sayso_adapters.store.clock import Clock
-from sayso_adapters.store.engine import Engine, StoreError
-from sayso_adapters.store.sqlite import Sqlite, inode_of
+from sayso_adapters.store.engine import DamagedRow
 from sayso_adapters.store.store import SqlStore
-from sayso_bot.runtime.home import Home
+from sayso_bot.runtime import served, stores
+from sayso_bot.runtime.home import KEY_BYTES, Home, make_key, read_key
+from sayso_bot.runtime.own_store import is_served_by_another, require_own_store
+from sayso_bot.runtime.served import Served
 from sayso_bot.runtime.vault import Vault
-from sayso_config.errors import ConfigError
+from sayso_config.loading import read
 from sayso_config.rulebook import rulebook
 from sayso_config.schema import Config
 from sayso_config.secrets import Secrets
 from sayso_gate.core import Gate
 from sayso_gate.permission import Permissions
+from sayso_gate.records import Secret
 from sayso_gate.rulebook import Rulebook
+from sayso_gate.store_ids import add_id, ids_of
 
 
 @dataclass(slots=True)
 class OpenHome:
     home: Home
     config: Config
+    config_text: str
     secrets: Secrets
+    store_url: str  # resolved, so it may hold a password
     store: SqlStore
     gate: Gate
 
@@ -36,45 +43,72 @@ def rules_of(config: Config) -> Rulebook:
     return rulebook(config, Permissions(membership), plain_commands)
 
 
-async def open_engine(home: Home, url: str) -> Engine:
-    if url.startswith(("env:", "file:")):
-        url = await Secrets(home.path, _nothing_stored).resolve(url)
-    if url.startswith("sqlite:"):
-        return await Sqlite.open(home.path / url.removeprefix("sqlite:"))
-    if not url.startswith(("postgresql://", "postgres://")):
-        raise ConfigError("store.url must be sqlite:PATH, or lead to a postgresql:// URL")
-    try:
-        from sayso_adapters.store.postgres import Postgres
-    except ImportError:
-        raise ConfigError(
-            "PostgreSQL needs an extra: in the checkout, `pip install '.[postgres]'`"
-        ) from None
-    return await Postgres.open(url)
-
-
-async def _nothing_stored(name: str) -> None:
-    """The encrypted secrets are in the store, so its own URL cannot be one."""
-
-
-def _require_not_lost(home: Home, file: str) -> None:
-    """A fresh store would have no freezes, no walls and no audit log."""
-    marker = home.served_marker(file)
-    if marker.exists() and inode_of(home.path / file) is None:
-        raise StoreError(
-            f"{home.path / file} has been served from, and is now missing or empty. Run "
-            f"`saysod restore` with a backup or, to start with nothing, delete {marker}."
-        )
+@contextmanager
+def serving(home: Home, verb: str) -> Iterator[None]:
+    with home.in_use():
+        served.recall(home)  # it reads what the last service left in the lock file
+        with home.serving(verb):
+            yield
 
 
 @asynccontextmanager
-async def open_home(home: Home, clock: Clock | None = None) -> AsyncIterator[OpenHome]:
-    config = load(home.config_file)
-    server_key = home.server_key()
-    if config.store.file:
-        _require_not_lost(home, config.store.file)
-    store = SqlStore(await open_engine(home, config.store.url), clock)
+async def open_home(
+    home: Home, clock: Clock | None = None, *, alone: bool = False
+) -> AsyncIterator[OpenHome]:
+    with home.in_use(alone=alone):
+        text = read(home.config_file)
+        config, last = parse(text, home.config_file), served.recall(home)
+        url = await stores.resolve(home, config.store.url)
+        await require_own_store(home, last, url)
+        async with open_store(home, config, text, url, clock) as opened:
+            await require_keys(opened, last)
+            opened.gate.server_key = read_key(home.server_key_file)
+            await note_any_move(opened, last)
+            yield opened
+
+
+@asynccontextmanager
+async def open_store(
+    home: Home, config: Config, text: str, url: str, clock: Clock | None = None
+) -> AsyncIterator[OpenHome]:
+    """Needs no key file. Until it is given the server key, nothing that its gate signs is valid."""
+    store = SqlStore(await stores.open_engine(home, url), clock)
     try:
-        gate = Gate(store, rules_of(config), server_key)
-        yield OpenHome(home, config, Secrets(home.path, Vault(gate, home).get), store, gate)
+        gate = Gate(store, rules_of(config), os.urandom(KEY_BYTES))
+        secrets = Secrets(home.path, Vault(gate, home).get)
+        yield OpenHome(home, config, text, secrets, url, store, gate)
     finally:
         await store.close()
+
+
+async def require_keys(opened: OpenHome, last: Served | None) -> None:
+    """Makes the keys of a new home. In one that has served, a missing key is a lost one."""
+    home, store = opened.home, opened.store
+    if last is None:
+        make_key(home.server_key_file)
+        make_key(home.secrets_key_file)
+    elif not (last.store_id or store.engine.is_shared or await _has_secrets(store)):
+        make_key(home.secrets_key_file)  # the first release could serve without it until then
+    read_key(home.server_key_file)
+    read_key(home.secrets_key_file)
+
+
+async def _has_secrets(store: SqlStore) -> bool:
+    with suppress(DamagedRow):
+        return bool(await store.state.all(Secret))
+    return True
+
+
+async def note_any_move(opened: OpenHome, last: Served | None) -> None:
+    """Once a store that has moved is in use, the copy that was left behind is refused."""
+    home, url = opened.home, opened.store_url
+    if last and not (stores.is_same(home, url, last.store_url) or is_served_by_another(home)):
+        served.remember(home, Served(await opened.gate.run(add_id), url, last.config))
+
+
+async def store_id(opened: OpenHome) -> str | None:
+    """The store's latest id. One that has none is given its first."""
+    with suppress(DamagedRow):
+        ids = await ids_of(opened.store.state)
+        return ids[-1] if ids else await opened.gate.run(add_id)
+    return None

@@ -3,12 +3,16 @@
 import hashlib
 
 from sayso_adapters.store.store import SETTINGS, SqlStore
-from sayso_bot.runtime.home import Home, key_file
+from sayso_bot.runtime.home import Home, read_key
 from sayso_config.errors import ConfigError
 from sayso_config.schema import Config
 from sayso_gate.core import Gate
 from sayso_gate.housekeeping import store_value
 from sayso_gate.records import StoredValue
+
+
+def keys_hash(home: Home, server_key: bytes) -> str:
+    return hashlib.sha256(server_key + read_key(home.secrets_key_file)).hexdigest()
 
 
 async def join(gate: Gate, store: SqlStore, home: Home, config: Config, *, override: bool) -> None:
@@ -18,7 +22,7 @@ async def join(gate: Gate, store: SqlStore, home: Home, config: Config, *, overr
     """
     if not store.engine.is_shared:
         return
-    keys = hashlib.sha256(gate.server_key + key_file(home.secrets_key_file)).hexdigest()
+    keys = keys_hash(home, gate.server_key)
     mine = f"{keys} {config.fingerprint}"
     current = await store.state.get(StoredValue, SETTINGS)
     has_peers = await store.engine.has_peers()

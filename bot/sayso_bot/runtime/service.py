@@ -9,18 +9,20 @@ import aiohttp
 
 from sayso_adapters.channels.base import ChannelContext
 from sayso_adapters.channels.reconnecting import cancel
-from sayso_adapters.config_file import load
+from sayso_adapters.config_file import parse
 from sayso_adapters.network.session import outbound_session
 from sayso_adapters.store.engine import DamagedRow, StoreError
 from sayso_bot.outbox.sends import Sends
 from sayso_bot.outbox.worker import OutboxWorker
-from sayso_bot.runtime import replicas
+from sayso_bot.runtime import replicas, served
 from sayso_bot.runtime.channels import ChannelRunner
 from sayso_bot.runtime.clock import ClockWatcher
 from sayso_bot.runtime.metrics import Metrics
-from sayso_bot.runtime.opening import OpenHome, rules_of
+from sayso_bot.runtime.opening import OpenHome, rules_of, store_id
 from sayso_bot.runtime.waiters import Waiters
+from sayso_config.editing import with_tables_of
 from sayso_config.errors import ConfigError
+from sayso_config.loading import read
 from sayso_config.schema import Config
 from sayso_gate.approval import grants
 from sayso_gate.approval.ending import expire_by_id, expire_overdue
@@ -41,7 +43,7 @@ class Service:
     def __init__(self, opened: OpenHome, http: aiohttp.ClientSession) -> None:
         self.home, self.config, self.secrets = opened.home, opened.config, opened.secrets
         self.store, self.gate = opened.store, opened.gate
-        self.http = http
+        self._opened, self.http = opened, http
         self.waiters = Waiters()
         self.outbox = OutboxWorker(
             self.gate, self.store, Sends(self.gate, self.secrets, lambda: self.config)
@@ -58,6 +60,7 @@ class Service:
         self._sweeping = asyncio.Lock()
         self._catching_up = asyncio.Lock()
         self._problem: str | None = None
+        self._store_id: str | None = None
 
     async def sweep(self) -> None:
         """Ends what is overdue, and wakes the outbox. Deadlines hold even when this is late."""
@@ -115,7 +118,8 @@ class Service:
     async def reload(self) -> str:
         """Applies the config file. If it raises ConfigError, the last good config still runs."""
         async with self._reloading:
-            old, new = self.config, load(self.home.config_file)
+            text = read(self.home.config_file)
+            old, new = self.config, parse(text, self.home.config_file)
             kept = {table: getattr(old, table) for table in _NEED_A_RESTART}
             waiting = [f"[{table}]" for table in kept if getattr(new, table) != kept[table]]
             destinations = self.gate.rules.default_destinations
@@ -126,20 +130,32 @@ class Service:
             except (ConfigError, StoreError, OSError) as error:
                 await self._channels.restart(self._context(old))
                 raise ConfigError(str(error)) from error
+            if waiting:
+                text = with_tables_of(self._opened.config_text, _NEED_A_RESTART, text)
+            self._remember(text)
             await self.gate.run(log_reload)
             if self.gate.rules.default_destinations != destinations:
                 await self.gate.run(queue_pending_cards)
         return "Reloaded." + (f" Restart to apply {' and '.join(waiting)}." if waiting else "")
 
     async def start(self) -> None:
-        if self.config.store.file:
-            self.home.served_marker(self.config.store.file).touch(mode=0o600)
         await self._time.resume()
+        self._store_id = await store_id(self._opened)
         async with self._surviving():
             await self._time.keep()
             await self.store.fill_new_columns()
         async with self._reloading:
             await self._start_with(self.config, override=False)
+        self._remember(self._opened.config_text)
+
+    def _remember(self, config_text: str) -> None:
+        now = served.Served(self._store_id, self._opened.store_url, config_text)
+        try:
+            served.remember(self.home, now)
+        except OSError as error:
+            if served.recall(self.home) is None:
+                raise
+            log.error("the config in force could not be noted for an emergency: %s", error)
 
     async def _start_with(self, config: Config, *, override: bool) -> None:
         await self._channels.listen(self._context(config))

@@ -6,7 +6,7 @@ from nacl.encoding import Base64Encoder
 from nacl.exceptions import CryptoError
 from nacl.secret import Aead
 
-from sayso_bot.runtime.home import Home, key_file
+from sayso_bot.runtime.home import Home, read_key
 from sayso_config.errors import ConfigError
 from sayso_gate.core import Gate
 from sayso_gate.records import Secret
@@ -43,4 +43,4 @@ class Vault:
         return await self.gate.run(remove_secret, name)
 
     def _box(self) -> Aead:
-        return Aead(key_file(self.home.secrets_key_file))
+        return Aead(read_key(self.home.secrets_key_file))
