@@ -177,7 +177,7 @@ def test_no_verb_disturbs_a_restore(backup, home):
     slow.unlink()
     os.mkfifo(slow)
     with Process([BIN / "saysod", "--home", home, "restore", backup], env=clean_env()) as restore:
-        eventually(lambda: (home / ".sayso-restoring-store").exists())
+        eventually(lambda: (home / ".sayso-restoring-sayso.db").exists())
         assert "No service is running" in refused(home, "reload")
         for words in (["thaw"], ["key", "issue", "owner"], ["init"], ["restore", backup]):
             assert "Try again" in refused(home, *words)

@@ -1,5 +1,6 @@
 """A home that has served opens its own store, or none."""
 
+import os
 import shutil
 
 import pytest
@@ -192,3 +193,19 @@ def test_a_freeze_finds_the_database_without_its_variable_and_no_file_has_its_pa
     ok(home, "freeze")
     assert sql(url, "SELECT scope FROM freezes") == [("*",)]
     assert not [path for path in home.iterdir() if b"PRIVATE" in path.read_bytes()]
+
+
+@pytest.mark.real
+def test_the_store_that_the_first_release_moved_out_of_is_refused(home, postgres):
+    url = postgres.new_database()
+    ok(served_home(home), "store", "copy", url)
+    configure(home, url)
+    serve_once(home)
+    as_first_release_left_it(home, url)
+    (home / "sayso.db.served").touch()
+    for path in home.glob("sayso.db*"):
+        os.utime(path, (0, 0))
+    configure(home)
+    assert_refused(home, "older copy")
+    configure(home, url)
+    assert_serves(home)

@@ -11,7 +11,6 @@ from contextlib import suppress
 import click
 import uvloop
 
-from sayso_adapters.config_file import load
 from sayso_bot.cli.common import with_home
 from sayso_bot.runtime import logs, reloading
 from sayso_bot.runtime.home import Home
@@ -35,8 +34,6 @@ def serve(home: Home) -> None:
 def run_service(home: Home, when_ready: Callable[[Service], Awaitable[None]] | None = None) -> None:
     give_up_root()
     logs.configure()
-    for warning in lint.warnings(load(home.config_file)):
-        log.warning(warning)
     _allow_many_connections()
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
     uvloop.run(_serve(home, when_ready))
@@ -49,6 +46,8 @@ async def _serve(home: Home, when_ready: Callable[[Service], Awaitable[None]] | 
     # Only now, so that a reload which is asked for during the start is not lost.
     with serving(home, "serve"):
         async with open_home(home) as gate, running(gate) as service, listening(service):
+            for warning in lint.warnings(service.config):
+                log.warning(warning)
             log.info("serving %s at %s", home.path, service.config.server.local_url)
             if runs_as_a_person():
                 log.info(TRIAL_NOTICE)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sayso_adapters.config_file import parse
-from sayso_adapters.store.engine import StoreError
+from sayso_adapters.store.engine import DamagedRow, StoreError
 from sayso_bot.runtime import served, stores
 from sayso_bot.runtime.home import Home
 from sayso_bot.runtime.opening import OpenHome, note_any_move, open_store, rules_of
@@ -72,8 +72,9 @@ async def open_in_emergency(home: Home, warn: Callable[[str], None]) -> AsyncIte
             text = remembered.text
         async with open_store(home, config, text, url) as opened:
             if found.is_salvaged:
-                await _add_key_holders(opened)
-            with suppress(ConfigError):  # a lost secrets.key must not hold up a freeze
+                with suppress(DamagedRow):
+                    await _add_key_holders(opened)
+            with suppress(ConfigError, OSError):  # a lost key or a full disk must not stop a freeze
                 if not problem:
                     await note_any_move(opened, last)
             yield opened

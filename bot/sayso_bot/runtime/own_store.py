@@ -65,6 +65,8 @@ async def _objection(home: Home, last: Served, url: str, reader: Reader) -> str 
 
 async def _objection_without_id(home: Home, last: Served, url: str, reader: Reader) -> str | None:
     """A home that only the first release has served goes by the traces that this left."""
+    if any(stores.is_same(home, url, each) for each in last.left_behind):
+        return _ANOTHER
     marker = served.marker_beside(home, url)
     if served.is_empty_marker(marker) and all(
         marker.stat().st_mtime >= other.stat().st_mtime for other in served.empty_markers(home)

@@ -62,7 +62,8 @@ async def restore(home: Home, folder: Path, progress: Progress) -> Restored:
         found, url = await _destination(home, drafts, last)
         file = stores.file_of(home, url)
         # Beside its place, which may be on another disk, so that one rename puts it there.
-        draft = stack.enter_context(_drafts_in(file.parent if file else home.path, "-store")) / "db"
+        place = file or home.path / "sayso.db"
+        draft = stack.enter_context(_drafts_in(place.parent, f"-{place.name}")) / place.name
         backups.fetch(folder, backups.STORE, draft)
         try:
             store_id, live_keys = await _check_and_freeze(draft, drafts, found, last, checked)
@@ -88,7 +89,7 @@ async def restore(home: Home, folder: Path, progress: Progress) -> Restored:
             _put(path, home.path / path.name, swap)
         home.unfinished_restore.unlink()
         sync(home.path)
-    asides = {home.path / swap.aside, (file.parent if file else home.path) / swap.aside}
+    asides = {home.path / swap.aside, place.parent / swap.aside}
     return Restored(live_keys, sorted(filter(Path.exists, asides)), found.problem)
 
 
@@ -200,3 +201,4 @@ def _move_aside(path: Path, swap: _Swap) -> None:
         aside.parent.mkdir(exist_ok=True)
         path.rename(aside)
         sync(aside.parent)
+    path.unlink(missing_ok=True)

@@ -12,7 +12,7 @@ from nacl.secret import Aead
 from sayso_adapters.config_file import load
 from sayso_bot.runtime.home import Home, read_key
 from sayso_config.errors import ConfigError
-from sayso_config.files import write_new, write_whole
+from sayso_config.files import write_whole
 
 
 class Served(Struct, frozen=True):
@@ -21,24 +21,29 @@ class Served(Struct, frozen=True):
     store_id: str | None = None
     store_url: str | None = None
     config: str | None = None
+    left_behind: tuple[str, ...] = ()  # stores that the first release had moved on from
 
 
 def recall(home: Home) -> Served | None:
     """None if the home has never served, or is to start with nothing."""
-    _mark_if_only_the_lock_tells(home)
+    _note_what_the_old_lock_tells(home)
     with suppress(FileNotFoundError, DecodeError, UnicodeError):
         served = json.decode(home.served_marker().read_bytes(), type=Served)
         return replace(served, store_url=served.store_url and _unsealed(home, served.store_url))
     if markers := empty_markers(home):
-        return Served(store_url=f"sqlite:{markers[-1].relative_to(home.path).with_suffix('')}")
+        return Served(store_url=_url_of(home, markers[-1]))
     return Served() if home.served_marker().exists() else None
 
 
 def remember(home: Home, served: Served) -> None:
     if served != recall(home):
-        write_whole(home.served_marker(), encode(served, home.secrets_key_file))
-        home.give_to_owner(home.served_marker())
-        drop_empty_markers(home, served)
+        _write(home, served)
+
+
+def _write(home: Home, served: Served) -> None:
+    write_whole(home.served_marker(), encode(served, home.secrets_key_file))
+    home.give_to_owner(home.served_marker())
+    drop_empty_markers(home, served)
 
 
 def encode(served: Served, key_file: Path) -> bytes:
@@ -71,6 +76,10 @@ def marker_beside(home: Home, url: str) -> Path:
     return home.served_marker(url.removeprefix("sqlite:"))
 
 
+def _url_of(home: Home, marker: Path) -> str:
+    return f"sqlite:{marker.relative_to(home.path).with_suffix('')}"
+
+
 def drop_empty_markers(home: Home, served: Served) -> None:
     """So that there is one marker to delete."""
     beside = [marker_beside(home, served.store_url)] if served.store_url else []
@@ -78,21 +87,31 @@ def drop_empty_markers(home: Home, served: Served) -> None:
         marker.unlink(missing_ok=True)
 
 
-def _mark_if_only_the_lock_tells(home: Home) -> None:
-    """The first release left no marker in the home if the store was elsewhere, but only its pid."""
+def _note_what_the_old_lock_tells(home: Home) -> None:
+    """The first release left a bare pid there, and no marker in the home for a store elsewhere."""
     with suppress(FileNotFoundError):
-        if home.lock_file.read_text().strip().isdecimal():
-            if not (empty_markers(home) or _was_marker_deleted(home)):
-                write_new(home.served_marker(), json.encode(Served()))
-                home.give_to_owner(home.served_marker())
-            with home.lock_file.open("a") as lock:
-                print("serve", file=lock)  # so that a marker which is deleted stays deleted
+        if not home.lock_file.read_text().strip().isdecimal():
+            return
+        started, markers = home.lock_file.stat().st_mtime, empty_markers(home)
+        is_elsewhere = all(_was_idle_since(marker, started) for marker in markers)
+        if is_elsewhere and not _config_explains_markers(home, started):
+            _write(home, Served(left_behind=tuple(_url_of(home, each) for each in markers)))
+        with home.lock_file.open("a") as lock:
+            print("serve", file=lock)  # so that a marker which is deleted stays deleted
 
 
-def _was_marker_deleted(home: Home) -> bool:
-    """It was, if the config that was last served names a SQLite file which has none."""
+def _was_idle_since(marker: Path, started: float) -> bool:
+    """A service that started on this marker's store would have touched the marker."""
+    store = marker.with_suffix("")
+    files = filter(Path.exists, (marker, store, store.with_name(f"{store.name}-wal")))
+    return store.exists() and all(path.stat().st_mtime < started - 1 for path in files)
+
+
+def _config_explains_markers(home: Home, started: float) -> bool:
+    """Whether it is as it was served, and its SQLite file's marker is in the home or deleted."""
     with suppress(ConfigError):
         file = load(home.config_file).store.file
-        is_as_served = home.config_file.stat().st_mtime <= home.lock_file.stat().st_mtime
-        return bool(file and is_as_served and not home.served_marker(file).exists())
+        if file and home.config_file.stat().st_mtime <= started:
+            marker = home.served_marker(file)
+            return marker in empty_markers(home) or not marker.exists()
     return False
