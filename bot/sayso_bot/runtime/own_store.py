@@ -105,14 +105,14 @@ def _explained(home: Home, last: Served, url: str, problem: str) -> str:
     markers = {*served.empty_markers(home), home.served_marker(), served.marker_beside(home, url)}
     to_delete = " and ".join(sorted(str(path) for path in markers if path.exists()))
     if stores.is_same(home, url, last.store_url):
-        before, fix = "it", "Run `saysod restore` with a backup"
+        before, fix = "from it", "Run `saysod restore` with a backup"
     else:
-        before = stores.describe(home, last.store_url) if last.store_url else "a store"
+        before = f"from {stores.describe(home, last.store_url)}" if last.store_url else "before"
         fix = (
             f"Check store.url in {home.config_file}. To move a store, run `saysod store copy` "
             "before you change that. If it is lost, run `saysod restore` with a backup"
         )
     return (
-        f"{stores.describe(home, url)} {problem}, and this home has served from {before}. "
+        f"{stores.describe(home, url)} {problem}, and this home has served {before}. "
         f"{fix} or, to start with nothing, delete {to_delete}."
     )
