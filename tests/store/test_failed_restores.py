@@ -10,7 +10,16 @@ from pathlib import Path
 import pytest
 
 from sayso_config.errors import ConfigError
-from tests.support.homes import afresh, configure, ok, refused, serve_once, served_home, sql
+from tests.support.homes import (
+    afresh,
+    configure,
+    empty_database,
+    ok,
+    refused,
+    serve_once,
+    served_home,
+    sql,
+)
 from tests.support.process import BIN, Process, Saysod, clean_env, eventually
 from tests.support.saysod import saysod
 
@@ -125,11 +134,13 @@ def test_a_restore_can_be_killed_at_any_step_and_run_again(backup, tmp_path, int
         old = contents(afresh(original, tmp_path / "home"))
     else:
         original.mkdir(mode=0o700)
+    url = request.getfixturevalue("postgres").new_database() if into == "postgres" else None
     outcomes = set()
     for step in itertools.count():
         home = afresh(original, tmp_path / "home")
-        if into == "postgres":
-            configure(home, request.getfixturevalue("postgres").new_database())
+        if url:
+            empty_database(url)
+            configure(home, url)
         if not killed_at(step, home, "restore", backup):
             break
         if (home / "restore.unfinished").exists():

@@ -10,6 +10,7 @@ from sayso_config.errors import ConfigError
 from tests.support.homes import (
     as_first_release_left_it,
     configure,
+    empty_database,
     ok,
     refused,
     serve_once,
@@ -153,8 +154,7 @@ def test_only_its_own_postgres_database_is_served(
         as_first_release_left_it(home, own)
         assert "builder" in ok(shutil.copytree(home, tmp_path / "unharmed"), "key", "list")
     if fault == "emptied":
-        sql(own, "DROP SCHEMA public CASCADE")
-        sql(own, "CREATE SCHEMA public")
+        empty_database(own)
     elif fault == "no [store]":
         configure(home)
     else:

@@ -68,6 +68,11 @@ def sql(store, statement):
         return connection.execute(statement).fetchall()
 
 
+def empty_database(url):
+    sql(url, "DROP SCHEMA public CASCADE")
+    sql(url, "CREATE SCHEMA public")
+
+
 def as_first_release_left_it(home, store):
     """No id in the store, a bare pid in the lock, and for SQLite an empty marker."""
     sql(store, "DELETE FROM marks WHERE name = 'store_ids'")

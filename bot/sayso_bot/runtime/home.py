@@ -113,6 +113,7 @@ class Home:
     @contextmanager
     def serving(self, verb: str) -> Iterator[None]:
         with self.lock_file.open("a+") as lock:
+            self.give_to_owner(self.lock_file)
             try:
                 with self.brief_lock():  # so that nobody reads, and signals, the last service's pid
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -153,7 +154,7 @@ class Home:
             yield
 
     def give_to_owner(self, path: Path) -> None:
-        """Root may run a verb in a person's home, whose service must go on working."""
+        """Root may work in a person's home, and that person's own commands must go on working."""
         if os.geteuid() == 0:
             status = self.path.stat()
             os.chown(path, status.st_uid, status.st_gid, follow_symlinks=False)
