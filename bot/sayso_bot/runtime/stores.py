@@ -52,8 +52,7 @@ async def open_engine(home: Home, url: str) -> Engine:
     """Makes the store if it is not there, and brings it to this version's format."""
     if file := file_of(home, url):
         _require_writable(file)
-        with home.brief_lock():  # two commands must not both create the tables
-            return await Sqlite.open(file)
+        return await Sqlite.open(file)
     return await _postgres().open(url)
 
 
