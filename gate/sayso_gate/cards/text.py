@@ -6,6 +6,8 @@ import unicodedata
 from itertools import takewhile
 from operator import eq
 
+from sayso_gate.cards.look_alikes import with_look_alikes_marked
+
 GUTTER, REMOVED, ADDED = "│ ", "-│ ", "+│ "
 
 # Printable by Unicode's categories, but drawn as nothing; and the mark that starts an escape.
@@ -22,7 +24,7 @@ def escape(char: str) -> str:
 
 
 def visible(text: str, newline: str = escape("\n")) -> str:
-    """One line, in which control, bidi and invisible characters appear as escapes."""
+    """One line, in which control, bidi, invisible and look-alike characters appear as escapes."""
     if text.isascii() and text.isprintable():
         return text
     chars = set(text)
@@ -32,7 +34,8 @@ def visible(text: str, newline: str = escape("\n")) -> str:
     # A tower of accents can paint over the lines around it.
     if marks and "m" * _TOWER in text.replace("m", ".").translate(dict.fromkeys(marks, "m")):
         table |= marks
-    return text.translate(table)
+    shown = text.translate(table)
+    return shown if text.isascii() else with_look_alikes_marked(shown, escape)
 
 
 def block(text: str, gutter: str = GUTTER) -> str:
