@@ -8,6 +8,7 @@ from sayso_gate.action import Action, Params
 from sayso_gate.approval import asking, outcomes, tokens
 from sayso_gate.approval.ending import cancel, expire_if_overdue
 from sayso_gate.approval.idempotency import IdempotentCall
+from sayso_gate.erasing import echo_may_hold_secrets
 from sayso_gate.errors import Refusal, no_such_request
 from sayso_gate.principal import Principal
 from sayso_gate.records import Alias, Request, Status, new_id
@@ -44,8 +45,9 @@ async def create(
     request, is_new = await asking.ask(tx, caller, ask)
     # The protocol wants its own fields back, so one that joins or meets a wall needs its own id.
     deadline = min(request.expires_at, tx.now + ask.ttl) if ask.ttl else request.expires_at
-    alias = tx.save(Alias(request.id if is_new else new_id(), request.id, echo, deadline))
-    call.remember(tx, alias.id)
+    alias = Alias(request.id if is_new else new_id(), request.id, echo, deadline)
+    alias = tx.save(replace(alias, may_hold_secrets=echo_may_hold_secrets(echo, request)))
+    call.remember(tx, alias.id, deadline)
     return alias, request, True
 
 
@@ -64,12 +66,19 @@ async def withdraw(tx: Transaction, caller: Principal, alias_id: str) -> tuple[A
 
 @audited_as("consume")
 async def consume(
-    tx: Transaction, caller: Principal, alias_id: str, server_key: bytes, key: str
+    tx: Transaction,
+    caller: Principal,
+    alias_id: str,
+    server_key: bytes,
+    key: str,
+    whole: Params | None,
 ) -> tuple[Alias, Request]:
+    """For a repeat, `whole` is the params as they were before their secrets were erased."""
     alias, request = await own(tx, caller, alias_id)
     if ending(alias, request, tx.now)[0] is not Status.APPROVED:
         raise Refusal("not_approved", "This request is not approved.")
-    claim = tokens.Claim(tokens.token_for(server_key, request), request.asked, idempotency_key=key)
+    action = replace(request.asked, params=whole) if whole else request.asked
+    claim = tokens.Claim(tokens.token_for(server_key, request), action, idempotency_key=key)
     return alias, await tokens.redeem(tx, caller, server_key, claim)
 
 

@@ -8,7 +8,6 @@ from sayso_gate.approval.ending import end, void
 from sayso_gate.approval.freezing import last_thaw
 from sayso_gate.principal import GATE
 from sayso_gate.records import EVERYONE, Grant, IdempotencyRecord, SignIn, Status, StoredValue, Wall
-from sayso_gate.retention import start_over
 from sayso_gate.transaction import Transaction
 
 LAST_SEEN = "clock"  # the name of a stored value
@@ -41,4 +40,3 @@ async def end_all_after_step_back(tx: Transaction, now: datetime, was: datetime 
     longest = now + tx.rules.wall_after_denial
     for wall in await tx.state.unexpired(Wall, longest):
         tx.save(replace(wall, until=longest))
-    start_over(tx)

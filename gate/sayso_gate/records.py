@@ -5,6 +5,7 @@ So that old rows load, a new field needs a default, and a renamed one keeps its 
 
 import os
 import time
+from collections.abc import Callable
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -102,6 +103,10 @@ class Request(Struct, frozen=True):
     granted_by: str | None = None  # the request whose standing grant approved this one
     send: Send | None = None
     erased: bool = False  # its params, reason and notes, by retention
+    # The last version that was looked through for secrets. With None, an earlier release stored
+    # the request, and it keeps them.
+    checked_version: int | None = None
+    secrets_erased: bool = False
 
     @property
     def asked(self) -> Action:
@@ -133,18 +138,28 @@ class Request(Struct, frozen=True):
         is_unknown = self.send is not None and self.send.status is Delivery.UNKNOWN
         return self.status is Status.PENDING or is_unknown
 
-    def without_text(self) -> "Request":
-        """Less all that an agent, a person or a target wrote."""
+    @property
+    def is_unchecked(self) -> bool:
+        return not self.erased and self.checked_version not in (None, self.version)
+
+    def with_text(
+        self, params: Callable[[Action], Params], other: Callable[[Any], Any]
+    ) -> "Request":
+        """With all that an agent, a person or a target wrote passed through these."""
+        unedited, decision, report, send = self.unedited, self.decision, self.report, self.send
         return replace(
             self,
-            erased=True,
-            reason="",
-            action=replace(self.action, params={}),
-            unedited=self.unedited and replace(self.unedited, params={}),
-            decision=self.decision and replace(self.decision, note=None),
-            report=self.report and replace(self.report, note=None),
-            send=self.send and replace(self.send, preview={}, result=None),
+            action=replace(self.action, params=params(self.action)),
+            unedited=unedited and replace(unedited, params=params(unedited)),
+            reason=other(self.reason),
+            decision=decision and replace(decision, note=other(decision.note)),
+            report=report and replace(report, note=other(report.note)),
+            send=send
+            and replace(send, preview=other(send.preview) or {}, result=other(send.result)),
         )
+
+    def without_text(self) -> "Request":
+        return replace(self.with_text(lambda _: {}, lambda _: None), reason="", erased=True)
 
     def is_spendable(self, now: datetime) -> bool:
         until = self.open_until
@@ -162,6 +177,7 @@ class Alias(Struct, frozen=True):
     echo: Params  # what that client sent beside the params, and expects back
     deadline: datetime
     cancelled_at: datetime | None = None
+    may_hold_secrets: bool = False  # in its echo
 
 
 class Wall(Struct, frozen=True):
@@ -204,6 +220,7 @@ class IdempotencyRecord(Struct, frozen=True):
     key: str
     fingerprint: str
     request_id: str
+    until: datetime | None = None  # the deadline of what the call made or spent
 
 
 class ApiKey(Struct, frozen=True):
@@ -293,6 +310,12 @@ Record = (
     | StoredValue
     | Message
 )
+
+
+def first_id_at(moment: datetime) -> str:
+    """It sorts before the id of everything that was made at that moment or later."""
+    digits = f"{max(int(moment.timestamp() * 1000), 0):012x}"
+    return f"{digits[:8]}-{digits[8:]}"
 
 
 def new_id() -> str:

@@ -1,53 +1,57 @@
-"""Erases what agents and people wrote. The audit chain holds only digests, so it stays whole."""
+"""Erases old text, and drops records that have served their turn.
+
+Each rule here takes one step, and returns whether there may be more to do. The audit chain holds
+only digests, so it stays whole.
+"""
 
 from datetime import timedelta
 
 from msgspec.structs import replace
 
 from sayso_gate.principal import GATE
-from sayso_gate.records import Alias, Message, Request, StoredValue
-from sayso_gate.state import R
+from sayso_gate.records import Grant, IdempotencyRecord, Message, SignIn, Wall
 from sayso_gate.transaction import Transaction
+
+# How long a record outlasts its end. No client goes on repeating a call for that long.
+KEPT_AFTER_END = timedelta(days=7)
 
 _AT_ONCE = 100
 
 
 async def erase_older_than(tx: Transaction, age: timedelta) -> bool:
-    """Takes one step, oldest first. Returns whether there is more to do."""
     cutoff = tx.now - age
-    requests, aliases = [], []
-    for request in await _next(tx, Request):
-        ended_at = request.ended_at or tx.now
-        if ended_at > tx.now:  # by a clock that ran ahead, and it would hold up all the rest
-            ended_at = request.created_at
-        if ended_at >= cutoff or request.is_spendable(tx.now):
-            break
-        requests.append(tx.save(request.without_text()))
-    for alias in await _next(tx, Alias):
-        if alias.deadline >= cutoff:
-            break
-        aliases.append(tx.save(replace(alias, echo={})))
-    for kind, done in ((Request, requests), (Alias, aliases)):
-        if done:
-            tx.save(StoredValue(_cursor(kind), done[-1].id))
+    requests, is_more = await tx.state.ended_with_text(cutoff, tx.now, _AT_ONCE)
+    for request in requests:
+        tx.save(request.without_text())
+    if requests:
+        tx.log("params.erased", GATE, count=len(requests), through=requests[-1].id)
+    aliases = await tx.state.aliases_with_text(cutoff, _AT_ONCE)
+    for alias in aliases:
+        # One from an earlier release is found whatever its age, until it has been saved again.
+        tx.save(replace(alias, echo={}) if alias.deadline < cutoff else alias)
     for message in await tx.state.all(Message):
         if message.sent_at < cutoff:
             tx.drop(message)
-    if requests:
-        tx.log("params.erased", GATE, count=len(requests), through=requests[-1].id)
-    return _AT_ONCE in (len(requests), len(aliases))
+    return is_more or len(aliases) == _AT_ONCE
 
 
-def start_over(tx: Transaction) -> None:
-    """After the clock went back, new ids can sort before those that are done."""
-    for kind in (Request, Alias):
-        tx.drop(StoredValue(_cursor(kind), ""))
-
-
-def _cursor(kind: type) -> str:
-    return f"erased {kind.__name__}"
-
-
-async def _next(tx: Transaction, kind: type[R]) -> list[R]:
-    stored = await tx.state.get(StoredValue, _cursor(kind))
-    return await tx.state.after(kind, stored.value if stored else "", _AT_ONCE)
+async def drop_ended(tx: Transaction) -> bool:
+    cutoff = tx.now - KEPT_AFTER_END
+    for record in await tx.state.ended(IdempotencyRecord, cutoff, _AT_ONCE):
+        if record.until is None:  # from an earlier release, so its time starts now
+            tx.save(replace(record, until=tx.now))
+        else:
+            tx.drop(record)
+    for wall in await tx.state.ended(Wall, cutoff, _AT_ONCE):
+        if wall.denials:
+            tx.save(replace(wall, until=None))  # only a yes ends a run of denials
+        else:
+            tx.drop(wall)
+    for grant in await tx.state.ended(Grant, cutoff, _AT_ONCE):
+        tx.drop(grant)
+    for row in await tx.state.finished_cards(cutoff, _AT_ONCE):
+        tx.drop(row)
+    for sign_in in await tx.state.all(SignIn):
+        if sign_in.until < cutoff:
+            tx.drop(sign_in)
+    return bool(tx.change.writes)

@@ -51,7 +51,8 @@ async def test_every_row_reads_back_whole_and_is_found_as_a_new_one_is(release, 
         for row, body in zip(found, old, strict=True):
             again = dict(zip(table.columns, table.encode(table.decode(row["body"])), strict=True))
             assert without_additions(json.loads(again["body"]), body) == body
-            may_grow = {"body": None, "size": None}
+            # An old alias is found early, until retention has first looked at it.
+            may_grow = {"body": None, "size": None, "text_since": None}
             assert row | may_grow == again | may_grow
 
 

@@ -69,6 +69,12 @@ class Engine(Protocol):
     async def hold(self, names: set[str]) -> set[str]:
         """Those of the names that this replica now holds alone. It lets go of all others."""
 
+    def note_erasure(self) -> None:
+        """Says that a commit has erased something, of which the engine's log may keep a copy."""
+
+    async def clear_log(self) -> None:
+        """Removes those copies. If a reader is in the way, a later call does."""
+
     async def check_pages(self) -> None:
         """Raises StoreError if the database's own structure is damaged. It may take a while."""
 

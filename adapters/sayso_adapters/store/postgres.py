@@ -202,6 +202,12 @@ class Postgres:
                     self._held.add(name)
             return set(self._held)
 
+    def note_erasure(self) -> None:
+        pass
+
+    async def clear_log(self) -> None:
+        """The server's log and its old row versions are the server's to clear."""
+
     async def check_pages(self) -> None:
         """The server checks each page as it reads it."""
 

@@ -10,7 +10,7 @@ import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
@@ -23,6 +23,8 @@ LOCK_WAIT = 5.0
 _OPEN_WAIT = 600.0  # another process may be copying and converting a large store
 QUICK_SYNC = 0.002
 _LOCK_POLL = 0.002
+_CLEAR_LOG = "PRAGMA wal_checkpoint(TRUNCATE)"
+_CLEARING_TRIES = 5
 _RESTORE = "stop the service, and run `saysod restore` with a backup"
 _FIXES = {
     sqlite3.SQLITE_FULL: "make room on its disk",
@@ -65,6 +67,8 @@ class Sqlite:
     _inode: int | None
     _last_sync: float = QUICK_SYNC  # seconds
     is_shared: bool = False
+    _using_writer: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _log_holds_erased: bool = True  # the last process may have died before it cleared the log
 
     @classmethod
     async def open(cls, path: Path, migrations: Path = MIGRATIONS) -> Self:
@@ -101,13 +105,27 @@ class Sqlite:
             # SQLite would go on writing to a file that no restart could find.
             if inode_of(self._path) != self._inode:
                 raise StoreError(f"{self._path} was deleted, emptied or replaced; {_RESTORE}")
-            await self._begin()
-            try:
-                yield self._writer
-                await self._commit(is_alone)
-            except BaseException:
-                await self._committer.rollback()
-                raise
+            async with self._using_writer:
+                await self._begin()
+                try:
+                    yield self._writer
+                    await self._commit(is_alone)
+                except BaseException:
+                    await self._committer.rollback()
+                    raise
+
+    def note_erasure(self) -> None:
+        self._log_holds_erased = True
+
+    async def clear_log(self) -> None:
+        for _ in range(_CLEARING_TRIES):
+            if not self._log_holds_erased:
+                return
+            async with self._using_writer:
+                with _explained("the store's log cannot be cleared"):
+                    [(is_busy, _, _)] = await self._committer.execute_fetchall(_CLEAR_LOG)
+                self._log_holds_erased = bool(is_busy)
+            await asyncio.sleep(_LOCK_POLL * is_busy)
 
     async def _commit(self, is_alone: bool) -> None:
         began = time.perf_counter()

@@ -8,8 +8,10 @@ from sayso_adapters.store.engine import Reader
 from sayso_adapters.store.tables import TABLES, Table
 from sayso_adapters.store.where import actions_other_than
 from sayso_gate.audit import GENESIS, Entry
-from sayso_gate.records import EVERYONE, Freeze, Request
+from sayso_gate.records import EVERYONE, Alias, Freeze, OutboxRow, Request, first_id_at
 from sayso_gate.state import ALL, R
+
+_BYTES_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,9 +42,64 @@ class SqlState:
         sql = "SELECT body FROM requests WHERE requester = ? AND pending_digest = ?"
         return await self._first(Request, sql, requester, digest)
 
-    async def after(self, kind: type[R], record_id: str, limit: int) -> list[R]:
-        sql = f"SELECT body FROM {TABLES[kind].name} WHERE id > ? ORDER BY id LIMIT ?"
-        return await self.select(kind, sql, record_id, limit)
+    async def _undamaged(self, kind: type[R], sql: str, *args: object) -> list[R]:
+        table: Table[R] = TABLES[kind]
+        return table.decode_undamaged(await self.reader.fetch(sql, *args))
+
+    async def ended(self, kind: type[R], before: datetime, limit: int) -> list[R]:
+        sql = f"SELECT body FROM {TABLES[kind].name} WHERE until < ? LIMIT ?"
+        return await self._undamaged(kind, sql, before.timestamp(), limit)
+
+    async def ended_with_text(
+        self, before: datetime, now: datetime, limit: int
+    ) -> tuple[list[Request], bool]:
+        """Those that cannot be spent, oldest first, and whether there may be more."""
+        select = (
+            "SELECT id, size, ended_at FROM requests WHERE erased IS NULL "
+            "AND (open_until IS NULL OR open_until <= ?)"
+        )
+        # One that a clock ended in the future goes by when it was asked.
+        sql = (
+            f"{select} AND ended_at < ? UNION ALL {select} AND ended_at > ? AND carded_at < ? "
+            "ORDER BY ended_at, id LIMIT ?"
+        )
+        at, cutoff = now.timestamp(), before.timestamp()
+        requests: list[Request] = []
+        room = _BYTES_AT_ONCE
+        for request_id, size, _ in await self.reader.fetch(sql, at, cutoff, at, at, cutoff, limit):
+            if room > 0 and (
+                found := await self._undamaged(Request, TABLES[Request].select[-1], request_id)
+            ):
+                requests += found
+                room -= size
+        return requests, room <= 0 or len(requests) == limit
+
+    async def aliases_with_text(self, before: datetime, limit: int) -> list[Alias]:
+        sql = "SELECT body FROM aliases WHERE text_since < ? LIMIT ?"
+        return await self._undamaged(Alias, sql, before.timestamp(), limit)
+
+    async def finished_cards(self, before: datetime, limit: int) -> list[OutboxRow]:
+        """Those of requests that ended before then, and have no send that is still open."""
+        sql = (
+            "SELECT body FROM outbox WHERE request_id < ? AND (SELECT ended_at FROM requests "
+            "WHERE id = request_id AND COALESCE(delivery, '') NOT IN ('queued', 'unknown')) < ? "
+            "LIMIT ?"
+        )
+        return await self._undamaged(OutboxRow, sql, first_id_at(before), before.timestamp(), limit)
+
+    async def secrets_due(self, now: datetime, sizes: range) -> list[tuple[str, int]]:
+        """The id and size of each request whose secrets, or whose aliases', are to be erased."""
+        sql = (
+            "SELECT id, size FROM requests WHERE secrets_due <= ? UNION ALL "
+            "SELECT id, size FROM requests WHERE COALESCE(open_until, 0) <= ? "
+            "AND id IN (SELECT secrets_of FROM aliases WHERE secrets_of IS NOT NULL) ORDER BY size"
+        )
+        rows = await self.reader.fetch(sql, now.timestamp(), now.timestamp())
+        return list({row[0]: row[1] for row in rows if row[1] in sizes}.items())
+
+    async def aliases_with_secrets(self, request_id: str) -> list[Alias]:
+        sql = "SELECT body FROM aliases WHERE secrets_of = ?"
+        return await self._undamaged(Alias, sql, request_id)
 
     async def unexpired(self, kind: type[R], now: datetime) -> list[R]:
         sql = f"SELECT body FROM {TABLES[kind].name} WHERE until > ? ORDER BY until DESC"

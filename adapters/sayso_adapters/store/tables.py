@@ -8,6 +8,7 @@ from typing import Any, Generic
 from msgspec import DecodeError, json, structs
 
 from sayso_adapters.store.engine import DamagedRow, Row
+from sayso_gate import erasing
 from sayso_gate.kinds import kind_of
 from sayso_gate.records import (
     Alias,
@@ -29,6 +30,10 @@ from sayso_gate.records import (
 from sayso_gate.risk import Risk
 from sayso_gate.state import R
 
+# SQLite moves rows between pages, and leaves old copies of them where `secure_delete` does not
+# reach. It never moves what overflows a page, so a body with secrets starts a page's length in.
+_PAST_THE_FIRST_PAGE = " " * 4096
+
 
 class Table(Generic[R]):
     def __init__(
@@ -38,7 +43,8 @@ class Table(Generic[R]):
         key: tuple[str, ...],
         fixed: tuple[str, ...] = (),
         changing: tuple[str, ...] = (),
-        values: Callable[[R, str], Row] = lambda record, body: (),
+        values: Callable[[R, str, bool], Row] = lambda record, body, has_secrets: (),
+        has_secrets: Callable[[R, str], bool] = lambda record, body: False,
     ) -> None:
         """`values` gives the fixed columns, then the changing ones.
 
@@ -46,7 +52,7 @@ class Table(Generic[R]):
         """
         self.name = name
         self.kind: type[R] = kind
-        self.key, self._values = key, values
+        self.key, self._values, self._has_secrets = key, values, has_secrets
         attributes = {field.encode_name: field.name for field in structs.fields(kind)}
         self._key_attributes = [attributes[column] for column in key]
         self._decoder = json.Decoder(kind)
@@ -70,7 +76,9 @@ class Table(Generic[R]):
 
     def encode(self, record: R) -> Row:
         body = json.encode(record).decode()
-        return (*self.key_of(record), *self._values(record, body), body)
+        has_secrets = self._has_secrets(record, body)
+        stored = _PAST_THE_FIRST_PAGE + body if has_secrets else body
+        return (*self.key_of(record), *self._values(record, body, has_secrets), stored)
 
     def decode(self, body: str) -> R:
         try:
@@ -91,7 +99,7 @@ def seconds(moment: datetime | None) -> float | None:
     return moment.timestamp() if moment else None
 
 
-def _request_values(request: Request, body: str) -> Row:
+def _request_values(request: Request, body: str, has_secrets: bool) -> Row:
     decision = request.decision
     denied = request.status is Status.DENIED and decision and decision.cause is Cause.APPROVER
     return (
@@ -108,16 +116,27 @@ def _request_values(request: Request, body: str) -> Row:
         len(body),
         request.action.name.lower(),
         int(kind_of(request.action).demands(request.action).human_decides),
+        seconds(erasing.due_at(request)) if has_secrets else None,
+        1 if request.erased else None,
     )
 
 
-def _outbox_values(row: OutboxRow, body: str) -> Row:
+def _alias_values(alias: Alias, body: str, has_secrets: bool) -> Row:
+    text_since = seconds(alias.deadline) if alias.echo else None
+    return alias.request_id if has_secrets else None, text_since
+
+
+def _outbox_values(row: OutboxRow, body: str, has_secrets: bool) -> Row:
     # A first card goes before every update and nudge.
     urgency = row.risk.level + (0 if row.ref else len(Risk))
     return seconds(row.due_at), urgency, row.failures
 
 
-def _until(record: Wall | Grant, body: str) -> Row:
+def _receipt_values(record: IdempotencyRecord, body: str, has_secrets: bool) -> Row:
+    return (seconds(record.until) or 0,)
+
+
+def _until(record: Wall | Grant, body: str, has_secrets: bool) -> Row:
     return (seconds(record.until),)
 
 
@@ -139,8 +158,11 @@ _ALL: list[Table[Any]] = [
             "size",
             "action",
             "human_decides",
+            "secrets_due",
+            "erased",
         ),
         values=_request_values,
+        has_secrets=lambda request, body: erasing.may_hold_secrets(request, len(body)),
     ),
     Table(
         "outbox",
@@ -151,8 +173,21 @@ _ALL: list[Table[Any]] = [
     ),
     Table("walls", Wall, key=("requester", "key"), changing=("until",), values=_until),
     Table("grants", Grant, key=("requester", "digest"), changing=("until",), values=_until),
-    Table("receipts", IdempotencyRecord, key=("caller", "operation", "key")),
-    Table("aliases", Alias, key=("id",)),
+    Table(
+        "receipts",
+        IdempotencyRecord,
+        key=("caller", "operation", "key"),
+        changing=("until",),
+        values=_receipt_values,
+    ),
+    Table(
+        "aliases",
+        Alias,
+        key=("id",),
+        changing=("secrets_of", "text_since"),
+        values=_alias_values,
+        has_secrets=lambda alias, body: alias.may_hold_secrets,
+    ),
     Table("consents", Consent, key=("target",)),
     Table("freezes", Freeze, key=("scope",)),
     Table("api_keys", ApiKey, key=("hash",)),

@@ -53,6 +53,9 @@ def _files(home: Home) -> Iterator[Finding]:
         yield Finding("files", f"others can reach {path}", f"chmod go-rwx {path}")
     if not exposed:
         yield Finding("files", "the home, its keys and its store are private")
+    for path in sorted([*home.path.glob("*.format-*.backup"), *home.path.glob("before-restore-*")]):
+        kept = "is an old copy of the store, from which nothing is ever erased"
+        yield Finding("files", f"{path} {kept}; delete it once you no longer need it")
 
 
 def _host(home: Home) -> Iterator[Finding]:

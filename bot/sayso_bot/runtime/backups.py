@@ -10,11 +10,14 @@ from sayso_adapters.store import copying
 from sayso_adapters.store.damage import damaged_rows
 from sayso_adapters.store.engine import Engine, Reader, StoreError
 from sayso_adapters.store.sqlite import Sqlite
+from sayso_adapters.store.store import SqlStore
 from sayso_bot.runtime import served
+from sayso_bot.runtime.erasing import erase_all_due
 from sayso_bot.runtime.opening import OpenHome, require_keys
 from sayso_config.errors import ConfigError
 from sayso_config.files import sync, write_whole
 from sayso_config.privilege import make_folders, reaching
+from sayso_gate.core import Gate
 
 STORE, CONFIG, KEY_HASHES, KEYS = "data/sayso.db", "data/sayso.toml", "data/keys.sha256", "keys"
 NOT_IN_FORCE = "data/sayso.toml.broken"
@@ -47,7 +50,7 @@ async def write(opened: OpenHome, folder: Path, progress: Progress) -> None:
             parts[0].mkdir()  # of two backups into one folder, only one gets past this
             try:
                 parts[1].mkdir()
-                await _write_store(source, reached / STORE, progress)
+                await _write_store(opened, source, reached / STORE, progress)
                 for name, content in files.items():
                     write_whole(reached / name, content)
                 sync(reached)
@@ -72,13 +75,16 @@ def _hash_line(name: str, key: bytes) -> str:
     return f"{hashlib.sha256(key).hexdigest()}  {name}\n"
 
 
-async def _write_store(source: Reader, path: Path, progress: Progress) -> None:
+async def _write_store(opened: OpenHome, source: Reader, path: Path, progress: Progress) -> None:
     async with aclosing(await Sqlite.open(path)) as target:
         await copy_store(source, target, progress)
         try:
             await require_undamaged(target)
         except StoreError as error:
             raise StoreError(f"Nothing was backed up: {error}. See `saysod doctor`.") from None
+        # The service may be stopped, or a moment behind with its erasing.
+        copied = SqlStore(target, opened.store.now)
+        await erase_all_due(Gate(copied, opened.gate.rules, b""), copied)
     require_one_file(path)
 
 

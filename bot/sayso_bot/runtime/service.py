@@ -17,6 +17,8 @@ from sayso_bot.outbox.worker import OutboxWorker
 from sayso_bot.runtime import replicas, served
 from sayso_bot.runtime.channels import ChannelRunner
 from sayso_bot.runtime.clock import ClockWatcher
+from sayso_bot.runtime.consumed import Consumed
+from sayso_bot.runtime.erasing import ANY_SIZE, LARGE, SMALL, ErasingJob
 from sayso_bot.runtime.metrics import Metrics
 from sayso_bot.runtime.opening import OpenHome, rules_of, store_id
 from sayso_bot.runtime.waiters import Waiters
@@ -29,10 +31,11 @@ from sayso_gate.approval.ending import expire_by_id, expire_overdue
 from sayso_gate.housekeeping import log_reload
 from sayso_gate.outbox.queueing import queue_pending_cards
 from sayso_gate.records import Request
-from sayso_gate.retention import erase_older_than
+from sayso_gate.retention import drop_ended, erase_older_than
 
 SWEEP_SECONDS = 0.25
 ERASE_SECONDS = 60
+ERASE_SECRETS_SECONDS = 1
 _EXPIRIES_AT_ONCE = 200
 _NEED_A_RESTART = ("server", "store")
 
@@ -45,6 +48,7 @@ class Service:
         self.store, self.gate = opened.store, opened.gate
         self._opened, self.http = opened, http
         self.waiters = Waiters()
+        self.consumed = Consumed()
         self.outbox = OutboxWorker(
             self.gate, self.store, Sends(self.gate, self.secrets, lambda: self.config)
         )
@@ -61,6 +65,8 @@ class Service:
         self._catching_up = asyncio.Lock()
         self._problem: str | None = None
         self._store_id: str | None = None
+        self._erasing_small = ErasingJob(self.gate, self.store, SMALL)
+        self._erasing_large = ErasingJob(self.gate, self.store, LARGE)
 
     async def sweep(self) -> None:
         """Ends what is overdue, and wakes the outbox. Deadlines hold even when this is late."""
@@ -82,10 +88,22 @@ class Service:
             raise
 
     async def erase_old(self) -> None:
+        self.consumed.trim(self.store.now())
         age, is_more = self.config.retention.params, True
         async with self._surviving():
             while age and is_more:
                 is_more = await self.gate.run(erase_older_than, age)
+                self.store.engine.note_erasure()
+            while await self.gate.run(drop_ended):
+                pass
+
+    async def erase_secrets(self) -> None:
+        async with self._surviving():
+            await self._erasing_small.take_turn()
+
+    async def erase_secrets_of_large_requests(self) -> None:
+        async with self._surviving():
+            await self._erasing_large.take_turn()
 
     async def follow_replicas(self) -> None:
         while await self._changed.wait():
@@ -172,6 +190,8 @@ class Service:
     async def stop(self) -> None:
         async with self._sweeping:
             await self._channels.stop(for_good=True)
+        async with self._surviving():
+            await ErasingJob(self.gate, self.store, ANY_SIZE).erase_now()
 
 
 def _log_expiries(*requests: Request) -> None:
@@ -199,6 +219,8 @@ async def running(opened: OpenHome) -> AsyncIterator[Service]:
             await service.start()
             tasks.append(asyncio.create_task(_every(SWEEP_SECONDS, service.sweep)))
             tasks.append(asyncio.create_task(_every(ERASE_SECONDS, service.erase_old)))
+            for job in (service.erase_secrets, service.erase_secrets_of_large_requests):
+                tasks.append(asyncio.create_task(_every(ERASE_SECRETS_SECONDS, job)))
             yield service
         finally:
             await asyncio.gather(*map(cancel, tasks))

@@ -44,7 +44,7 @@ async def ask(tx: Transaction, requester: Principal, ask: Ask) -> Asked:
     if earlier := await call.earlier(tx):
         return Asked(await expire_if_overdue(tx, earlier), is_new=False)
     asked = await _answer(tx, requester, ask)
-    call.remember(tx, asked.request.id)
+    call.remember(tx, asked.request.id, asked.request.open_until)
     return asked
 
 
@@ -99,6 +99,7 @@ def _draft(tx: Transaction, requester: Principal, ask: Ask, terms: Terms) -> Req
         expires_at=tx.now + min(terms.ttl, ask.ttl or terms.ttl),
         editable=ask.editable and kind_of(ask.action).can_be_edited,
         quorum=terms.quorum,
+        checked_version=0,
     )
 
 

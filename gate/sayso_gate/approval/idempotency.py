@@ -1,6 +1,7 @@
 """Idempotency keys: a caller may repeat a call whose answer it never heard."""
 
 import hashlib
+from datetime import datetime
 
 from msgspec import Struct, json
 
@@ -31,12 +32,11 @@ class IdempotentCall(Struct, frozen=True):
             )
         return record.request_id
 
-    def remember(self, tx: Transaction, request_id: str) -> None:
+    def remember(self, tx: Transaction, request_id: str, deadline: datetime | None) -> None:
+        """Retention drops the record a while after the deadline."""
         if self.key is not None:
-            fingerprint = self._fingerprint()
-            tx.save(
-                IdempotencyRecord(self.caller, self.operation, self.key, fingerprint, request_id)
-            )
+            call, until = (self.caller, self.operation, self.key), max(deadline or tx.now, tx.now)
+            tx.save(IdempotencyRecord(*call, self._fingerprint(), request_id, until))
 
     def _fingerprint(self) -> str:
         return hashlib.sha256(json.encode(self.body)).hexdigest()

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from sayso_gate.detection.eraser import ERASED
 from sayso_gate.errors import Refusal, no_such_request
 from sayso_gate.outbox.queueing import save_and_update_cards
 from sayso_gate.principal import Principal
@@ -28,7 +29,10 @@ async def report(
         raise Refusal("forbidden", f"The outcome is for {request.redeemed_by} to report.")
     new = Report(succeeded, tx.now, note, exit_status)
     if request.report:
-        if replace(request.report, at=tx.now) != new:
+        first = replace(request.report, at=tx.now)
+        if request.secrets_erased and ERASED in (first.note or ""):
+            first = replace(first, note=note)
+        if first != new:
             raise Refusal("outcome_conflict", "Another outcome was already reported.")
         return request
     tx.log("outcome.reported", caller.name, request, succeeded=succeeded, exit_status=exit_status)

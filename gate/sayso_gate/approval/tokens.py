@@ -45,7 +45,8 @@ async def redeem(tx: Transaction, caller: Principal, server_key: bytes, claim: C
     call = IdempotentCall(
         caller.name, "redeem", claim.idempotency_key, (claim.token, claim.action.digest, owner)
     )
-    earlier = await call.earlier(tx)
+    if earlier := await call.earlier(tx):
+        earlier = replace(earlier, action=claim.action)  # the same, but with no secret erased
     if earlier and await _may_repeat(tx, caller, earlier):
         return earlier
 
@@ -60,7 +61,7 @@ async def redeem(tx: Transaction, caller: Principal, server_key: bytes, claim: C
     ):
         raise Refusal("token_invalid", f"This is not a token that was given to {owner[:64]}.")
     spent = await spend(tx, caller.name, request, claim.action)
-    call.remember(tx, spent.id)
+    call.remember(tx, spent.id, spent.token_expires_at)
     return spent
 
 

@@ -5,10 +5,18 @@ from sayso_gate.cards.writer import BodyWriter
 from sayso_gate.kinds import kind_of
 
 
-def body(action: Action, *, most: int | None = None, hide_secrets: bool = False) -> str:
+def body(
+    action: Action,
+    *,
+    most: int | None = None,
+    hide_secrets: bool = False,
+    secrets_erased: bool = False,
+) -> str:
     """With `most`, only that many characters, and at the cost of only that many."""
     lines, length = [], 0
-    for line in kind_of(action).body_lines(action.params, BodyWriter(most, hide_secrets)):
+    for line in kind_of(action).body_lines(
+        action.params, BodyWriter(most, hide_secrets, secrets_erased)
+    ):
         lines.append(line)
         length += len(line)
         if most and length >= most:

@@ -10,7 +10,6 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from sayso_gate.action import Action
 from sayso_gate.approval.choices import choices_for
 from sayso_gate.approval.guards import may_read
 from sayso_gate.auth import ANY_APPROVER
@@ -47,27 +46,27 @@ class Card:
             Card(each, reader, rules, now) for each in denied if may_read(rules, reader, each)
         ]
 
-    @property
-    def _shown(self) -> Action:
+    def _body(self, most: int | None = None, *, hide_secrets: bool = False) -> str:
         request = self.request
-        if request.erased:
-            return replace(request.action, params={"erased": True})
-        return replace(request.action, params=kind_of(request.action).shown_params(request))
+        kind = kind_of(request.action)
+        params = {"erased": True} if request.erased else kind.shown_params(request)
+        shown, erased = replace(request.action, params=params), request.secrets_erased
+        return body(shown, most=most, hide_secrets=hide_secrets, secrets_erased=erased)
 
     @cached_property
     def body(self) -> str:
         """The whole of the params. Approve may appear only beside this and the action's name."""
-        return body(self._shown)
+        return self._body()
 
     @cached_property
     def body_start(self) -> str:
         """The body, or its first BODY_START characters: more than any channel has room for."""
-        return body(self._shown, most=BODY_START)
+        return self._body(BODY_START)
 
     @cached_property
     def masked_body_start(self) -> str:
         """For third-party channels."""
-        return body(self._shown, most=BODY_START, hide_secrets=True)
+        return self._body(BODY_START, hide_secrets=True)
 
     @property
     def is_masked(self) -> bool:
@@ -76,14 +75,14 @@ class Card:
     @cached_property
     def summary(self) -> str:
         """One masked line to know the request by. Never enough to approve it."""
-        start = body(self._shown, most=SUMMARY_LENGTH * 4, hide_secrets=True)
+        start = self._body(SUMMARY_LENGTH * 4, hide_secrets=True)
         gist = start.split("\n")[0] if start.startswith("$ ") else " ".join(start.split())
         return cut(f"{self.request.action.name} {gist}".strip(), SUMMARY_LENGTH)
 
     @cached_property
     def reason(self) -> str:
         """The agent's claim: one masked line. Cut it further before it costs the action room."""
-        return cut(visible(masked(self.request.reason[: REASON_LENGTH * 2])), REASON_LENGTH)
+        return cut(visible(masked(cut(self.request.reason, REASON_LENGTH * 2))), REASON_LENGTH)
 
     @cached_property
     def denials(self) -> tuple[str, ...]:
@@ -97,6 +96,10 @@ class Card:
     @property
     def status_line(self) -> str:
         """The request's state, in a sentence that holds none of the agent's text."""
+        return self._state + (" Its secrets were erased." if self.request.secrets_erased else "")
+
+    @property
+    def _state(self) -> str:
         request = self.request
         if decision := request.decision:
             how = f"via {decision.via}" if decision.via != GATE else f"({decision.cause})"

@@ -6,12 +6,14 @@ from datetime import timedelta
 from pathlib import PurePath
 from typing import ClassVar, Self
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError, ValidationInfo, model_validator
 
 from sayso_gate.action import Action, Params
-from sayso_gate.cards.masking import MASK
 from sayso_gate.cards.text import block
 from sayso_gate.cards.writer import BodyWriter
+from sayso_gate.detection.eraser import Eraser
+from sayso_gate.detection.files import is_secret_input
+from sayso_gate.detection.patterns import Context
 from sayso_gate.kinds import command_rules
 from sayso_gate.kinds.plain import Demands, RequestKind
 from sayso_gate.permission import ELEVATE
@@ -21,6 +23,8 @@ from sayso_gate.target import Target
 
 _AS_ITSELF = Demands(longest_token_ttl=timedelta(seconds=60))
 _AS_ANOTHER_USER = _AS_ITSELF._replace(capabilities=frozenset({ELEVATE}), human_decides=True)
+_ERASED = object()  # tells a validator that a text may no longer be what was hashed
+_ALWAYS_PASSED = ("PATH", "HOME", "LANG", "TERM")  # any other variable was named with --env
 
 
 class _File(BaseModel, strict=True, extra="forbid"):
@@ -31,7 +35,9 @@ class _File(BaseModel, strict=True, extra="forbid"):
     copy_for: int | None = None  # the position in argv that gets a copy of the file instead
 
     @model_validator(mode="after")
-    def _is_what_it_shows(self) -> Self:
+    def _is_what_it_shows(self, info: ValidationInfo) -> Self:
+        if info.context is _ERASED:
+            return self
         if self.text is not None and hashlib.sha256(self.text.encode()).hexdigest() != self.sha256:
             raise ValueError("the text is not that of the bound file")
         return self
@@ -91,10 +97,20 @@ class CommandKind(RequestKind):
 
     def body_lines(self, params: Params, writer: BodyWriter) -> Iterator[str]:
         """A command in any other shape than `sayso run` gives it is shown as plain params."""
+        context = _ERASED if writer.secrets_erased else None
         try:
-            return _lines(_Command.model_validate(params), writer)
+            return _lines(_Command.model_validate(params, context=context), writer)
         except ValidationError:
             return writer.values(params)
+
+    def without_secrets(self, params: Params, eraser: Eraser) -> Params:
+        if isinstance(env := params.get("env"), dict):
+            named = {n: v for n, v in env.items() if n not in _ALWAYS_PASSED and isinstance(v, str)}
+            params = params | {"env": env | {n: eraser.whole(v, n) for n, v in named.items()}}
+        match params:
+            case {"argv": list(argv), "stdin": {"text": str(text)}} if is_secret_input(argv, text):
+                params = params | {"stdin": params["stdin"] | {"text": eraser.whole(text)}}
+        return super().without_secrets(params, eraser)
 
 
 def _lines(command: _Command, writer: BodyWriter) -> Iterator[str]:
@@ -114,7 +130,7 @@ def _lines(command: _Command, writer: BodyWriter) -> Iterator[str]:
         yield f"folder: {words(command.cwd)}"
     yield f"user: {words(command.user)}"
     for name, value in command.env.items():
-        yield f"env: {words(name)}={MASK if writer.hides(name) else words(value)}"
+        yield f"env: {words(name)}={writer.word(value, Context(name))}"
     for file in command.files:
         yield f"file: {words(file.path)} ({file.size:,} bytes, sha256 {file.sha256[:12]})"
         if file.copy_for is not None:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from sayso_gate.action import Action, Params
 from sayso_gate.cards.writer import BodyWriter
+from sayso_gate.detection.eraser import Eraser
 from sayso_gate.policy import Policy
 from sayso_gate.records import Request, Status
 from sayso_gate.shell import Command, Splitter
@@ -96,6 +97,11 @@ class RequestKind:
 
     def after_withdrawal(self, tx: Transaction, request: Request, actor: str) -> Request:
         return request
+
+    def without_secrets(self, params: Params, eraser: Eraser) -> Params:
+        """The params as they are kept once the request can no longer be spent."""
+        kept: Params = eraser.values(params)
+        return kept
 
 
 _NO_DEMANDS = Demands()

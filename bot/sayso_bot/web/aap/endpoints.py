@@ -1,5 +1,6 @@
 """The protocol's calls and errors, under /aap."""
 
+from typing import Any
 from uuid import uuid4
 
 from aiohttp import web
@@ -55,8 +56,21 @@ def error_response(error: Exception) -> web.Response:
     return _response({"error": described}, status, call_id, **problems.headers_for(error))
 
 
-def _reply(call: Call, alias: Alias, request: Request, status: int = 200) -> web.Response:
-    return _response(models.view(alias, request, call.service.store.now()), status, str(uuid4()))
+def _reply(
+    call: Call,
+    alias: Alias,
+    request: Request,
+    status: int = 200,
+    submitted: dict[str, Any] | None = None,
+) -> web.Response:
+    """`submitted` stands in for the stored call, from which secrets may have been erased."""
+    shown = models.view(alias, request, call.service.store.now()) | (submitted or {})
+    return _response(shown, status, str(uuid4()))
+
+
+def _reply_consumed(call: Call, alias: Alias, request: Request) -> web.Response:
+    submitted = call.service.consumed.submitted(alias.id, call.service.store.now())
+    return _reply(call, alias, request, submitted=submitted)
 
 
 def _key(call: Call) -> str:
@@ -69,7 +83,9 @@ async def create(call: Call) -> web.Response:
     body, key = await call.body(models.Submission), _key(call)
     made = await call.act(aap.create, body.as_ask(), body.echo, key)
     alias, request, is_new = made
-    return _reply(call, alias, request, 201 if is_new else 200)
+    return _reply(
+        call, alias, request, 201 if is_new else 200, body.echo | {"arguments": body.arguments}
+    )
 
 
 async def read(call: Call) -> web.Response:
@@ -90,13 +106,17 @@ async def withdraw(call: Call) -> web.Response:
 
 async def consume(call: Call) -> web.Response:
     gate, key = call.service.gate, _key(call)
-    return _reply(call, *await call.act(aap.consume, call.id, gate.server_key, key))
+    whole = call.service.consumed.submitted(call.id, gate.store.now()).get("arguments")
+    alias, request = await call.act(aap.consume, call.id, gate.server_key, key, whole)
+    submitted = alias.echo | {"arguments": request.asked.params}
+    call.service.consumed.keep(alias.id, submitted, gate.store.now())
+    return _reply_consumed(call, alias, request)
 
 
 async def report(call: Call) -> web.Response:
     outcome = await call.body(models.Outcome)
     result = outcome.status == "succeeded", outcome.note or None
-    return _reply(call, *await call.act(aap.report, call.id, *result))
+    return _reply_consumed(call, *await call.act(aap.report, call.id, *result))
 
 
 ENDPOINTS = [

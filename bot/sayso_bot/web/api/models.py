@@ -113,6 +113,9 @@ class RequestView(Struct, kw_only=True):
     quorum: int
     approvals: tuple[str, ...]
     erased: Annotated[bool, Meta(description="Retention has removed its params and text.")]
+    secrets_erased: Annotated[
+        bool, Meta(description="Its secrets now read [erased], so the digest is of other params.")
+    ]
     editable: bool
     edited: Annotated[bool, Meta(description="If so, params and digest are the approver's.")]
     risk_raised: Annotated[bool, Meta(description="Its risk has risen since it was first asked.")]

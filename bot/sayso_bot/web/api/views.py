@@ -31,6 +31,7 @@ def view(call: Call, request: Request) -> RequestView:
         quorum=request.quorum,
         approvals=request.approvals,
         erased=request.erased,
+        secrets_erased=request.secrets_erased,
         editable=request.editable,
         edited=request.unedited is not None,
         risk_raised=request.risk_raised,

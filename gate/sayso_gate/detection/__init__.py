@@ -1,0 +1,1 @@
+"""Recognises secrets in an agent's text, for a card to mask and for the store to erase."""

@@ -1,0 +1,87 @@
+"""Recognises credential files, and the text that a patch or a shell line puts in one."""
+
+from collections.abc import Iterator
+
+import regex
+
+from sayso_gate.detection.patterns import Span
+
+_LONGEST_PATH = 4096
+_CREDENTIAL = regex.compile(
+    r"(?:^|/)(?:\.env(?:rc|[._-][^/]*)?|[._]netrc|\.(?:npmrc|pypirc|pgpass|git-credentials|htpasswd"
+    r"|my\.cnf|s3cfg|vault-token|dockercfg|mcp\.json|git/config|dev\.vars)|kubeconfig"
+    r"|etc/g?shadow|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*|(?:service[_-]account|client_secret)[^/]*\.json"
+    r"|\.?(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|ini|txt|xml|properties))?)$"
+    r"|\.(?:env|pem|key|p12|pfx|p8|ppk|jks|keystore|tfstate|tfvars|tfvars\.json)$"
+    r"|(?:^|/)(?:\.(?:ssh|aws|gnupg|kube|docker)|\.?secrets|credentials)/"
+)
+_NO_CREDENTIAL = regex.compile(
+    r"(?:\.(?:example|sample|template|dist|pub|md|py|[jt]sx?|go|rs|rb|java|sh)|/dockerfile)$"
+)
+_WORD = r"""[^\s;&|<>()"']++"""
+_WORDS = regex.compile(r"""[^\s;&|<>()"'=]++""")
+_DESTINATION = regex.compile(
+    rf"""(?:>\|?|\btee(?:\ -\S{{1,9}}){{0,3}}\ |\bof=|/dev/stdin\ )\ {{0,9}}"""
+    rf"""(?|"([^"\n]{{1,500}}+)"(?!/)|'([^'\n]{{1,500}}+)'|(?:"[^"\n]{{1,500}}+")?({_WORD}))"""
+)
+_PATCHED = regex.compile(
+    r"^(?:\*\*\*\ (?:Add|Update)\ File:|---|\+\+\+)\ (?P<path>[^\n\t]*+)[^\n]*+"
+    r"(?:\n(?:\*\*\*\ Move\ to:|\+\+\+)\ (?P<path>[^\n\t]*+)[^\n]*+)?"
+    r"\n(?P<text>(?s:.*?))(?=\n(?:[^-+\ @\\\r\n]|---\ |\+\+\+\ )|\Z)",
+    regex.MULTILINE,
+)
+_HEREDOC = regex.compile(
+    r"""<<(?<!<<<)(?<=(?P<before>[^\n]{0,500}+)<<)-?\ {0,9}["'\\]?(?P<end>[\w.-]{1,100}+)"""
+    r"(?P<after>[^\n]{0,500}+)\n(?P<text>(?s:.*?))(?:\n\t*+(?P=end)(?![\w.=-])|\Z)"
+)
+_PRINTED = regex.compile(
+    r"""(?:\b(?:echo|printf)\ |<<<)(?P<text>(?:"(?:[^"\\]++|\\.){0,999}+"?|'[^']*+'?"""
+    r"""|[^\n;&|<>"']++){1,999}+)(?P<after>(?:[>|][^\n;&]{0,500}+)?)"""
+)
+_EDITED = regex.compile(
+    r"""\bsed\ -i\S{0,9}+\ (?:(?:-\w|'')\ ){0,3}(?P<text>'[^'\n]*+'|"[^"\n]*+")"""
+    r"(?P<after>[^\n;&|]{0,500}+)"
+)
+_TAKES_A_SECRET = regex.compile(
+    r"--(?:password-stdin|with-token|passphrase-fd)|\b(?:chpasswd|passwd|sudo\ -S|secrets?\ set)\b"
+)
+_NO_SETTING = regex.compile(r"^(?!(?:export\ )?[A-Z][A-Z0-9_]*+=|\#|\r?$)", regex.MULTILINE)
+
+
+def is_credential(path: str) -> bool:
+    path = path[-_LONGEST_PATH:].strip().lower().replace("\\", "/")
+    return bool(_CREDENTIAL.search(path)) and not _NO_CREDENTIAL.search(path)
+
+
+def is_secret_input(argv: list[object], text: str) -> bool:
+    """Whether a command's stdin is a credential file's text, or a password."""
+    command = " ".join(map(str, argv))[:_LONGEST_PATH]
+    is_env_file = "=" in text and not _NO_SETTING.search(text)
+    names_a_file = any(map(is_credential, _WORDS.findall(command)))
+    return is_env_file or names_a_file or bool(_TAKES_A_SECRET.search(command))
+
+
+def credential_text_in(text: str) -> Iterator[Span]:
+    if "\n" in text and ("*** " in text or "+++ " in text):
+        for found in _PATCHED.finditer(text):
+            if any(map(is_credential, found.captures("path"))):
+                yield found.span("text")
+    if "sed -i" in text:
+        for found in _EDITED.finditer(text):
+            if any(map(is_credential, _WORDS.findall(found["after"]))):
+                yield found.span("text")
+    if "<<" in text:
+        for found in _HEREDOC.finditer(text):
+            if _receives_a_secret(f"{found['before']} {found['after']}"):
+                yield found.span("text")
+    if ">" in text or "|" in text or "<<<" in text:
+        for found in _PRINTED.finditer(text):
+            before = text[max(found.start() - 200, 0) : found.start()] * found[0].startswith("<")
+            is_computed = "$(" in found["text"] or "`" in found["text"]
+            if not is_computed and _receives_a_secret(before.rpartition("\n")[2] + found["after"]):
+                yield found.start("text"), found.start("text") + len(found["text"].rstrip())
+
+
+def _receives_a_secret(command: str) -> bool:
+    paths = _DESTINATION.findall(command)
+    return any(map(is_credential, paths)) or bool(_TAKES_A_SECRET.search(command))

@@ -1,0 +1,100 @@
+"""Erases a request's secrets once it can no longer be spent. The rest of it stays readable."""
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from msgspec import json
+from msgspec.structs import replace
+
+from sayso_gate.action import Params
+from sayso_gate.approval.ending import expire_if_overdue
+from sayso_gate.detection.eraser import Eraser
+from sayso_gate.kinds import kind_of
+from sayso_gate.records import Alias, Request
+from sayso_gate.transaction import Transaction
+
+# A record of up to this many characters is looked through as it is stored, so that one with no
+# secret needs no more work. A larger one is looked through later, away from the write lock.
+SMALL = 4096
+_AT_ONCE = datetime.fromtimestamp(0, UTC)  # even if a clock that ran ahead ended it
+_FREE_TEXT = ("agent_reasoning", "context")  # in an alias's echo
+
+
+class Copies(NamedTuple):
+    """The records that hold one request's text."""
+
+    request: Request
+    aliases: list[Alias]
+
+
+def may_hold_secrets(request: Request, size: int) -> bool:
+    if not request.is_unchecked:
+        return False
+    if size > SMALL:
+        return True
+    eraser = Eraser()
+    _less_secrets(request, eraser)
+    return eraser.has_erased
+
+
+def echo_may_hold_secrets(echo: Params, request: Request) -> bool:
+    if not any(field in echo for field in _FREE_TEXT):
+        return False
+    return (
+        request.secrets_erased
+        or may_hold_secrets(request, len(json.encode(request)))
+        or len(json.encode(echo)) > SMALL
+        or _has_secrets(echo)
+    )
+
+
+def due_at(request: Request) -> datetime | None:
+    """When its secrets are of no more use. A send needs them until its outcome is known."""
+    if request.ended_at and (request.is_queued or request.needs_a_person):
+        return None
+    return request.open_until or _AT_ONCE
+
+
+def without_secrets(copies: Copies) -> Copies:
+    """This takes a while for a large request, so it runs apart from any transaction."""
+    request, eraser = copies.request, Eraser()
+    if request.is_unchecked:
+        request = _less_secrets(request, eraser).with_text(
+            lambda action: eraser.copies(action.params, words_too=False), eraser.copies
+        )
+        was_erased = request.secrets_erased or eraser.has_erased
+        request = replace(request, secrets_erased=was_erased, checked_version=request.version)
+    return Copies(request, [_checked(alias, request) for alias in copies.aliases])
+
+
+async def store_erased(tx: Transaction, pairs: list[tuple[Copies, Copies]]) -> None:
+    """Puts each second in place of its first. What has changed since it was read stays due."""
+    for read, erased in pairs:
+        due = due_at(read.request)
+        if not due or due > tx.now or await tx.state.get(Request, read.request.id) != read.request:
+            continue
+        # Nobody may decide on what is left of it, even if the clock goes back.
+        await expire_if_overdue(tx, tx.save(erased.request))
+        for before, after in zip(read.aliases, erased.aliases, strict=True):
+            if await tx.state.get(Alias, before.id) == before:
+                tx.save(after)
+
+
+def _less_secrets(request: Request, eraser: Eraser) -> Request:
+    return request.with_text(
+        lambda action: kind_of(action).without_secrets(action.params, eraser), eraser.values
+    )
+
+
+def _checked(alias: Alias, request: Request) -> Alias:
+    """An echo is of use only while it is exact, and it may repeat the request's secrets."""
+    echo = alias.echo
+    if request.secrets_erased or _has_secrets(echo):
+        echo = {field: value for field, value in echo.items() if field not in _FREE_TEXT}
+    return replace(alias, echo=echo, may_hold_secrets=False)
+
+
+def _has_secrets(echo: Params) -> bool:
+    eraser = Eraser()
+    eraser.values(echo)
+    return eraser.has_erased
