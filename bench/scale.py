@@ -10,8 +10,8 @@ import aiohttp
 from bench.servers import Sayso, params
 from bench.throughput import in_turns
 from bench.wire import Connection, quantile
-from sayso_bot.runtime.home import Home
-from sayso_bot.runtime.opening import open_home
+from sayso_bot.home.folder import Home
+from sayso_bot.home.opening import open_home
 from sayso_gate.action import Action
 from sayso_gate.approval.asking import Ask, ask
 from sayso_gate.approval.deciding import Answer, Verdict, decide

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sayso_adapters.config_file import SCHEMA
 from sayso_adapters.discord import layout, markup
-from sayso_bot.runtime.opening import rules_of
+from sayso_bot.home.opening import rules_of
 from sayso_gate.action import Action
 from sayso_gate.auth import ANY_APPROVER
 from sayso_gate.cards.card import Card

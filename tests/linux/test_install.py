@@ -10,8 +10,8 @@ import pytest
 
 from sayso_adapters.config_file import editing
 from sayso_adapters.linux.elevation import CODE, helper_files
+from sayso_bot.home.folder import SYSTEM_CONFIG, SYSTEM_HOME
 from sayso_bot.install.system import SOCKET, UNIT
-from sayso_bot.runtime.home import SYSTEM_CONFIG, SYSTEM_HOME
 from sayso_config.editing import table
 from tests.linux.machine import accounts_restored, run, saysod, start
 from tests.support.process import BIN, eventually, free_port

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from sayso_bot.home.folder import SYSTEM_HOME
 from sayso_bot.install.system import SOCKET
-from sayso_bot.runtime.home import SYSTEM_HOME
 from tests.linux.machine import run, saysod
 from tests.linux.test_install import URL, serving, system_install, whoami_as_root
 from tests.support.installing import first_release, install, wheel

@@ -10,8 +10,8 @@ from sayso_adapters.config_file import parse
 from sayso_adapters.linux.accounts import Accounts, Join, Leave
 from sayso_adapters.linux.code_guard import require_guarded
 from sayso_adapters.linux.sync import plan
+from sayso_bot.home.folder import Home
 from sayso_bot.install import personal
-from sayso_bot.runtime.home import Home
 from sayso_config.errors import ConfigError
 from tests.support.process import BIN, PEOPLE, Process, Saysod, clean_env
 

@@ -179,7 +179,8 @@ async def test_a_migration_backs_up_first_and_an_older_sayso_is_refused(postgres
     await (await Postgres.open(url)).aclose()
     (newer / "0900_more.sql").write_text("DROP TABLE marks;")
     engine = await Postgres.open(url, newer)
-    assert await engine.scans.fetch("SELECT COUNT(*) FROM sayso_format_1_backup.marks") == [(0,)]
+    backup = f"sayso_format_{len(list(MIGRATIONS.glob('*.sql')))}_backup"
+    assert await engine.scans.fetch(f"SELECT COUNT(*) FROM {backup}.marks") == [(0,)]
     await engine.aclose()
     with pytest.raises(StoreError, match="newer sayso"):
         await Postgres.open(url)

@@ -8,7 +8,7 @@ import pytest
 from agentapprovalprotocol import AsyncClient, AsyncGate, Call
 from msgspec.structs import replace
 
-from sayso_bot.runtime.erasing import ANY_SIZE
+from sayso_bot.home.erasing import ANY_SIZE
 from sayso_gate import erasing
 from tests.agents.test_aap import aap
 from tests.gate.test_card import COMMAND

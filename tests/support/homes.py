@@ -7,8 +7,8 @@ from contextlib import closing
 
 import asyncpg
 
-from sayso_bot.runtime.home import Home
-from sayso_bot.runtime.opening import open_home, serving
+from sayso_bot.home.folder import Home
+from sayso_bot.home.opening import open_home, serving
 from sayso_bot.runtime.service import running
 from tests.support.process import PEOPLE
 from tests.support.saysod import saysod

@@ -5,7 +5,7 @@ from pathlib import Path
 import tomlkit
 
 from sayso_adapters.config_file import parse
-from sayso_bot.runtime.opening import rules_of
+from sayso_bot.home.opening import rules_of
 from sayso_gate.action import Action
 from tests.support.world import BASE
 

@@ -7,8 +7,8 @@ from json import loads
 
 import aiohttp
 
-from sayso_bot.runtime.home import Home
-from sayso_bot.runtime.opening import open_home
+from sayso_bot.home.folder import Home
+from sayso_bot.home.opening import open_home
 from sayso_bot.runtime.service import running
 from sayso_bot.web.app import listening
 from sayso_gate import auth

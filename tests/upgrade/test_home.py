@@ -9,8 +9,8 @@ import aiohttp
 import pytest
 
 from sayso_adapters.store.tables import TABLES
-from sayso_bot.runtime.home import Home
-from sayso_bot.runtime.opening import open_home
+from sayso_bot.home.folder import Home
+from sayso_bot.home.opening import open_home
 from tests.support.world import Caller, World
 from tests.upgrade import story
 from tests.upgrade.folders import unpack

@@ -209,7 +209,9 @@ def inode_of(path: Path) -> int | None:
 
 
 def _connect(path: Path, lock_wait: float = LOCK_WAIT) -> sqlite3.Connection:
-    connection = sqlite3.connect(path, _OPEN_WAIT, isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(
+        path, timeout=_OPEN_WAIT, isolation_level=None, check_same_thread=False
+    )
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA fullfsync = ON")  # on macOS, plain fsync stops at the drive's cache
     connection.execute("PRAGMA secure_delete = ON")  # or erased params would linger in free pages

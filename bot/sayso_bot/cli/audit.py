@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 import click
 
 from sayso_bot.cli.common import progress, with_gate_in_emergency
-from sayso_bot.runtime.opening import OpenHome
+from sayso_bot.home.opening import OpenHome
 from sayso_gate.audit import GENESIS, BrokenChain, Entry, verify
 from sayso_gate.cards.text import visible
 

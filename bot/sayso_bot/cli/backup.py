@@ -8,9 +8,9 @@ import uvloop
 
 from sayso_adapters.terminal import say
 from sayso_bot.cli.common import progress, warn, with_gate_in_emergency, with_home
-from sayso_bot.runtime import backups, restoring, served, stores
-from sayso_bot.runtime.home import Home
-from sayso_bot.runtime.opening import OpenHome, open_home, store_id
+from sayso_bot.home import backups, restoring, served, stores
+from sayso_bot.home.folder import Home
+from sayso_bot.home.opening import OpenHome, open_home, store_id
 
 
 @click.command()

@@ -13,9 +13,9 @@ import platformdirs
 import uvloop
 
 from sayso_adapters.terminal import say
-from sayso_bot.runtime.emergency import open_in_emergency
-from sayso_bot.runtime.home import SERVICE_USER, SYSTEM_HOME, Home
-from sayso_bot.runtime.opening import OpenHome, open_home
+from sayso_bot.home.emergency import open_in_emergency
+from sayso_bot.home.folder import SERVICE_USER, SYSTEM_HOME, Home
+from sayso_bot.home.opening import OpenHome, open_home
 from sayso_config.privilege import work_as
 
 P = ParamSpec("P")

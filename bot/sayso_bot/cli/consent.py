@@ -6,8 +6,8 @@ import click
 
 from sayso_adapters.terminal import confirm, say
 from sayso_bot.cli.common import with_gate
-from sayso_bot.runtime import reloading
-from sayso_bot.runtime.opening import OpenHome
+from sayso_bot.home import reloading
+from sayso_bot.home.opening import OpenHome
 from sayso_gate.cards.text import visible
 from sayso_gate.link.consent import give
 from sayso_gate.records import Consent

@@ -5,7 +5,7 @@ import uvloop
 
 from sayso_bot.cli.common import with_home
 from sayso_bot.doctor.checks import examine
-from sayso_bot.runtime.home import Home
+from sayso_bot.home.folder import Home
 from sayso_gate.cards.text import visible
 
 

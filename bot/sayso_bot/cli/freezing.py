@@ -3,7 +3,7 @@
 import click
 
 from sayso_bot.cli.common import with_gate_in_emergency
-from sayso_bot.runtime.opening import OpenHome
+from sayso_bot.home.opening import OpenHome
 from sayso_gate.approval import freezing
 from sayso_gate.auth import THE_OPERATOR
 from sayso_gate.records import EVERYONE, Freeze

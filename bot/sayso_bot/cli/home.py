@@ -5,7 +5,7 @@ import click
 from sayso_adapters.config_file import load
 from sayso_adapters.terminal import say
 from sayso_bot.cli.common import with_home
-from sayso_bot.runtime.home import Home
+from sayso_bot.home.folder import Home
 from sayso_config import lint
 
 

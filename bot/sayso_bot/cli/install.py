@@ -9,9 +9,9 @@ import click
 from sayso_adapters.terminal import say
 from sayso_bot.cli.applying import apply_option, carry_out
 from sayso_bot.cli.common import HOME_HELP, find_home
+from sayso_bot.home.folder import SYSTEM_CONFIG, SYSTEM_HOME
+from sayso_bot.home.host import TRIAL_NOTICE
 from sayso_bot.install import personal, system
-from sayso_bot.runtime.home import SYSTEM_CONFIG, SYSTEM_HOME
-from sayso_bot.runtime.host import TRIAL_NOTICE
 
 
 @click.command()

@@ -5,7 +5,7 @@ import click
 from sayso_adapters.terminal import say
 from sayso_bot.cli.common import with_gate_in_emergency
 from sayso_bot.cli.principals import principal_named
-from sayso_bot.runtime.opening import OpenHome
+from sayso_bot.home.opening import OpenHome
 from sayso_config.links import sign_in_link
 from sayso_gate import sessions
 from sayso_gate.principal import OPERATOR

@@ -13,8 +13,8 @@ from sayso_adapters.linux.sync import plan
 from sayso_adapters.terminal import say
 from sayso_bot.cli.applying import Step, apply_option, carry_out
 from sayso_bot.cli.common import with_home
-from sayso_bot.runtime import reloading
-from sayso_bot.runtime.home import Home
+from sayso_bot.home import reloading
+from sayso_bot.home.folder import Home
 from sayso_config.editing import table
 
 

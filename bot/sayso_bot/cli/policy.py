@@ -13,9 +13,9 @@ from sayso_adapters.terminal import confirm, say
 from sayso_bot.cli.common import with_gate, with_home
 from sayso_bot.cli.principals import principal_named
 from sayso_bot.cli.suggestions import suggestions
-from sayso_bot.runtime import reloading
-from sayso_bot.runtime.home import Home
-from sayso_bot.runtime.opening import OpenHome
+from sayso_bot.home import reloading
+from sayso_bot.home.folder import Home
+from sayso_bot.home.opening import OpenHome
 from sayso_config import policy_lint
 from sayso_config.loading import read
 from sayso_gate.action import Action

@@ -5,8 +5,8 @@ import click
 from sayso_adapters.config_file import editing, load
 from sayso_adapters.terminal import say
 from sayso_bot.cli.common import with_gate, with_gate_in_emergency
-from sayso_bot.runtime import reloading
-from sayso_bot.runtime.opening import OpenHome, rules_of
+from sayso_bot.home import reloading
+from sayso_bot.home.opening import OpenHome, rules_of
 from sayso_config.editing import table
 from sayso_config.lint import nearest
 from sayso_gate import auth

@@ -11,7 +11,7 @@ import click
 from sayso_adapters.linux.sandbox import Sandbox
 from sayso_bot.cli.common import with_gate
 from sayso_bot.cli.principals import principal_named
-from sayso_bot.runtime.opening import OpenHome
+from sayso_bot.home.opening import OpenHome
 from sayso_bot.sandbox.planning import plan
 from sayso_bot.sandbox.relay import relaying
 from sayso_config.privilege import as_root

@@ -7,8 +7,8 @@ import click
 
 from sayso_adapters.terminal import say
 from sayso_bot.cli.common import with_gate
-from sayso_bot.runtime.opening import OpenHome
-from sayso_bot.runtime.vault import Vault
+from sayso_bot.home.opening import OpenHome
+from sayso_bot.home.vault import Vault
 from sayso_gate.records import Secret
 
 LONGEST = 65536

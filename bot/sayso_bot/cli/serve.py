@@ -12,10 +12,11 @@ import click
 import uvloop
 
 from sayso_bot.cli.common import with_home
-from sayso_bot.runtime import logs, reloading
-from sayso_bot.runtime.home import Home
-from sayso_bot.runtime.host import TRIAL_NOTICE, runs_as_a_person
-from sayso_bot.runtime.opening import open_home, serving
+from sayso_bot.home import reloading
+from sayso_bot.home.folder import Home
+from sayso_bot.home.host import TRIAL_NOTICE, runs_as_a_person
+from sayso_bot.home.opening import open_home, serving
+from sayso_bot.runtime import logs
 from sayso_bot.runtime.service import Service, running
 from sayso_bot.web.app import listening
 from sayso_config import lint

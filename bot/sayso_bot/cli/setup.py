@@ -18,9 +18,9 @@ from sayso_adapters.registry import CHANNELS, PROVIDERS
 from sayso_adapters.terminal import say
 from sayso_bot.cli.common import with_home
 from sayso_bot.cli.trial import AGENT, add_trial_agent
-from sayso_bot.runtime import reloading
-from sayso_bot.runtime.home import Home
-from sayso_bot.runtime.opening import OpenHome, open_home, serving
+from sayso_bot.home import reloading
+from sayso_bot.home.folder import Home
+from sayso_bot.home.opening import OpenHome, open_home, serving
 from sayso_bot.runtime.service import running
 from sayso_config.files import write_whole
 from sayso_config.schema import Config

@@ -10,8 +10,8 @@ import uvloop
 from sayso_bot.cli.common import with_home
 from sayso_bot.cli.principals import add_principal
 from sayso_bot.cli.serve import run_service
-from sayso_bot.runtime.home import Home
-from sayso_bot.runtime.opening import open_home
+from sayso_bot.home.folder import Home
+from sayso_bot.home.opening import open_home
 from sayso_bot.runtime.service import Service
 from sayso_config.links import sign_in_link
 from sayso_gate import auth

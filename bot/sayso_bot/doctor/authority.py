@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from sayso_adapters.finding import Finding
 from sayso_adapters.linux import accounts, identity, sync
-from sayso_bot.runtime.host import runs_as_a_person
-from sayso_bot.runtime.opening import OpenHome
+from sayso_bot.home.host import runs_as_a_person
+from sayso_bot.home.opening import OpenHome
 from sayso_config.errors import ConfigError
 from sayso_config.schema import Config
 from sayso_gate.principal import Kind

@@ -12,10 +12,10 @@ from sayso_adapters.store.damage import damaged_rows
 from sayso_adapters.store.engine import StoreError
 from sayso_bot.doctor.authority import examine_authority
 from sayso_bot.doctor.targets import examine_targets
+from sayso_bot.home.folder import Home
+from sayso_bot.home.host import TRIAL_NOTICE, runs_as_a_person
+from sayso_bot.home.opening import OpenHome, open_home
 from sayso_bot.runtime.clock import last_seen
-from sayso_bot.runtime.home import Home
-from sayso_bot.runtime.host import TRIAL_NOTICE, runs_as_a_person
-from sayso_bot.runtime.opening import OpenHome, open_home
 from sayso_config import lint
 from sayso_config.errors import ConfigError
 from sayso_gate.audit import BrokenChain, verify

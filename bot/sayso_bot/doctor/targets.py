@@ -8,7 +8,7 @@ from sayso_adapters.finding import Finding
 from sayso_adapters.network.session import outbound_session
 from sayso_adapters.registry import PROVIDERS, TARGETS
 from sayso_adapters.targets.context import CheckContext
-from sayso_bot.runtime.opening import OpenHome
+from sayso_bot.home.opening import OpenHome
 from sayso_config.errors import ConfigError
 from sayso_gate.permission import LINK
 from sayso_gate.records import Consent

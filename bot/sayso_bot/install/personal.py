@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sayso_adapters.linux.files import Entry
+from sayso_bot.home.folder import Home
 from sayso_bot.install import units
-from sayso_bot.runtime.home import Home
 
 
 @dataclass(frozen=True, slots=True)

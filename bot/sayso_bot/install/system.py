@@ -12,8 +12,8 @@ from sayso_adapters.linux import accounts, code_guard
 from sayso_adapters.linux.accounts import AddGroup, AddUser
 from sayso_adapters.linux.elevation import helper_files
 from sayso_adapters.linux.files import Entry
+from sayso_bot.home.folder import SERVICE_USER, SYSTEM_CONFIG, SYSTEM_HOME
 from sayso_bot.install import units
-from sayso_bot.runtime.home import SERVICE_USER, SYSTEM_CONFIG, SYSTEM_HOME
 from sayso_config.comments import closing_comments_kept_last
 from sayso_config.editing import table
 from sayso_config.errors import ConfigError

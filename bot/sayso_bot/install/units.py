@@ -3,7 +3,7 @@
 import plistlib
 from pathlib import Path
 
-from sayso_bot.runtime.home import SERVICE_USER, SYSTEM_HOME, Home
+from sayso_bot.home.folder import SERVICE_USER, SYSTEM_HOME, Home
 
 LAUNCHD_LABEL = "org.sayso.saysod"
 

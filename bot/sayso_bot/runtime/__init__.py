@@ -1,1 +1,1 @@
-"""A home, and the service that runs in it: start, reload, sweep and stop."""
+"""The service that runs in a home: start, reload, sweep and stop."""

@@ -12,15 +12,15 @@ from sayso_adapters.channels.reconnecting import cancel
 from sayso_adapters.config_file import parse
 from sayso_adapters.network.session import outbound_session
 from sayso_adapters.store.engine import DamagedRow, StoreError
+from sayso_bot.home import replicas, served
+from sayso_bot.home.erasing import ANY_SIZE, LARGE, SMALL, ErasingJob
+from sayso_bot.home.opening import OpenHome, rules_of, store_id
 from sayso_bot.outbox.sends import Sends
 from sayso_bot.outbox.worker import OutboxWorker
-from sayso_bot.runtime import replicas, served
 from sayso_bot.runtime.channels import ChannelRunner
 from sayso_bot.runtime.clock import ClockWatcher
 from sayso_bot.runtime.consumed import Consumed
-from sayso_bot.runtime.erasing import ANY_SIZE, LARGE, SMALL, ErasingJob
 from sayso_bot.runtime.metrics import Metrics
-from sayso_bot.runtime.opening import OpenHome, rules_of, store_id
 from sayso_bot.runtime.waiters import Waiters
 from sayso_config.editing import with_tables_of
 from sayso_config.errors import ConfigError

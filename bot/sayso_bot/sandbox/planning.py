@@ -13,7 +13,7 @@ from sayso import profile
 from sayso_adapters.linux import mounts
 from sayso_adapters.linux.code_guard import PACKAGES
 from sayso_adapters.linux.sandbox import SYSTEM_PATH, Plan, SandboxError
-from sayso_bot.runtime.opening import OpenHome
+from sayso_bot.home.opening import OpenHome
 from sayso_config.loading import read
 from sayso_gate.permission import NETWORK
 from sayso_gate.principal import Kind, Principal

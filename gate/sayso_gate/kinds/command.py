@@ -15,6 +15,7 @@ from sayso_gate.detection.eraser import Eraser
 from sayso_gate.detection.files import is_secret_input
 from sayso_gate.detection.patterns import Context
 from sayso_gate.kinds import command_rules
+from sayso_gate.kinds.command_rules import PLAIN_VARIABLES
 from sayso_gate.kinds.plain import Demands, RequestKind
 from sayso_gate.permission import ELEVATE
 from sayso_gate.policy import Policy
@@ -24,7 +25,6 @@ from sayso_gate.target import Target
 _AS_ITSELF = Demands(longest_token_ttl=timedelta(seconds=60))
 _AS_ANOTHER_USER = _AS_ITSELF._replace(capabilities=frozenset({ELEVATE}), human_decides=True)
 _ERASED = object()  # tells a validator that a text may no longer be what was hashed
-_ALWAYS_PASSED = ("PATH", "HOME", "LANG", "TERM")  # any other variable was named with --env
 
 
 class _File(BaseModel, strict=True, extra="forbid"):
@@ -105,7 +105,9 @@ class CommandKind(RequestKind):
 
     def without_secrets(self, params: Params, eraser: Eraser) -> Params:
         if isinstance(env := params.get("env"), dict):
-            named = {n: v for n, v in env.items() if n not in _ALWAYS_PASSED and isinstance(v, str)}
+            named = {
+                n: v for n, v in env.items() if n not in PLAIN_VARIABLES and isinstance(v, str)
+            }
             params = params | {"env": env | {n: eraser.whole(v, n) for n, v in named.items()}}
         match params:
             case {"argv": list(argv), "stdin": {"text": str(text)}} if is_secret_input(argv, text):

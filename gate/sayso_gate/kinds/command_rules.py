@@ -8,7 +8,7 @@ from sayso_gate.policy import Policy
 from sayso_gate.shell import Command
 
 _PLAIN_PARAMS = {"argv", "program", "cwd", "user", "run_as", "env", "files", "empty_cwd"}
-_PLAIN_VARIABLES = {"PATH", "HOME", "LANG", "TERM"}  # `sayso run` passes these unasked
+PLAIN_VARIABLES = {"PATH", "HOME", "LANG", "TERM"}  # `sayso run` passes these unasked
 _SYSTEM_FOLDERS = {"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin"}
 
 
@@ -39,7 +39,7 @@ def _other_inputs(params: Params) -> Iterator[tuple[str, ...]]:
     yield from ((name,) for name in params if name not in _PLAIN_PARAMS)
     env = params.get("env", {})
     if isinstance(env, dict):
-        yield from (("env", name) for name in env if name not in _PLAIN_VARIABLES)
+        yield from (("env", name) for name in env if name not in PLAIN_VARIABLES)
     else:
         yield ("env",)
 

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from importlib.metadata import version
 from typing import Any
 
 import aiohttp
@@ -18,7 +19,7 @@ Json = dict[str, Any]
 
 HISTORY_PAGE = 100
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
-_USER_AGENT = "DiscordBot (sayso, 0.1)"
+_USER_AGENT = f"DiscordBot (sayso, {version('sayso')})"
 _EPOCH_MS = 1_420_070_400_000
 
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from sayso_adapters.linux.identity import peer_uid, user_name
 from sayso_adapters.serving.bodies import M, read_bytes, validated
-from sayso_bot.runtime.host import runs_as_a_person
+from sayso_bot.home.host import runs_as_a_person
 from sayso_bot.runtime.service import Service
 from sayso_bot.web.api.limiter import Limiter
 from sayso_bot.web.api.time_shares import Meter, UsedUp

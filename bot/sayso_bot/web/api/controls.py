@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from sayso_bot.runtime.host import TRIAL_NOTICE
+from sayso_bot.home.host import TRIAL_NOTICE
 from sayso_bot.web.api.call import Call, Endpoint, reply
 from sayso_bot.web.api.models import CapabilityView, Freezes, Scope, Whoami
 from sayso_gate.approval import freezing

@@ -11,11 +11,11 @@ from sayso_adapters.shell import plain_commands
 from sayso_adapters.store.clock import Clock
 from sayso_adapters.store.engine import DamagedRow
 from sayso_adapters.store.store import SqlStore
-from sayso_bot.runtime import served, stores
-from sayso_bot.runtime.home import KEY_BYTES, Home, make_key, read_key
-from sayso_bot.runtime.own_store import is_served_by_another, require_own_store
-from sayso_bot.runtime.served import Served
-from sayso_bot.runtime.vault import Vault
+from sayso_bot.home import served, stores
+from sayso_bot.home.folder import KEY_BYTES, Home, make_key, read_key
+from sayso_bot.home.own_store import is_served_by_another, require_own_store
+from sayso_bot.home.served import Served
+from sayso_bot.home.vault import Vault
 from sayso_config.loading import read
 from sayso_config.rulebook import rulebook
 from sayso_config.schema import Config

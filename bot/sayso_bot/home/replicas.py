@@ -3,7 +3,7 @@
 import hashlib
 
 from sayso_adapters.store.store import SETTINGS, SqlStore
-from sayso_bot.runtime.home import Home, read_key
+from sayso_bot.home.folder import Home, read_key
 from sayso_config.errors import ConfigError
 from sayso_config.schema import Config
 from sayso_gate.core import Gate

@@ -10,7 +10,7 @@ from nacl.exceptions import CryptoError
 from nacl.secret import Aead
 
 from sayso_adapters.config_file import load
-from sayso_bot.runtime.home import Home, read_key
+from sayso_bot.home.folder import Home, read_key
 from sayso_config.errors import ConfigError
 from sayso_config.files import write_whole
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from sayso_adapters.store.engine import StoreError
-from sayso_bot.runtime.home import Home
+from sayso_bot.home.folder import Home
 from sayso_config.errors import ConfigError
 from sayso_config.privilege import send_signal
 

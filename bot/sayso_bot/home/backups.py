@@ -11,9 +11,9 @@ from sayso_adapters.store.damage import damaged_rows
 from sayso_adapters.store.engine import Engine, Reader, StoreError
 from sayso_adapters.store.sqlite import Sqlite
 from sayso_adapters.store.store import SqlStore
-from sayso_bot.runtime import served
-from sayso_bot.runtime.erasing import erase_all_due
-from sayso_bot.runtime.opening import OpenHome, require_keys
+from sayso_bot.home import served
+from sayso_bot.home.erasing import erase_all_due
+from sayso_bot.home.opening import OpenHome, require_keys
 from sayso_config.errors import ConfigError
 from sayso_config.files import sync, write_whole
 from sayso_config.privilege import make_folders, reaching

@@ -6,7 +6,7 @@ from nacl.encoding import Base64Encoder
 from nacl.exceptions import CryptoError
 from nacl.secret import Aead
 
-from sayso_bot.runtime.home import Home, read_key
+from sayso_bot.home.folder import Home, read_key
 from sayso_config.errors import ConfigError
 from sayso_gate.core import Gate
 from sayso_gate.records import Secret

@@ -19,13 +19,13 @@ from sayso_adapters.store.engine import Engine, StoreError
 from sayso_adapters.store.sqlite import Sqlite, inode_of
 from sayso_adapters.store.state import SqlState
 from sayso_adapters.store.store import SqlStore
-from sayso_bot.runtime import backups, served, stores
-from sayso_bot.runtime.backups import Progress
-from sayso_bot.runtime.emergency import FoundConfig, find_config
-from sayso_bot.runtime.home import KEY_BYTES, Home, make_key
-from sayso_bot.runtime.opening import rules_of
-from sayso_bot.runtime.served import Served
-from sayso_bot.runtime.vault import Vault
+from sayso_bot.home import backups, served, stores
+from sayso_bot.home.backups import Progress
+from sayso_bot.home.emergency import FoundConfig, find_config
+from sayso_bot.home.folder import KEY_BYTES, Home, make_key
+from sayso_bot.home.opening import rules_of
+from sayso_bot.home.served import Served
+from sayso_bot.home.vault import Vault
 from sayso_config.errors import ConfigError
 from sayso_config.files import sync, write_whole
 from sayso_gate import audit

@@ -6,10 +6,10 @@ from contextlib import suppress
 from sayso_adapters.store.engine import DamagedRow, Reader, StoreError
 from sayso_adapters.store.state import SqlState
 from sayso_adapters.store.store import SETTINGS
-from sayso_bot.runtime import served, stores
-from sayso_bot.runtime.home import Home, read_key
-from sayso_bot.runtime.replicas import keys_hash
-from sayso_bot.runtime.served import Served
+from sayso_bot.home import served, stores
+from sayso_bot.home.folder import Home, read_key
+from sayso_bot.home.replicas import keys_hash
+from sayso_bot.home.served import Served
 from sayso_config.errors import ConfigError
 from sayso_gate.records import StoredValue
 from sayso_gate.store_ids import ids_of

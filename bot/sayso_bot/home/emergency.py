@@ -11,11 +11,11 @@ from pathlib import Path
 
 from sayso_adapters.config_file import parse
 from sayso_adapters.store.engine import DamagedRow, StoreError
-from sayso_bot.runtime import served, stores
-from sayso_bot.runtime.home import Home
-from sayso_bot.runtime.opening import OpenHome, note_any_move, open_store, rules_of
-from sayso_bot.runtime.own_store import is_served_by_another, require_own_store
-from sayso_bot.runtime.served import Served
+from sayso_bot.home import served, stores
+from sayso_bot.home.folder import Home
+from sayso_bot.home.opening import OpenHome, note_any_move, open_store, rules_of
+from sayso_bot.home.own_store import is_served_by_another, require_own_store
+from sayso_bot.home.served import Served
 from sayso_config.errors import ConfigError
 from sayso_config.loading import read
 from sayso_config.salvaging import salvage

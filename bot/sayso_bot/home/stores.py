@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from sayso_adapters.store.engine import Engine, Reader, StoreError
 from sayso_adapters.store.sqlite import Sqlite
-from sayso_bot.runtime.home import Home
+from sayso_bot.home.folder import Home
 from sayso_config.errors import ConfigError
 from sayso_config.secrets import Secrets
 
