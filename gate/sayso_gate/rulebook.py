@@ -127,13 +127,15 @@ class Rulebook:
         )
 
     def ruling(self, action: Action, terms: Terms, agent: str) -> Ruling:
+        ruling = self._ruling_at(terms.risk, action, agent)
+        if terms.risk is terms.listed_risk:
+            return ruling
         # Raising the risk must not carry an ask out from under a stricter rule.
-        return strictest(
-            rule_on(
-                self._selected(action.name, risk, agent), action, self.split_shell, self.targets
-            )
-            for risk in dict.fromkeys((terms.risk, terms.listed_risk))
-        )
+        return strictest((ruling, self._ruling_at(terms.listed_risk, action, agent)))
+
+    def _ruling_at(self, risk: Risk, action: Action, agent: str) -> Ruling:
+        selected = self._selected(action.name, risk, agent)
+        return rule_on(selected, action, self.split_shell, self.targets)
 
     def allowing_rule(self, action: Action, terms: Terms, requester: Principal) -> str | None:
         """The name of the rule that spares a person this question, if there is one."""

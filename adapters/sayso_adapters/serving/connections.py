@@ -174,5 +174,5 @@ class Connection(web.RequestHandler):
 
 def _size(request: web.BaseRequest) -> int:
     """On the wire, near enough."""
-    headers = sum(len(name) + len(value) + 4 for name, value in request.raw_headers)
+    headers = sum(map(len, map(b": \r\n".join, request.raw_headers)))
     return len(request.raw_path) + 32 + headers + request.content.total_bytes
