@@ -10,10 +10,10 @@ from sayso_config.targets.base import used_names
 from sayso_gate.cards.text import visible
 from sayso_gate.kinds import kind_named
 from sayso_gate.kinds.command import CommandKind
-from sayso_gate.lookalikes import first_lookalike
 from sayso_gate.pattern import is_within, matches, may_overlap
 from sayso_gate.policy import Disposition
 from sayso_gate.principal import Kind
+from sayso_gate.retyping import first_lookalike
 from sayso_gate.risk import Risk, highest
 from sayso_gate.rulebook import UNLISTED_RISK
 from sayso_gate.shell import KEYWORDS, needs_a_shell

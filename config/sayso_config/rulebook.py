@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from sayso_config.condition_lint import mistakes
 from sayso_config.destinations import destinations_for
 from sayso_config.schema import Config, PolicyConfig, Selecting, TierConfig
-from sayso_gate.lookalikes import retyped
 from sayso_gate.pattern import Selector
 from sayso_gate.permission import Permissions
 from sayso_gate.policy import Disposition, Policy
 from sayso_gate.principal import Principal
+from sayso_gate.retyping import retyped
 from sayso_gate.risk import DEFAULT_TIERS, Tier
 from sayso_gate.rulebook import ActionEntry, Route, Rulebook
 from sayso_gate.shell import CommandPattern, Splitter

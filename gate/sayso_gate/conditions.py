@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any, Literal
 
 from sayso_gate.action import Params
-from sayso_gate.lookalikes import retyped
 from sayso_gate.pattern import fixed_part
+from sayso_gate.retyping import retyped
 
 Test = Literal["one_of", "at_least", "at_most", "glob", "under", "like"]
 Quantifier = Literal["all", "any", "none"]

@@ -15,8 +15,8 @@ from functools import cached_property, lru_cache, reduce
 from itertools import pairwise
 from operator import and_, or_
 
-from sayso_gate.lookalikes import retyped
 from sayso_gate.pattern import fixed_part
+from sayso_gate.retyping import retyped
 from sayso_gate.shell import Command, CommandPattern, Words, is_glob, needs_a_shell
 
 # These never run an argument. Any other program is taken for a wrapper.

@@ -35,6 +35,7 @@ def deny(action="pay", **fields):
     [
         (deny(when={"to": "Evil\u00a0Corp"}), "U+00A0 (no-break space)"),
         (deny(when={"to": "pr\u043ed"}), "U+043E"),
+        (deny(when={"to": "g\u0578ogle.com"}), "U+0578"),
         (deny(when={"t\u200bo": "a"}), "U+200B"),
         (deny(when={"to": "prod "}), "ends with a space"),
         (deny("cmd", command="git push \u2014force *"), "U+2014"),
@@ -83,6 +84,7 @@ def test_two_rules_that_cancel_out_are_named():
     "policy",
     [
         deny(when={"to": ["Zo\u00eb", "\u041c\u043e\u0441\u043a\u0432\u0430", "Bob\u2019s"]}),
+        deny(when={"to": ["K\u0131r\u0131m", "\u05e1\u05d5\u05df", "\u30ce\u30fc\u30c8"]}),
         deny(when={"n": {"at_least": 1, "at_most": 1}, "url": {"glob": "https://a/*"}}),
         deny(when={"file": {"under": "docs"}}, command="rm *"),
         deny("d*", risk="low", agent="b*"),
@@ -103,6 +105,8 @@ def test_a_sound_rule_gets_no_warning(policy):
         ({"when": {"to": "Evil\u00a0Corp"}}, ("pay", {"to": "Evil\u00a0Corp"}), "deny"),
         ({"when": {"to": "Evil\u00a0Corp"}}, ("pay", {"to": "Good Corp"}), "allow"),
         ({"when": {"to": "prod"}}, ("pay", {"to": "pr\u043ed\u200b "}), "deny"),
+        ({"when": {"to": "IBM plan"}}, ("pay", {"to": "\u0406\u13f4M p\u04cfa\u0578"}), "deny"),
+        ({"when": {"to": "prod"}}, ("pay", {"to": "pr\u17b4od\ufffc"}), "deny"),
         ({"when": {"t\u200bo": {"glob": "\uff41*"}}}, ("pay", {"to": "ab"}), "deny"),
         ({"command": "r\u200bm *"}, bash("rm a"), "deny"),
         ({"command": "git push \u2013force *"}, bash("git push --force"), "ask"),

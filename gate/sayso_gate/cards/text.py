@@ -1,20 +1,15 @@
 """An agent's text, made safe to look at."""
 
 import json
-import re
 import unicodedata
 from itertools import takewhile
 from operator import eq
 
-from sayso_gate.cards.look_alikes import with_look_alikes_marked
+from sayso_gate.cards.marking import with_look_alikes_marked
+from sayso_gate.characters import BLANK
 
 GUTTER, REMOVED, ADDED = "│ ", "-│ ", "+│ "
 
-# Printable by Unicode's categories, but drawn as nothing; and the mark that starts an escape.
-_UNSEEN = re.compile(
-    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc"
-    "\U0001d159\U000e0100-\U000e01ef⟦]"
-)
 _TOWER = 4
 
 
@@ -28,7 +23,7 @@ def visible(text: str, newline: str = escape("\n")) -> str:
     if text.isascii() and text.isprintable():
         return text
     chars = set(text)
-    table = {ord(c): c if c.isprintable() and not _UNSEEN.match(c) else escape(c) for c in chars}
+    table = {ord(c): c if _stands_for_itself(c) else escape(c) for c in chars}
     table[ord("\n")] = newline
     marks = {ord(c): escape(c) for c in chars if unicodedata.category(c) in ("Mn", "Me")}
     # A tower of accents can paint over the lines around it.
@@ -36,6 +31,10 @@ def visible(text: str, newline: str = escape("\n")) -> str:
         table |= marks
     shown = text.translate(table)
     return shown if text.isascii() else with_look_alikes_marked(shown, escape)
+
+
+def _stands_for_itself(char: str) -> bool:
+    return char.isprintable() and not BLANK.match(char) and char != "⟦"  # which starts an escape
 
 
 def block(text: str, gutter: str = GUTTER) -> str:

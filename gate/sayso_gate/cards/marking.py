@@ -1,14 +1,14 @@
-"""Finds the letters that pass for others, and leaves ordinary text in any script alone."""
+"""Marks the letters that pass for others, and leaves ordinary text in any script alone."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import cache, lru_cache
-from importlib.resources import files
+from functools import lru_cache
 from itertools import islice
 
 import regex
+
+from sayso_gate.characters import DOTLESS_I, ascii_twins
 
 # A text is read through its outline, in which each character stands as one for its sort:
 #   a  a Latin letter          c  a letter of an alphabet akin to Latin    f  of any other
@@ -23,6 +23,7 @@ _SORTS = {
     "c": regex.compile(r"[\p{Cyrillic}\p{Greek}\p{Armenian}\p{Cherokee}\p{Coptic}]"),
     "f": regex.compile(r"(?!\p{Common})[\p{Letter}\p{Nd}]"),
 }
+_SMALL_CAPITAL = re.compile("[\u1d00-\u1d22]")  # Latin ones, which ASCII has no twins of
 _JOINERS = "./@_-:\\%"
 _IN_A_WORD = "[acfmKSWI]"
 # A word of look-alikes, with or without Latin; a word of two alphabets; or a sign inside a name.
@@ -87,35 +88,10 @@ def _sort(char: str) -> str:
             "a" if char.isalpha() else "0" if char.isdigit() else char if char in _JOINERS else " "
         )
     sort = next((sort for sort, script in _SORTS.items() if script.match(char)), " ")
-    if sort in "um" or char not in _look_alikes():
+    if sort in "um" or not (char in ascii_twins() or _SMALL_CAPITAL.match(char)):
         return sort
     if unicodedata.category(char)[0] == "P" or unicodedata.category(char) == "Sm":
         return "P"
     if unicodedata.east_asian_width(char) == "F":
         return "W"
-    return "I" if char == "\u0131" else "K" if sort in "cf" else "S"
-
-
-@cache
-def _look_alikes() -> frozenset[str]:
-    """From Unicode's table of confusables, and its compatibility forms."""
-    # The package's own reader would import urllib.
-    table = json.loads((files("confusable_homoglyphs") / "confusables.json").read_bytes())
-    found = {
-        char
-        for char, others in table.items()
-        for other in others
-        if len(char) == 1 and _passes_for(char, other["c"])
-    }
-    styled = map(chr, (*range(0x2100, 0x2500), *range(0xFF10, 0xFF5B), *range(0x1D400, 0x1D800)))
-    found |= {char for char in styled if _passes_for(char, unicodedata.normalize("NFKC", char))}
-    small_capitals = filter(_SORTS["a"].match, map(chr, range(0x1D00, 0x1D23)))
-    return frozenset(found.union(small_capitals))
-
-
-def _passes_for(char: str, plain: str) -> bool:
-    if char.isascii() or len(plain) != 1 or not plain.isascii():
-        return False
-    is_letter = char.isalpha() or unicodedata.category(char) in ("Nl", "Nd", "So")
-    is_digit = char.isdecimal() and plain.isdigit()
-    return plain in "./@" or is_digit or (is_letter and plain.isalpha())
+    return "I" if char == DOTLESS_I else "K" if sort in "cf" else "S"

@@ -1,20 +1,11 @@
-"""Text that reads as plain ASCII but is not, as when it was pasted from a web page."""
+"""Reads text as the plain ASCII that it looks like, so that a rule is not lost on a paste."""
 
 import re
 import unicodedata
 from functools import lru_cache
 
-# Cyrillic, then Greek, by the Latin letter that each passes for.
-_LETTERS = dict(
-    zip(
-        "\u0430\u0441\u0501\u0435\u04bb\u0456\u0458\u04cf\u043e\u0440\u051b\u0455\u051d\u0445\u0443"
-        "\u0410\u0412\u0421\u0415\u041d\u0406\u0408\u041a\u041c\u041e\u0420\u0405\u0422\u0425\u0423"
-        "\u03b1\u03b9\u03bf\u03c1\u03c5\u03bd"
-        "\u0391\u0392\u0395\u0397\u0399\u039a\u039c\u039d\u039f\u03a1\u03a4\u03a7\u03a5\u0396",
-        "acdehijlopqswxy" + "ABCEHIJKMOPSTXY" + "aiopuv" + "ABEHIKMNOPTXYZ",
-        strict=True,
-    )
-)
+from sayso_gate.characters import BLANK, DOTLESS_I, ascii_twins
+
 _MARKS = {
     **dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-"),
     **dict.fromkeys("\u2014\u2015", "--"),
@@ -22,8 +13,6 @@ _MARKS = {
     **dict.fromkeys("\u201c\u201d", '"'),
     **dict.fromkeys("\u2044\u2215", "/"),
 }
-# These show as nothing, though Unicode files them as letters or marks.
-_BLANK = re.compile("[\u034f\u115f\u1160\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
 _UNUSUAL = re.compile(r"[^ -~\t\n]")
 
 
@@ -37,7 +26,7 @@ def first_lookalike(text: str) -> str | None:
     for word in re.findall(r"\w+(?:\u2019\w+)?|\W", text):
         is_latin = re.search("[A-Za-z]", word)
         for char in _UNUSUAL.findall(word):
-            is_in_place = (char in _LETTERS and not is_latin) or (char == "\u2019" and word != char)
+            is_in_place = word != char if char == "\u2019" else _twin(char) and not is_latin
             if _retyped(char).isascii() and not is_in_place:
                 return str(char)
     return None
@@ -45,10 +34,18 @@ def first_lookalike(text: str) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _retyped(char: str) -> str:
-    if unicodedata.category(char) in ("Cf", "Cc") or _BLANK.match(char):
+    if unicodedata.category(char) in ("Cf", "Cc") or BLANK.match(char):
         return ""
     if char.isspace():
         return " "
     # One character at a time, because normalising a long run of marks takes quadratic time.
     parts = unicodedata.normalize("NFKD", char)
-    return _LETTERS.get(char) or _MARKS.get(char) or (parts if len(parts) <= 3 else char)
+    return _twin(char) or _MARKS.get(char) or (parts if len(parts) <= 3 else char)
+
+
+def _twin(char: str) -> str | None:
+    """The Latin letter that this letter passes for, unless it is just that letter in a style."""
+    if not char.isalpha() or char == DOTLESS_I or unicodedata.normalize("NFKD", char).isascii():
+        return None
+    twin = ascii_twins().get(char, "")
+    return twin if twin.isalpha() else None
