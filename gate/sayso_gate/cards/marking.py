@@ -26,14 +26,19 @@ _SORTS = {
 _SMALL_CAPITAL = re.compile("[\u1d00-\u1d22]")  # Latin ones, which ASCII has no twins of
 _JOINERS = "./@_-:\\%"
 _IN_A_WORD = "[acfmKSWI]"
-# A word of look-alikes, with or without Latin; a word of two alphabets; or a sign inside a name.
+# A word of look-alikes, with or without Latin; a word of two alphabets; a sign inside a name; or
+# another alphabet's word as the last or the first label of a Latin host.
 _SUSPECT = re.compile(
     rf"(?<!{_IN_A_WORD})(?:[am]*+[KSWI][amKSWI]*+(?![cf])"
     rf"|(?=[cfmKSWI]*+a)(?=[afmKSWI]*+c){_IN_A_WORD}++)|(?<=[a0])P(?=[a0])"
+    rf"|(?<=a[a0]\.)[cK]{{2,3}}(?!{_IN_A_WORD})|(?:(?<=@)|(?<=://))[cK]++(?=\.a)"
 )
 # What makes a word part of a host, an address or a path.
 _JOINED_BEFORE = re.compile(r"a0*(?:[./@_]|://)0*$")
 _JOINED_AFTER = re.compile(r"0{0,9}(?:[./@_-]a|(?<=\w{3})[.@][Kc]{3}|(?<=\w{3})[.@]KK)")
+# And of a host or an address alone, since a unit such as kΩ may stand beside a slash.
+_HOST_BEFORE = re.compile(r"[a0](?:[.@]|://)0*$")
+_HOST_AFTER = re.compile(r"0{0,9}[.@]a")
 _EVERYDAY = re.compile("[\u0391-\u03c9\u0410-\u044f]+")  # the Greek and Russian alphabets
 _NEARBY = 40
 
@@ -64,7 +69,8 @@ def _posing(found: re.Match[str], text: str) -> str:
     before = outline[max(start - _NEARBY, 0) : start]
     if "c" in word:
         latin, other = word.count("a"), word.count("c") + word.count("K")
-        if latin >= max(other, 3):
+        is_in_host = _HOST_AFTER.match(outline, stop) or _HOST_BEFORE.search(before[-12:])
+        if latin >= max(other, 3) or not latin or (other < 3 and is_in_host):
             return "cKSW"
         # Shorter ones are units and symbols, such as kΩ and Δt. And \n or %s may lead a word.
         return "a" if other >= 3 and not before.endswith(("\\", "%")) else ""
