@@ -17,6 +17,7 @@ MISTAKEN = "it cannot match as it is written; `saysod check` says why"
 LOOKALIKE = "it matches once look-alike characters are retyped"
 NOT_PLAIN = "the ask holds no plain command to match"
 RESPELT = "this may be another spelling of its command"
+OTHER_INPUT = "the command has variables or input, which may tell it what to run"
 
 
 class Doubt(NamedTuple):
@@ -94,6 +95,7 @@ class _Commands:
         self._commands = commands or ()
         self.count = len(self._commands) or 1
         self._with_globs = {n for n, c in enumerate(self._commands) if c.first_glob < len(c.words)}
+        self._with_input = {n for n, c in enumerate(self._commands) if c.has_other_input}
         self._holding: dict[tuple[int, str], set[int]] = defaultdict(set)
         for number, command in enumerate(self._commands):
             for word in enumerate(command.words):
@@ -113,9 +115,13 @@ class _Commands:
             return
         likely = min(map(self._holding.__getitem__, pattern.literals), key=len, default=everything)
         resembling = self._respellings.of(pattern) if loosely else 0
-        for number in everything if resembling else self._with_globs.union(likely):
+        for number in (
+            everything if resembling else self._with_globs.union(self._with_input, likely)
+        ):
             holds = pattern.matches(self._commands[number])
             if holds is not False:
                 yield number, holds or NOT_PLAIN
             elif resembling >> number & 1:
                 yield number, RESPELT
+            elif loosely and number in self._with_input:
+                yield number, OTHER_INPUT

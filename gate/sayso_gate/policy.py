@@ -33,6 +33,11 @@ class Policy:
         """Whether it tests this param, or something inside it."""
         return bool(self.digest) or any(each.path[: len(path)] == path for each in self.when)
 
+    def lists_values_of(self, *path: str) -> bool:
+        """Whether it holds only for values of this param, or of a part of it, that it names."""
+        tests = {each.test for each in self.when if each.path[: len(path)] == path}
+        return bool(self.digest) or "one_of" in tests
+
     def beats(self, other: "Policy") -> bool:
         return self._is_within(other) and not other._is_within(self)
 

@@ -96,7 +96,7 @@ class Respellings:
         readers = 0  # the later commands that may run what they are piped
         for number, command in reversed(list(enumerate(commands))):
             bit = 1 << number
-            if command.is_too_long or command.has_other_input:
+            if command.is_too_long:
                 self._unreadable |= bit
                 continue
             words = tuple(map(_folded, command.words))

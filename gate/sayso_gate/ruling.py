@@ -9,7 +9,7 @@ from itertools import chain
 from sayso_gate.action import Action
 from sayso_gate.conditions import Condition
 from sayso_gate.kinds import kind_of
-from sayso_gate.matching import Doubt, Matches, matches_by_command
+from sayso_gate.matching import OTHER_INPUT, Doubt, Matches, matches_by_command
 from sayso_gate.policy import Disposition, Policy
 from sayso_gate.shell import Splitter
 from sayso_gate.target import Target
@@ -35,10 +35,8 @@ def rule_on(
     """A shell line gets the strictest of the rulings on its commands."""
     if not selected:
         return _NO_RULE
-    shortfall = kind_of(action).why_allow_falls_short
     return strictest(
-        _weigh(found, lambda rule: shortfall(action, rule, targets))
-        for found in matches_by_command(selected, action, split)
+        _weigh(found, action, targets) for found in matches_by_command(selected, action, split)
     )
 
 
@@ -46,7 +44,7 @@ def strictest(rulings: Iterable[Ruling]) -> Ruling:
     return max(rulings, key=lambda ruling: _STRICTNESS.index(ruling.then))
 
 
-def _weigh(found: Matches, shortfall: Callable[[Policy], str | None]) -> Ruling:
+def _weigh(found: Matches, action: Action, targets: Mapping[str, Target]) -> Ruling:
     def ask(why: str) -> Ruling:
         return Ruling(Disposition.ASK, why, "", *found)
 
@@ -59,13 +57,17 @@ def _weigh(found: Matches, shortfall: Callable[[Policy], str | None]) -> Ruling:
     if _first_standing(others, side, Policy.beats):
         return ask("the unbeaten rules disagree")
     if winner.then is Disposition.ALLOW:
-        reasons = [shortfall(rule) for rule in side]
+        kind = kind_of(action)
+        reasons = [kind.why_allow_falls_short(action, rule, targets) for rule in side]
         if why := next(filter(None, reasons), None):
             side = [rule for rule, reason in zip(side, reasons, strict=True) if not reason]
             if not side or _first_standing(others, side, Policy.beats):
                 return ask(why)
             winner = _an_unbeaten(side)
-        if rule := _first_standing([each.rule for each in found.doubtful], side, Policy.settles):
+        # Input that the operator has spelt out hides no other command.
+        is_listed = any(kind.lists_other_input(action, rule) for rule in side)
+        doubtful = [rule for rule, why in found.doubtful if not (is_listed and why == OTHER_INPUT)]
+        if rule := _first_standing(doubtful, side, Policy.settles):
             return ask(f"{rule.name} may apply")
     return Ruling(winner.then, f"{winner.name} wins", winner.name, *found)
 

@@ -54,6 +54,25 @@ def test_an_allow_covers_more_only_where_it_tests_it(when, changes):
     assert ruling(*cmd("git", "status", **changes | {"env": {"LD_PRELOAD": "x"}})) == "ask"
 
 
+@pytest.mark.parametrize(
+    ("when", "ask", "expected"),
+    [
+        ({"env.TZ": "UTC"}, cmd("git", "log", env={"TZ": "UTC"}), "allow"),
+        ({"stdin.text": "a"}, cmd("wc", "-c", stdin={"text": "a"}), "allow"),
+        ({"stdin.terminal": True}, cmd("git", "log", **TERMINAL), "allow"),
+        ({"stdin.terminal": True}, cmd("git", "-C", ".", "push", **TERMINAL), "ask"),
+        ({"stdin.terminal": True}, cmd("xargs", "git", **TERMINAL), "ask"),
+        ({"stdin.terminal": True}, cmd("sh", **TERMINAL), "ask"),
+        ({"stdin.text": {"glob": "*"}}, cmd("python3", stdin={"text": "a"}), "ask"),
+        ({"env.A": {"glob": "*"}}, cmd("git", "p", env={"A": "b"}), "ask"),
+        ({"env.TZ": "UTC"}, cmd("git", "p", env={"TZ": "UTC", "A": "b"}), "ask"),
+    ],
+)
+def test_input_that_an_allow_spells_out_is_not_taken_for_a_denied_command(when, ask, expected):
+    denied = rule("deny", "cmd", command=["rm *", "git push *"])
+    assert judge(rule("allow", "cmd", command="*", when=when) + denied)(*ask) == expected
+
+
 def test_a_digest_or_an_allow_for_every_command_covers_variables_too():
     ask = cmd("git", "status", env={"A": "b"})
     assert judge(rule("allow", "cmd", digest=Action.of(*ask).digest))(*ask) == "allow"

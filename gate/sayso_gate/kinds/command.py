@@ -89,6 +89,9 @@ class CommandKind(RequestKind):
     ) -> str | None:
         return command_rules.why_allow_falls_short(action.params, allow)
 
+    def lists_other_input(self, action: Action, allow: Policy) -> bool:
+        return command_rules.lists_other_input(action.params, allow)
+
     def denial_subject(self, action: Action) -> str:
         match action.params:
             case {"program": str(program)} | {"argv": [str(program), *_]}:

@@ -16,8 +16,8 @@ def commands(params: Params) -> list[Command] | None:
     argv, program = params["argv"], params.get("program", "")
     if not (isinstance(argv, list) and argv and {*map(type, argv), type(program)} == {str}):
         return None
-    has_other_input = any(_other_inputs(params))
-    return [Command(tuple(argv), program[-4096:], has_other_input=has_other_input)]
+    is_piped, has_other_input = "stdin" in params, any(_other_inputs(params))
+    return [Command(tuple(argv), program[-4096:], is_piped, has_other_input)]
 
 
 def why_allow_falls_short(params: Params, allow: Policy) -> str | None:
@@ -32,6 +32,10 @@ def why_allow_falls_short(params: Params, allow: Policy) -> str | None:
     if allow.command and is_for_some and not allow.tests("program"):
         return _why_another_program(params, allow.name, allow.command.words[0])
     return None
+
+
+def lists_other_input(params: Params, allow: Policy) -> bool:
+    return all(allow.lists_values_of(*path) for path in _other_inputs(params))
 
 
 def _other_inputs(params: Params) -> Iterator[tuple[str, ...]]:

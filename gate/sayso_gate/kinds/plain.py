@@ -55,6 +55,10 @@ class RequestKind:
         """Why this rule, though it matches, is too broad to spare a person the question."""
         return None
 
+    def lists_other_input(self, action: Action, allow: Policy) -> bool:
+        """Whether the rule names all that a command is given besides its words."""
+        return False
+
     def denial_subject(self, action: Action) -> str:
         """What a run of denials is counted against."""
         return action.name.lower()
