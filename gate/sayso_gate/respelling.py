@@ -34,6 +34,8 @@ _SHELL_WORD = re.compile(r"[^\s;&|<>()]+")
 _WILDCARD = re.compile(r"[*?\[\]{}]")
 _ASSIGNMENT = re.compile(r"(?<![\w.-])[\w.]+=")
 _SETTING = re.compile(r"\w\.[\w-]+=")
+_FILE = re.compile(r"[./*?\[]")  # in a pattern's word
+_ANY_FILE = "\0"  # a command holds this if it names files that cannot be told from its words
 _END = 3  # so many characters at each end of a command's glob are compared
 
 
@@ -73,12 +75,13 @@ class _Reading:
 
     def _holding(self, wanted: str) -> int:
         name = wanted.partition("=")[0].lstrip("-")
+        unseen = self.words.get(_ANY_FILE, 0) if _FILE.search(wanted) and wanted[0] != "-" else 0
         if is_glob(wanted):
-            return self.words.like(wanted) | self.words.like(posixpath.normpath(wanted))
+            return unseen | self.words.like(wanted) | self.words.like(posixpath.normpath(wanted))
         if not (wanted.startswith("-") and name):
             name = _last_part(wanted)
             shortened = _shortenings(name) if name.isalpha() else ()
-            return self.words.like(name) | self.words.any_of([f"*/{name}", *shortened])
+            return unseen | self.words.like(name) | self.words.any_of([f"*/{name}", *shortened])
         as_long = self.words.any_of(f"--{start}" for start in _shortenings(name))
         letters = name[0] if wanted.startswith("--") else name
         # `--force` may be `-f`, and `-rf` may be `-f -R` or `--recursive --force`.
@@ -176,6 +179,8 @@ def _tokens(arguments: Sequence[str]) -> set[str]:
 def _globs(words: Iterable[str]) -> Iterator[str]:
     """Each glob as just its two ends, such as `pu*h`, which a look-up can find."""
     for word in words:
+        if (is_glob(word) and "://" not in word) or _last_part(word) == "..":
+            yield _ANY_FILE
         start, *rest = _WILDCARD.split(word.rpartition("/")[2])
         if rest and (start or rest[-1]):
             yield f"{start[:_END]}*{rest[-1][-_END:]}"
