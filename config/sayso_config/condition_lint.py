@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import PurePath
-from typing import Any, NamedTuple, get_args, get_origin
+from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 from sayso.hook.hosts import HOSTS
 from sayso_config.schema import PolicyConfig
@@ -50,10 +51,24 @@ def _wrong_type(condition: Condition, types: Mapping[str, Any]) -> str | None:
     if name not in types:
         hint = f'; a tool\'s own arguments are tested as "input.{name}"' if "input" in types else ""
         return f"the only params are {', '.join(types)}{hint}" if types else None
-    if types[name] is dict:
-        return None if inner else f'it is a table, so name a key, as in "{name}.KEY"'
-    is_list = get_origin(types[name]) is list
-    item = get_args(types[name])[0] if is_list else types[name]
+    wanted = types[name]
+    if wanted is dict or isinstance(wanted, Mapping) or get_origin(wanted) is dict:
+        if not inner:
+            return f'it is a table, so name a key, as in "{name}.KEY"'
+        if wanted is dict:
+            return None
+        keys = wanted if isinstance(wanted, Mapping) else {inner[0]: get_args(wanted)[1]}
+        if inner[0] not in keys:
+            return f"the only keys of `{name}` are {', '.join(keys)}"
+        return _wrong_type(replace(condition, path=tuple(inner)), keys)
+    return _wrong_test(condition, wanted)
+
+
+def _wrong_test(condition: Condition, wanted: Any) -> str | None:
+    """For a param that is not a table."""
+    name, *inner = condition.path
+    is_list = get_origin(wanted) is list
+    item = get_args(wanted)[0] if is_list else wanted
     if get_origin(item) is dict:
         return "it is a list of tables, which no test takes"
     if inner:
@@ -62,9 +77,10 @@ def _wrong_type(condition: Condition, types: Mapping[str, Any]) -> str | None:
         return "it is a list, so put all_, any_ or none_ before the test"
     if condition.of_list and not is_list:
         return f"it is not a list, so remove {condition.of_list}_"
-    if (str if item is PurePath else item) not in condition.types:
-        return f"it is {'true or false' if item is bool else 'text'}, and the test is not for that"
-    return None
+    if item == Literal[True]:
+        is_for_true = any(value is True for value in condition.values)
+        return None if is_for_true else "it is either true or left out, so test for true"
+    return None if str in condition.types else "it is text, and the test is not for that"
 
 
 def _wrong_values(condition: Condition, param_type: object) -> Iterator[Mistake]:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from pathlib import PurePath
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError, ValidationInfo, model_validator
 
@@ -69,10 +69,10 @@ class CommandKind(RequestKind):
         "cwd": PurePath,
         "user": str,
         "run_as": str,
-        "env": dict,
+        "env": dict[str, str],
         "files": list[dict[str, object]],
-        "stdin": dict,
-        "empty_cwd": bool,
+        "stdin": {"text": str, "terminal": Literal[True]},
+        "empty_cwd": Literal[True],
     }
     omits_unused_params = True
 

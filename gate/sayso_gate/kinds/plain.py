@@ -28,7 +28,8 @@ class RequestKind:
     names = "*"  # the actions of this kind, as a pattern
     can_be_edited = True
     yields_token = True
-    # Where every ask has the same params: each one's type. `PurePath` is text of an absolute path.
+    # Where every ask has the same params: each one's type. `PurePath` is text of an absolute path,
+    # and a mapping lists the keys of a table.
     param_types: ClassVar[Mapping[str, object]] = {}
     # Whether a missing param is just unused, so that an allow which tests it simply does not hold.
     omits_unused_params = False
