@@ -115,9 +115,8 @@ class _Commands:
             return
         likely = min(map(self._holding.__getitem__, pattern.literals), key=len, default=everything)
         resembling = self._respellings.of(pattern) if loosely else 0
-        for number in (
-            everything if resembling else self._with_globs.union(self._with_input, likely)
-        ):
+        candidates = everything if resembling else self._with_globs.union(self._with_input, likely)
+        for number in candidates:
             holds = pattern.matches(self._commands[number])
             if holds is not False:
                 yield number, holds or NOT_PLAIN
