@@ -13,9 +13,9 @@ from urllib.parse import quote
 
 import aiohttp
 
-from sayso.tls import TlsFailure, tls_failure
+from sayso.tls import tls_failure
 from sayso_adapters.network.answers import json_of
-from sayso_adapters.network.failures import never_connected
+from sayso_adapters.network.failures import CallFailed, never_connected
 
 Json = dict[str, Any]
 
@@ -30,21 +30,8 @@ _CAUSES = {
 }
 
 
-class HomeAssistantError(Exception):
+class HomeAssistantError(CallFailed):
     """Safe to log and to show: it holds nothing that Home Assistant wrote."""
-
-    def __init__(
-        self,
-        why: str,
-        status: int | None = None,
-        *,
-        never_left: bool = False,
-        tls: TlsFailure | None = None,
-    ) -> None:
-        super().__init__(why)
-        self.status = status
-        self.never_left = never_left
-        self.tls = tls
 
 
 class BadToken(HomeAssistantError):

@@ -9,9 +9,9 @@ from weakref import WeakValueDictionary
 
 import aiohttp
 
-from sayso.tls import TlsFailure, tls_failure
+from sayso.tls import tls_failure
 from sayso_adapters.network.answers import json_of
-from sayso_adapters.network.failures import never_connected
+from sayso_adapters.network.failures import CallFailed, never_connected
 
 Json = dict[str, Any]
 
@@ -28,19 +28,8 @@ _LOCKS: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary
 _LOCK_SECONDS = 1  # a call that hangs must not hold up the rest
 
 
-class NtfyError(Exception):
-    def __init__(
-        self,
-        why: str,
-        status: int | None = None,
-        *,
-        never_left: bool = False,
-        tls: TlsFailure | None = None,
-    ) -> None:
-        super().__init__(why)
-        self.status = status
-        self.never_left = never_left
-        self.tls = tls
+class NtfyError(CallFailed):
+    pass
 
 
 class BadToken(NtfyError):
