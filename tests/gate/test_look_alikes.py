@@ -17,6 +17,7 @@ from tests.gate.test_card import COMMAND, card_text
         ("paypal.coм", "м"),
         ("paypal.сом/login", "сом"),
         ("vк.com", "к"),
+        ("ssh 1О.0.0.1", "О"),
         ("bob@ex.nет", "ет"),
         ("https://т.me/a", "т"),
         ("bob@вк.com", "вк"),

@@ -39,6 +39,7 @@ _JOINED_AFTER = re.compile(r"0{0,9}(?:[./@_-]a|(?<=\w{3})[.@][Kc]{3}|(?<=\w{3})[
 # And of a host or an address alone, since a unit such as kΩ may stand beside a slash.
 _HOST_BEFORE = re.compile(r"[a0](?:[.@]|://)0*$")
 _HOST_AFTER = re.compile(r"0{0,9}[.@]a")
+_IP_ADDRESS = re.compile(r"(?:[0KW]{1,3}\.){3}[0KW]")
 _EVERYDAY = re.compile("[\u0391-\u03c9\u0410-\u044f]+")  # the Greek and Russian alphabets
 _NEARBY = 40
 
@@ -76,7 +77,8 @@ def _posing(found: re.Match[str], text: str) -> str:
         return "a" if other >= 3 and not before.endswith(("\\", "%")) else ""
     if _JOINED_AFTER.match(outline, stop) or _JOINED_BEFORE.search(before[-12:]):
         return "KSWIP"
-    if "a" in word or "S" in word or word == "P":
+    around = outline[max(start - 12, 0) : stop + 12]
+    if "a" in word or "S" in word or word == "P" or ("0" in around and _IP_ADDRESS.search(around)):
         return "KSWP"
     # The whole word is made of look-alikes. So are some words of Russian, Greek and Japanese.
     nearby = before + outline[stop : stop + _NEARBY]
