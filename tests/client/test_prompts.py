@@ -92,6 +92,8 @@ def test_a_request_that_changed_since_the_look_needs_another(gate, action, chang
     change(gate, id)
     for words in (["approve", id], stale):
         assert gate.sayso(*words, stdin="y\n", approver="owner").returncode == 77
+    for words in (["approve"], ["batch", "approve"]):
+        assert "it has changed" in gate.sayso(*words, stdin="y\n", approver="owner").stderr
     assert "owner" not in gate.get(id)["approvals"]
     assert gate.sayso(*shown_command(gate, id), approver="owner").returncode == 0
     assert gate.get(id)["status"] == "approved"

@@ -75,11 +75,18 @@ def _show_for_approval(
         raise Undecided("not_confirmed", "Nothing was approved.")
 
 
+def _needs_a_terminal(request: Json) -> bool:
+    """A y from a pipe was written before this card, maybe for the request as it was asked."""
+    return bool(request["edited"] or request["risk_raised"]) and not os.isatty(0)
+
+
 def _choose(console: Console, client: Client) -> Json:
     # Even a lone request needs a yes: an agent may have swapped it since the approver last looked.
     request = None
     for request in client.pending():
-        if console.confirm(f"Approve {request['id']}?", *card_lines(request)):
+        if _needs_a_terminal(request):
+            console.say(_left_out_line(request))
+        elif console.confirm(f"Approve {request['id']}?", *card_lines(request)):
             return request
     if request is None:
         raise Undecided("nothing_pending", "Nothing is pending.")
@@ -109,7 +116,8 @@ def batch(console: Console, verdict: str, agent: str | None, note: str | None) -
     for each in client.pending():
         if agent not in (None, each["requester"]):
             continue
-        if verdict == "deny" or "batch" in each["card"]["choices"]:
+        can_approve = "batch" in each["card"]["choices"] and not _needs_a_terminal(each)
+        if verdict == "deny" or can_approve:
             shown.append(each)
         else:
             left_out.append(_left_out_line(each))
@@ -133,6 +141,8 @@ def batch(console: Console, verdict: str, agent: str | None, note: str | None) -
 def _left_out_line(request: Json) -> str:
     is_theirs = "approve" in request["card"]["choices"]
     why = "it needs an answer of its own" if is_theirs else "you may not approve it"
+    if is_theirs and _needs_a_terminal(request):
+        why = "it has changed since it was asked"
     return f"Left out, since {why}: {request['id']} ({request['risk']} risk)"
 
 
