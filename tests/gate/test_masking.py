@@ -35,6 +35,24 @@ GITHUB_TOKEN_2=«abcdef»
 API_KEY_PROD="«abcdef»"
 DB_PASSWORD='«Tr0ub4dor&3»'
 PASSWORD=«123456»
+DB_PASSWORD=«x7#Kq&9vT2^mLp4s»
+  password: «&4gH(k2,Zr9!wQ1e»
+SECRET_KEY = '«k3(9z&qpa_1m!x7@0d)w%2v#b8^n4e=5t»'
+DB_PASSWORD='«$q8Wn2;Lx5>r7Tb!»' ./migrate
+define('DB_PASSWORD', '«hunter2»');
+sqlcmd -S db -U sa -P «Hunter2!»
+zip -r -P «hunter2» a.zip a
+ldapsearch -x -w «hunter2»
+gh secret set DEPLOY --body «hunter2»
+API_KEY=«a1B2c3D4e5F6»;cleanup
+API_KEY=«a1B2c3D4e5F6»;./x1
+API_KEY=«a1B2c3D4e5F6»&&x1
+API_KEY=«a1B2c3D4e5F6»|sh
+API_KEY=«a1B2c3D4e5F6»;$X1
+API_KEY=«a1B2c3D4e5F6»>x1.db
+API_KEY=«a1B2c3D4e5F6»;{{rm,-r,x1}}
+API_KEY=«a1B2c3D4e5F6»;x1 --all
+https://api.example/v1?api_key=«a1B2c3D4e5F6»&n=2
 ADMIN_PASSWORD_HASH='«$2b$12${token(20)}/{token(20)}.x»'
 password = «hunter2»
 password: «letmein»
@@ -120,6 +138,9 @@ TOKEN=evil.example.com
 TOKEN=10.0.0.7:8080
 TOKEN=ana@evil.example
 TOKEN=$OTHER
+TOKEN=a1B2c3D4e5F6@evil.example
+TOKEN="a1B2c3D4e5F6$(x1)"
+token = sha256(x1*y2+z3)
 TOKEN="${OTHER}"
 TOKEN=`cleanup`
 PASSWORD=--force
@@ -139,6 +160,7 @@ if password != expected:
 token => token.value
 sorted(rows, key=len)
 max_tokens=4096
+nextSyncToken=CPDAlvWDx70CEPDAlvWD
 TOKEN_URL=auth
 PASSWORD_FILE=pw1234
 PRIMARY_KEY=customer
@@ -164,6 +186,13 @@ def test_a_secret_is_masked_and_nothing_beside_it(marked):
     before, secret, after = marked.replace("»", "«").split("«")
     assert masked(before + secret + after) == f"{before}[masked]{after}"
     assert masked(f"{before}[masked]{after}") == f"{before}[masked]{after}"
+
+
+@pytest.mark.parametrize("line", ["DB_PASSWORD={}", "  password: {}", "SECRET_KEY = '{}'"])
+def test_nearly_all_that_a_password_manager_makes_is_masked_whole(line):
+    dice, signs = random.Random(2), string.ascii_letters + string.digits + "!@#$%^&*"
+    lines = [line.format("".join(dice.choices(signs, k=20))) for _ in range(200)]
+    assert sum(masked(each) == line.format("[masked]") for each in lines) >= 190
 
 
 @pytest.mark.parametrize("text", NO_SECRETS)

@@ -23,7 +23,7 @@ _ODD_PASSWORD = re.compile(r"(?=\S{0,200}\d)(?![/~]|\./|\w{1,20}://)\S{6,200}")
 _PATH_KEY = re.compile(r"(?i:paths?|files?|file_?name|dest|destination|target|ur[il]|^name|^to)$")
 _TEXT_KEY = re.compile(
     r"(?i:contents?|(?<!con)text|str(?:ing)?|data|body|new_source|edit|patch|diff|lines|value"
-    r"|search|replace(?:ment)?|old|new|b(?:ase)?64)$"
+    r"|search|replace(?:ment)?|old|new|code|b(?:ase)?64)$"
 )
 
 
@@ -47,7 +47,7 @@ class Eraser:
         if value is None:
             return None
         if isinstance(value, str):
-            if is_in_file and _TEXT_KEY.search(context.name[-20:]):
+            if _is_file_name(context.name) or (is_in_file and _TEXT_KEY.search(context.name[-20:])):
                 return self.whole(value)
             if label_of(context.name) is Label.PASSWORD and _ODD_PASSWORD.fullmatch(value):
                 self._remember(value)
@@ -103,6 +103,11 @@ class Eraser:
 
 def _is_plain_key(key: str) -> bool:
     return len(key) < 16 and key.isidentifier()
+
+
+def _is_file_name(key: str) -> bool:
+    """As in {".env": TEXT}. A dot alone would also take in a setting such as `sort.key`."""
+    return (key.startswith(".") or "/" in key) and is_credential(key)
 
 
 @lru_cache(maxsize=1024)

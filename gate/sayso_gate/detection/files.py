@@ -10,6 +10,7 @@ _LONGEST_PATH = 4096
 _CREDENTIAL = regex.compile(
     r"(?:^|/)(?:\.env(?:rc|[._-][^/]*)?|[._]netrc|\.(?:npmrc|pypirc|pgpass|git-credentials|htpasswd"
     r"|my\.cnf|s3cfg|vault-token|dockercfg|mcp\.json|git/config|dev\.vars)|kubeconfig"
+    r"|gh/hosts\.yml|rclone\.conf"
     r"|etc/g?shadow|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*|(?:service[_-]account|client_secret)[^/]*\.json"
     r"|\.?(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|ini|txt|xml|properties))?)$"
     r"|\.(?:env|pem|key|p12|pfx|p8|ppk|jks|keystore|tfstate|tfvars|tfvars\.json)$"
@@ -38,10 +39,16 @@ _PRINTED = regex.compile(
     r"""(?:\b(?:echo|printf)\ |<<<)(?P<text>(?:"(?:[^"\\]++|\\.){0,999}+"?|'[^']*+'?"""
     r"""|[^\n;&|<>"']++){1,999}+)(?P<after>(?:[>|][^\n;&]{0,500}+)?)"""
 )
+# Commands in brackets, whose output goes to one place.
+_GROUP = regex.compile(
+    r"(?:^|[\s;&])(?:\{\s|\()(?P<body>[^(){}]*+)[)}](?P<after>\ ?[>|][^\n;&]{0,500}+)"
+)
 _EDITED = regex.compile(
     r"""\bsed\ -i\S{0,9}+\ (?:(?:-\w|'')\ ){0,3}(?P<text>'[^'\n]*+'|"[^"\n]*+")"""
     r"(?P<after>[^\n;&|]{0,500}+)"
 )
+_COMPUTED = regex.compile(r"\$\(|`")
+_HAS_A_VALUE = regex.compile(r"""=["']?\w""")
 _TAKES_A_SECRET = regex.compile(
     r"--(?:password-stdin|with-token|passphrase-fd)|\b(?:chpasswd|passwd|sudo\ -S|secrets?\ set)\b"
 )
@@ -75,11 +82,21 @@ def credential_text_in(text: str) -> Iterator[Span]:
             if _receives_a_secret(f"{found['before']} {found['after']}"):
                 yield found.span("text")
     if ">" in text or "|" in text or "<<<" in text:
+        for group in _GROUP.finditer(text):
+            if _receives_a_secret(group["after"]):
+                for found in _PRINTED.finditer(text, *group.span("body")):
+                    yield from _printed(found)
         for found in _PRINTED.finditer(text):
             before = text[max(found.start() - 200, 0) : found.start()] * found[0].startswith("<")
-            is_computed = "$(" in found["text"] or "`" in found["text"]
-            if not is_computed and _receives_a_secret(before.rpartition("\n")[2] + found["after"]):
-                yield found.start("text"), found.start("text") + len(found["text"].rstrip())
+            if _receives_a_secret(before.rpartition("\n")[2] + found["after"]):
+                yield from _printed(found)
+
+
+def _printed(found: regex.Match[str]) -> Iterator[Span]:
+    """The text up to its first command, which stays readable."""
+    text, *commands = _COMPUTED.split(found["text"], 1)
+    if not commands or _HAS_A_VALUE.search(text):
+        yield found.start("text"), found.start("text") + len(text.rstrip().removesuffix(")"))
 
 
 def _receives_a_secret(command: str) -> bool:

@@ -37,7 +37,7 @@ _ABOUT = re.compile(
     r"|at|env|var|header|field|prefix|pattern|policy|prompt|label|command|cmd|script|query|sql"
     r"|table|database|region|scope|version|enabled|required|stdin|helper|provider)s?$"
     r"|(?:^|_)(?:primary|foreign|sort|partition|cache|public|publishable|object|s|row|issue"
-    r"|project|idempotency|hot|page|next|continuation|max|min|first|second|last|no|with)"
+    r"|project|idempotency|hot|page|next|sync|continuation|max|min|first|second|last|no|with)"
     r"_(?:key|token|pass|password)s?$"
 )
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import regex
 
 from sayso_gate.detection.names import LONGEST_NAME, STEMS, Label, label_of
-from sayso_gate.detection.values import is_secret, looks_generated
+from sayso_gate.detection.values import is_random_with_signs, is_secret, looks_generated
 
 Span = tuple[int, int]
 
@@ -41,6 +41,13 @@ _SPACED = regex.compile(
     r"|(?<=login\ \S{1,100}\s{1,9}|set\ )(?P<name>password|aws_\w{1,40}+)\ "
     r"""|(?P<name>(?i:password))\ (?=')|<(?P<name>\w{1,100}+)>(?=[^<\s]{1,200}+</))"""
 )
+# A name and its value as the arguments of a call.
+_PAIRED = regex.compile(
+    r"""\b(?i:define|set_?env|setProperty|setdefault)\(\ ?["'](?P<name>[\w.-]{1,100}+)["'],\ ?"""
+    r"""(?=["'])"""
+)
+# In a file of settings, a value without quotes runs to the end of its line, signs and all.
+_REST_OF_LINE = regex.compile(r"[^\s\\]{12,200}+(?=\r?$|\\n)", regex.MULTILINE)
 _VALUE_AT = regex.compile(_VALUE)
 _WHOLE_VALUE = regex.compile(rf"\s{{0,9}}(?:{_SCHEME})?(?P<value>[^\n]{{1,8192}}+)\n?")
 _LINE_END = regex.compile(r"""[ \t]{0,40}(?:$|\#|\r|\\n|["'])""", regex.MULTILINE)
@@ -58,7 +65,9 @@ _IDENTIFIED = regex.compile(rf"(?i:identified\ (?:with\ \w{{1,40}}\ )?by\ )(?=['
 _PASSWORD_OPTION = regex.compile(
     rf"\b(?:(?:mysql\w{{0,9}}|mariadb[\w-]{{0,9}})\b{_SAME_COMMAND}\ -p|sshpass\ -p\ ?"
     rf"|(?:(?:docker|podman|helm|az|oc)\ (?:registry\ )?login|mongo\w{{0,9}})\b{_SAME_COMMAND}"
-    rf"\ -p\ |redis-cli\b{_SAME_COMMAND}\ -a\ |openssl\b{_SAME_COMMAND}\ pass:){_VALUE}"
+    rf"\ -p\ |redis-cli\b{_SAME_COMMAND}\ -a\ |openssl\b{_SAME_COMMAND}\ pass:"
+    rf"|(?:sqlcmd|(?:un)?zip)\b{_SAME_COMMAND}\ -P\ |ldap[a-z]{{3,6}}\b{_SAME_COMMAND}\ -w\ "
+    rf"|gh\ secret\ set\b{_SAME_COMMAND}\ (?:-b|--body)\ ){_VALUE}"
 )
 _HTTP_COMMAND = regex.compile(
     r"\b(?:curl|https?|xh)\ (?:[^\n;&|]++|(?<=\\)\n|(?<=\S)&(?=\w)){1,99}+"
@@ -158,12 +167,16 @@ def merged(spans: list[Span]) -> list[Span]:
 
 def _named(text: str) -> Iterator[Span]:
     run = set(_RUN.findall(text)) if "$" in text else set()
-    for pattern in (_ASSIGNMENT, _SPACED):
+    for pattern in (_ASSIGNMENT, _SPACED, _PAIRED):
         # A value that is no secret may hold one, but is not read again for every name in it.
         allowance, done = 3 * len(text), 0
         for named in pattern.finditer(text):
             label = _label(named)
             if not label or named["name"] in run or named.start() < done:
+                continue
+            if (rest := _REST_OF_LINE.match(text, named.end())) and is_random_with_signs(rest[0]):
+                done = rest.end()
+                yield rest.start(), rest.start() + len(rest[0].rstrip(";,&|"))
                 continue
             if not (given := _VALUE_AT.match(text, named.end())):
                 continue
@@ -255,7 +268,7 @@ _FINDERS: list[tuple[Callable[[str], Iterator[Span]], tuple[str, ...]]] = [
     (_placed(_URL_TOKEN, Label.KEY), ("://",)),
     (_placed(_URL_PASSWORD, Label.TOKEN), ("://",)),
     (_http_logins, ("curl ", "http ", "https ", "xh ")),
-    (_placed(_PASSWORD_OPTION, Label.PASSWORD), (" -p", " -a ", " pass:")),
+    (_placed(_PASSWORD_OPTION, Label.PASSWORD), (" -p", " -a ", " pass:", " -w ", "secret set")),
     (_placed(_IDENTIFIED, Label.PASSWORD), ("identified ",)),
 ]
 # For a short text, one search is quicker than a test for each hint.

@@ -44,6 +44,14 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{16,}=*")
 _FOLDER = re.compile(r"(?:^|/)(?:[A-Z]?[a-z]{3,}\d*|[a-z]+(?:[_-][a-z0-9]+)+)(?=/|$)")
 _PHRASE = re.compile(r"(?:[^\W_][\w!?#%^@+,']*+ ?)++")
 _RUN = re.compile(r"[A-Za-z0-9]{6,}")
+_WITH_SIGNS = re.compile(r"(?=.*[!#$%^&*@;<>?|])[!-~]{12,200}")
+_CHANGE = re.compile(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])|[a-z](?=[A-Z])|[A-Z](?=[a-z][A-Z\d])")
+# Chance seldom makes one of these.
+_READABLE = re.compile(
+    r"""["'`\\]|\$[({]|\$[A-Z_]{3,}\b|://|^[/~]|\./|^--|[a-z]{3}/|/[a-z]{3}|\.[a-z]{2,}\b"""
+    r"|^[\w.]+[(\[].*[)\]][;,]?$|&&|\|\|"  # a call, or a list of commands
+    r"|[;|<>][/~$*.]|&[/~.]|&\$\w+$|[;&|<>](?:[A-Z]?[a-z_]{3,}\d*(?:$|[;&|<>=,])|\w+=\w*$)"
+)
 
 
 def is_secret(value: str, label: Label) -> bool:
@@ -54,6 +62,8 @@ def is_secret(value: str, label: Label) -> bool:
         return True
     if " " in value:
         return label is Label.PASSWORD and _is_passphrase(value)
+    if is_random_with_signs(value):
+        return True
     if _CODE.search(value) or _COMMANDS.fullmatch(value) or _is_location(value):
         return False
     if _OPERATOR.search(value) and not _has_inert_operators(value):
@@ -68,6 +78,16 @@ def looks_generated(value: str) -> bool:
     return any(
         not (run.isalpha() or run.isdigit()) or _changes_case_often(run)
         for run in _RUN.findall(value)
+    )
+
+
+def is_random_with_signs(value: str) -> bool:
+    """As a password manager makes them. Its signs would otherwise pass for a shell's."""
+    return (
+        bool(_WITH_SIGNS.fullmatch(value))
+        and len(_CHANGE.findall(value)) >= max(3, len(value) // 16)
+        and not _READABLE.search(value)
+        and not any(map(_COMMANDS.fullmatch, re.findall(r"(?:^|[;&|({])([\w.]+)", value)))
     )
 
 
