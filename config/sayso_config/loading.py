@@ -45,10 +45,10 @@ def read(path: Path) -> str:
 def parse_as(schema: type[Config], text: str, path: Path) -> Config:
     try:
         config = schema.model_validate(tomllib.loads(text))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ConfigError(f"{path}: this is not valid TOML: {error}{_odd(text, error)}") from None
     except ValidationError as error:
         problems = [_explain(schema, details) for details in error.errors(include_input=False)]
+    except (ValueError, RecursionError) as error:  # a huge number is no TOMLDecodeError
+        raise ConfigError(f"{path}: this is not valid TOML: {error}{_odd(text, error)}") from None
     else:
         problems = lint.errors(config)
     if problems:

@@ -63,7 +63,7 @@ def _readable_tables(text: str) -> dict[str, Any]:
         if name := re.match(r"[ \t]*\[+([^\]#\r]*)", header):
             header = f"[{name[1]}]"
         for piece in (*(f"{header}\n{line}\n" for line in lines), table):
-            with suppress(tomllib.TOMLDecodeError, RecursionError):
+            with suppress(ValueError, RecursionError):
                 _merge(found, tomllib.loads(piece))
     return found
 

@@ -89,7 +89,7 @@ class StoreConfig(Table):
     url: Annotated[
         str,
         shaped(
-            r"(sqlite|env|file):.+|postgres(ql)?://(?!.*password=)([^:@]*@)?[^@]*",
+            r"(sqlite|env|file):[^\x00\n]+|postgres(ql)?://(?!.*password=)([^:@]*@)?[^@]*",
             'write "sqlite:PATH", or env:NAME or file:PATH for a postgresql:// URL; '
             "an inline password (***) is refused",
         ),

@@ -26,6 +26,8 @@ FAULTS = {
     "bad store": replacing(b"url =", b"ulr ="),
     "not UTF-8": replacing(b"[roles]", b"# \xff\n[roles]"),
     "another store": replacing(b"gate.db", b"gaet.db"),
+    "no path": replacing(b"gate.db", rb"gate\u0000.db"),
+    "huge number": replacing(b"[roles]", b"x = " + b"1" * 5000 + b"\n[roles]"),
     "wrong mode": lambda file: file.chmod(0o666),
     "missing": lambda file: file.unlink(),
 }
@@ -78,6 +80,28 @@ def test_a_salvaged_config_is_never_passed_off_as_a_whole_one(home, tmp_path):
     ok(tmp_path / "new", "restore", tmp_path / "backup")
     with pytest.raises(ConfigError, match="policies"):
         serve_once(tmp_path / "new")
+
+
+def test_a_backup_holds_the_config_that_served_if_the_file_was_emptied(home, tmp_path):
+    served = (home / "sayso.toml").read_text()
+    (home / "sayso.toml").write_text("")
+    ok(home, "freeze", "builder")
+    ok(home, "backup", tmp_path / "backup")
+    assert (tmp_path / "backup/data/sayso.toml").read_text() == served
+
+
+def test_a_backup_also_holds_the_config_that_served_if_the_file_was_cut_short(home, tmp_path):
+    served = (home / "sayso.toml").read_text()
+    (home / "sayso.toml").write_text(served.partition("[principals")[0])
+    ok(home, "backup", tmp_path / "backup")
+    assert (tmp_path / "backup/data/sayso.toml.served").read_text() == served
+
+
+def test_a_store_behind_a_loop_of_links_does_not_stop_a_freeze(home):
+    (home / "loop").symlink_to("loop")
+    replacing(b"gate.db", b"loop")(home / "sayso.toml")
+    ok(home, "freeze", "builder")
+    assert sql(home / "gate.db", "SELECT scope FROM freezes") == [("builder",)]
 
 
 def test_a_home_with_no_store_gets_none(tmp_path):

@@ -21,6 +21,7 @@ from sayso_gate.core import Gate
 
 STORE, CONFIG, KEY_HASHES, KEYS = "data/sayso.db", "data/sayso.toml", "data/keys.sha256", "keys"
 NOT_IN_FORCE = "data/sayso.toml.broken"
+LAST_SERVED = "data/sayso.toml.served"
 
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
@@ -37,9 +38,13 @@ async def require_undamaged(engine: Engine) -> None:
 
 
 async def write(opened: OpenHome, folder: Path, progress: Progress) -> None:
-    await require_keys(opened, served.recall(opened.home))
+    last = served.recall(opened.home)
+    await require_keys(opened, last)
     # The home is read first, since what follows may be done as root.
     files = _small_files(opened)
+    if last and last.config not in (None, opened.config_text):
+        # A file that was cut short can still be valid.
+        files = {LAST_SERVED: str(last.config).encode()} | files
     async with opened.store.engine.snapshot() as source:
         await copying.count_rows(source)  # which has the store open all of its files
         make_folders(folder)

@@ -37,6 +37,8 @@ def find_config(path: Path, last: Served | None) -> FoundConfig:
     """The file if it is valid, or else the config that last served, or else what can be read."""
     try:
         text = read(path)
+        if last and last.config and not text.strip():  # as an editor leaves it on a full disk
+            raise ConfigError(f"{path} is empty")
         return FoundConfig(parse(text, path), text)
     except ConfigError as problem:
         if remembered := _remembered(path, last):

@@ -33,7 +33,7 @@ def file_of(home: Home, url: str) -> Path | None:
     """None for PostgreSQL."""
     if not url.startswith("sqlite:"):
         return None
-    return (home.path / url.removeprefix("sqlite:")).resolve()
+    return Path(os.path.realpath(home.path / url.removeprefix("sqlite:")))  # even if links loop
 
 
 def is_same(home: Home, url: str, other: str | None) -> bool:
