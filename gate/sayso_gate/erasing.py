@@ -1,12 +1,13 @@
 """Erases a request's secrets once it can no longer be spent. The rest of it stays readable."""
 
-from datetime import UTC, datetime
-from typing import NamedTuple
+from datetime import UTC, datetime, timedelta
+from hashlib import sha256
+from typing import Any, NamedTuple
 
 from msgspec import json
 from msgspec.structs import replace
 
-from sayso_gate.action import Params
+from sayso_gate.action import Action, Params
 from sayso_gate.approval.ending import expire_if_overdue
 from sayso_gate.detection.eraser import Eraser
 from sayso_gate.kinds import kind_of
@@ -18,6 +19,9 @@ from sayso_gate.transaction import Transaction
 SMALL = 4096
 _AT_ONCE = datetime.fromtimestamp(0, UTC)  # even if a clock that ran ahead ended it
 _FREE_TEXT = ("agent_reasoning", "context")  # in an alias's echo
+_RESULT_KEPT = timedelta(days=1)  # it may be the agent's only copy of a token that it asked for
+_MOST_REMEMBERED = 4096
+_plain_actions: set[bytes] = set()  # hashes
 
 
 class Copies(NamedTuple):
@@ -29,12 +33,24 @@ class Copies(NamedTuple):
 
 def may_hold_secrets(request: Request, size: int) -> bool:
     if not request.is_unchecked:
-        return False
+        return _result_due_at(request) is not None
     if size > SMALL:
         return True
     eraser = Eraser()
-    _less_secrets(request, eraser)
+    request.with_text(lambda action: _look_once(action, eraser), eraser.values)
     return eraser.has_erased
+
+
+def _look_once(action: Action, eraser: Eraser) -> Params:
+    """A request is stored again at each step, with the same params."""
+    key = sha256(json.encode(action)).digest()
+    if key not in _plain_actions:
+        kind_of(action).without_secrets(action.params, eraser)
+        if len(_plain_actions) >= _MOST_REMEMBERED:
+            _plain_actions.clear()
+        if not eraser.has_erased:
+            _plain_actions.add(key)
+    return action.params
 
 
 def echo_may_hold_secrets(echo: Params, request: Request) -> bool:
@@ -52,16 +68,25 @@ def due_at(request: Request) -> datetime | None:
     """When its secrets are of no more use. A send needs them until its outcome is known."""
     if request.ended_at and (request.is_queued or request.needs_a_person):
         return None
-    return request.open_until or _AT_ONCE
+    return request.open_until or _result_due_at(request) or _AT_ONCE
+
+
+def _result_due_at(request: Request) -> datetime | None:
+    """Set once the secrets in a send's result are the only ones left."""
+    send = request.send
+    if request.is_unchecked or not (send and send.result_has_secrets and send.deadline):
+        return None
+    return send.deadline + _RESULT_KEPT
 
 
 def without_secrets(copies: Copies) -> Copies:
     """This takes a while for a large request, so it runs apart from any transaction."""
     request, eraser = copies.request, Eraser()
     if request.is_unchecked:
-        request = _less_secrets(request, eraser).with_text(
-            lambda action: eraser.copies(action.params, words_too=False), eraser.copies
-        )
+        request = _less_own_secrets(request, eraser)
+    elif request.send and request.send.result_has_secrets:
+        request = _with_result(request, eraser.values(request.send.result))
+    if request is not copies.request:
         was_erased = request.secrets_erased or eraser.has_erased
         request = replace(request, secrets_erased=was_erased, checked_version=request.version)
     return Copies(request, [_checked(alias, request) for alias in copies.aliases])
@@ -80,10 +105,22 @@ async def store_erased(tx: Transaction, pairs: list[tuple[Copies, Copies]]) -> N
                 tx.save(after)
 
 
-def _less_secrets(request: Request, eraser: Eraser) -> Request:
-    return request.with_text(
-        lambda action: kind_of(action).without_secrets(action.params, eraser), eraser.values
+def _less_own_secrets(request: Request, eraser: Eraser) -> Request:
+    """A send's result loses only its copies of them."""
+    less = (
+        _with_result(request, None)
+        .with_text(
+            lambda action: kind_of(action).without_secrets(action.params, eraser), eraser.values
+        )
+        .with_text(lambda action: eraser.copies(action.params, words_too=False), eraser.copies)
     )
+    result = request.send and eraser.copies(request.send.result)
+    return _with_result(less, result, has_secrets=_has_secrets(result))
+
+
+def _with_result(request: Request, result: Any, *, has_secrets: bool = False) -> Request:
+    send = request.send and replace(request.send, result=result, result_has_secrets=has_secrets)
+    return replace(request, send=send)
 
 
 def _checked(alias: Alias, request: Request) -> Alias:
@@ -94,7 +131,7 @@ def _checked(alias: Alias, request: Request) -> Alias:
     return replace(alias, echo=echo, may_hold_secrets=False)
 
 
-def _has_secrets(echo: Params) -> bool:
+def _has_secrets(value: Any) -> bool:
     eraser = Eraser()
-    eraser.values(echo)
+    eraser.values(value)
     return eraser.has_erased

@@ -63,6 +63,7 @@ class Send(Struct, frozen=True):
     repeated: bool = False  # by a person, after an unknown outcome
     detail: str | None = None
     result: Any = None
+    result_has_secrets: bool = False  # of its own, which are erased later than the request's
 
 
 class Report(Struct, frozen=True):

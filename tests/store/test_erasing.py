@@ -196,6 +196,25 @@ async def test_a_send_keeps_its_secret_while_it_can_be_sent_again(blank):
         assert not await is_kept(world)
 
 
+async def test_a_token_that_a_target_gave_is_kept_a_day_for_the_agent(blank):
+    minted = "ghp_" + "Minted88" * 5
+    with Destination().up() as destination:
+        world = await blank.start(SENDER + destination.target())
+        await switch_on(world, status="token")
+        destination.answers = [(200, {"access_token": minted, "echo": SECRET})]
+        request = await world.mailer.ask("send.status", {"text": f"use {SECRET}"})
+        await world.owner.approve(request)
+        await world.settle()
+        for hours in (0, 23):
+            world.clock.move(hours=hours)
+            await erase(world)
+            assert minted in str((await world.mailer.get(request))["delivery"]["result"])
+            assert not await is_kept(world)
+        world.clock.move(days=1)
+        await erase(world)
+        assert not await is_kept(world, minted)
+
+
 async def test_walls_grants_and_suggestions_outlast_the_secret(world):
     await world.owner.deny(await world.builder.ask("denied", PUSH))
     for _ in range(5):
