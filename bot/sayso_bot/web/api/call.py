@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from aiohttp import web
@@ -71,9 +70,10 @@ class Call(Struct):
 
     async def act(self, rule: Rule[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         while self.meter:
-            with suppress(UsedUp):
+            try:
                 return await self.meter.act(self.service.gate, rule, self.caller, *args, **kwargs)
-            await self.resume()
+            except UsedUp:
+                await self.resume()
         return await self.service.gate.act(rule, self.caller, *args, **kwargs)
 
     def count(self) -> None:

@@ -38,25 +38,23 @@ class UsedUp(Exception):
 
 class TimeShare:
     def __init__(self) -> None:
-        self._paid_off_at = 0.0
+        self._paid_off_at = self._blocked_until = 0.0
         self._queue = Lock()
 
     @property
     def is_used_up(self) -> bool:
-        return self._seconds_to_wait() > 0
+        return wall_clock() < self._blocked_until
 
     async def wait(self) -> None:
         """Waiting calls go on one by one, in the order in which they came."""
         async with self._queue:
             await sleep(0)  # the one before is charged first
-            while (seconds := self._seconds_to_wait()) > 0:
+            while (seconds := self._blocked_until - wall_clock()) > 0:
                 await sleep(seconds)
 
     def charge(self, seconds: float) -> None:
         self._paid_off_at = max(self._paid_off_at, wall_clock()) + seconds / SHARE
-
-    def _seconds_to_wait(self) -> float:
-        return self._paid_off_at - FREE_SECONDS / SHARE - wall_clock()
+        self._blocked_until = self._paid_off_at - FREE_SECONDS / SHARE
 
 
 class Meter:
