@@ -1,7 +1,9 @@
 """A store with a million past and 100,000 pending requests, and 10,000 that expire together."""
 
 import asyncio
+import sqlite3
 import time
+from contextlib import closing
 from datetime import timedelta
 from statistics import median
 
@@ -17,6 +19,7 @@ from sayso_gate.approval.asking import Ask, ask
 from sayso_gate.approval.deciding import Answer, Verdict, decide
 
 PAST, PENDING, EXPIRING = 1_000_000, 100_000, 10_000
+_ANY_PENDING = "SELECT 1 FROM requests WHERE status = 'pending' LIMIT 1"
 
 
 async def fill(gate, count, *, approved, expire_in=None):
@@ -91,8 +94,9 @@ async def expiry(folder):
             began = time.perf_counter()
             await gate.approve(connection, await gate.create(connection))
             times.append(time.perf_counter() - began)
-            path = "/v1/requests?status=pending&limit=1"
-            pending = (await connection.call("GET", path, gate.approver))["items"]
+            # The API leaves out what is overdue, whether or not it has been ended yet.
+            with closing(sqlite3.connect(gate.home / "sayso.db")) as store:
+                pending = store.execute(_ANY_PENDING).fetchall()
         took = time.time() - deadline.timestamp()
     slowest = quantile(times, 1) * 1000
     yield (
