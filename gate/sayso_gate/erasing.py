@@ -37,20 +37,24 @@ def may_hold_secrets(request: Request, size: int) -> bool:
     if size > SMALL:
         return True
     eraser = Eraser()
-    request.with_text(lambda action: _look_once(action, eraser), eraser.values)
-    return eraser.has_erased
+    for text in filter(None, request.other_text):
+        eraser.values(text)
+    actions = filter(None, (request.action, request.unedited))
+    return eraser.has_erased or not all(map(_is_plain, actions))
 
 
-def _look_once(action: Action, eraser: Eraser) -> Params:
-    """A request is stored again at each step, with the same params."""
+def _is_plain(action: Action) -> bool:
+    """Remembers a yes, since a request is stored again at each step with the same params."""
     key = sha256(json.encode(action)).digest()
     if key not in _plain_actions:
+        eraser = Eraser()
         kind_of(action).without_secrets(action.params, eraser)
+        if eraser.has_erased:
+            return False
         if len(_plain_actions) >= _MOST_REMEMBERED:
             _plain_actions.clear()
-        if not eraser.has_erased:
-            _plain_actions.add(key)
-    return action.params
+        _plain_actions.add(key)
+    return True
 
 
 def echo_may_hold_secrets(echo: Params, request: Request) -> bool:

@@ -143,6 +143,12 @@ class Request(Struct, frozen=True):
     def is_unchecked(self) -> bool:
         return not self.erased and self.checked_version not in (None, self.version)
 
+    @property
+    def other_text(self) -> list[Any]:
+        """What `with_text` passes through `other`."""
+        notes = [each.note for each in (self.decision, self.report) if each]
+        return [self.reason, *notes, *((self.send.preview, self.send.result) if self.send else ())]
+
     def with_text(
         self, params: Callable[[Action], Params], other: Callable[[Any], Any]
     ) -> "Request":
