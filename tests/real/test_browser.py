@@ -59,7 +59,7 @@ async def test_an_approver_signs_in_and_approves_edits_and_denies_what_arrives(w
     request, card = await arrives(world, page, "deny.me")
     await card.get_by_label("Note for the agent").fill(HOSTILE)
     await page.keyboard.press("Tab")
-    await page.get_by_role("button", name="Sign in").press("Enter")
+    await page.keyboard.press("Enter")
     await expect(page.get_by_role("status")).to_contain_text("Denied")
     assert (await world.builder.get(request))["decision"]["note"] == HOSTILE
 
@@ -67,7 +67,7 @@ async def test_an_approver_signs_in_and_approves_edits_and_denies_what_arrives(w
     await expect(page.get_by_role("button", name="Lift wall")).to_be_visible()
     await page.get_by_role("link", name="History").click()
     await page.get_by_label("Search").fill(HOSTILE)
-    await page.get_by_role("button", name="Sign in").press("Enter")
+    await page.keyboard.press("Enter")
     await page.wait_for_url("**/history?q=*")
     await expect(page.locator(".list .tag")).to_have_count(3)
     assert await page.locator("img").count() == 0
