@@ -27,5 +27,5 @@ async def send(context: SendContext, target: DiscordTarget) -> AttemptResult:
     except Rejected as rejection:
         return AttemptResult(AttemptStatus.REFUSED, str(rejection))
     except Unavailable as error:
-        return failed("Discord", None, never_left=error.never_left, tls=error.tls)
+        return failed("Discord", error)
     return AttemptResult(AttemptStatus.SENT)

@@ -58,4 +58,4 @@ def entities_in(data: Json) -> list[str]:
 
 
 def _failed(error: HomeAssistantError) -> AttemptResult:
-    return failed("Home Assistant", error.status, never_left=error.never_left, tls=error.tls)
+    return failed("Home Assistant", error)

@@ -22,7 +22,7 @@ async def send(context: SendContext, target: NtfyTarget) -> AttemptResult:
     try:
         await ntfy.publish({name: value for name, value in fields.items() if value is not None})
     except NtfyError as error:
-        result = failed("ntfy", error.status, never_left=error.never_left, tls=error.tls)
+        result = failed("ntfy", error)
         wait = error.seconds if isinstance(error, RateLimited) else None
         return replace(result, retry_after=wait)
     return AttemptResult(AttemptStatus.SENT)

@@ -1,6 +1,7 @@
 """What a failed call to a server says about whether it acted."""
 
 from sayso.tls import TlsFailure
+from sayso_adapters.network.failures import CallFailed
 from sayso_gate.link.door import AttemptResult, AttemptStatus
 
 
@@ -9,13 +10,12 @@ def failed_in_tls(server: str, tls: TlsFailure, *, never_left: bool = True) -> A
     return AttemptResult(unsent if never_left else AttemptStatus.IN_DOUBT, tls.sentence(server))
 
 
-def failed(
-    server: str, status: int | None, *, never_left: bool, tls: TlsFailure | None
-) -> AttemptResult:
-    if tls:
-        return failed_in_tls(server, tls, never_left=never_left)
-    if never_left:
+def failed(server: str, error: CallFailed) -> AttemptResult:
+    if error.tls:
+        return failed_in_tls(server, error.tls, never_left=error.never_left)
+    if error.never_left:
         return AttemptResult(AttemptStatus.NOT_SENT, f"{server} could not be reached.")
+    status = error.status
     if status is None:
         return AttemptResult(AttemptStatus.IN_DOUBT, f"{server} gave no usable answer.")
     said = f"{server} answered HTTP {status}."

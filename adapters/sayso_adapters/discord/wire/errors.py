@@ -1,6 +1,6 @@
 """The ways a call to Discord fails. None of them carries a token or a message body."""
 
-from sayso.tls import TlsFailure
+from sayso_adapters.network.failures import CallFailed
 
 _FIXES = {
     10003: "that channel does not exist; copy its id again or run `saysod setup discord`",
@@ -20,15 +20,8 @@ class DiscordError(Exception):
     """A call that did not succeed."""
 
 
-class Unavailable(DiscordError):
-    """No usable answer came. The call may have taken effect, unless it `never_left`."""
-
-    def __init__(
-        self, why: str, *, never_left: bool = False, tls: TlsFailure | None = None
-    ) -> None:
-        super().__init__(why)
-        self.never_left = never_left
-        self.tls = tls
+class Unavailable(DiscordError, CallFailed):
+    """No usable answer came."""
 
 
 class RateLimited(DiscordError):
