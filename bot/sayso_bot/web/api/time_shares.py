@@ -7,6 +7,7 @@ load a huge request. So the time is measured, and the agent's next calls wait un
 from asyncio import Lock, sleep
 from collections.abc import Awaitable, Generator
 from functools import lru_cache
+from math import inf
 from threading import get_ident
 from time import monotonic as wall_clock
 from time import thread_time
@@ -38,7 +39,7 @@ class UsedUp(Exception):
 
 class TimeShare:
     def __init__(self) -> None:
-        self._paid_off_at = self._blocked_until = 0.0
+        self._blocked_until = -inf
         self._queue = Lock()
 
     @property
@@ -53,8 +54,8 @@ class TimeShare:
                 await sleep(seconds)
 
     def charge(self, seconds: float) -> None:
-        self._paid_off_at = max(self._paid_off_at, wall_clock()) + seconds / SHARE
-        self._blocked_until = self._paid_off_at - FREE_SECONDS / SHARE
+        with_all_free_time = wall_clock() - FREE_SECONDS / SHARE
+        self._blocked_until = max(self._blocked_until, with_all_free_time) + seconds / SHARE
 
 
 class Meter:
