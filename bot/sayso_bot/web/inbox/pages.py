@@ -8,7 +8,6 @@ from aiohttp import web
 
 from sayso_adapters.store.engine import StoreError
 from sayso_bot.web.inbox.call import HEADERS, PageCall, session_of
-from sayso_bot.web.inbox.chart import chart
 from sayso_gate import sessions
 from sayso_gate.cards.card import BODY_START, Card
 from sayso_gate.errors import Refusal
@@ -79,20 +78,6 @@ async def request_page(
     shown = await _shown(call, await call.view.request(call.http.match_info["id"]), whole=True)
     typed = {name: call.field(name) for name in ("note", "params")}
     return call.page("request", status, shown=shown, problem=problem, typed=typed)
-
-
-async def history(call: PageCall) -> web.Response:
-    text, everything = call.query.get("q", "").strip()[:200], "all" in call.query
-    wanted = Filter(ended=True, hide_allowed=not everything, text=text)
-    requests, older = await call.view.page(wanted, PAGE, _cursor(call))
-    return call.page(
-        "history",
-        cards=[call.view.short_card(request) for request in requests],
-        older=older,
-        text=text,
-        everything=everything,
-        chart=chart(await call.view.endings(), call.service.store.now()),
-    )
 
 
 async def controls(call: PageCall) -> web.Response:

@@ -9,7 +9,7 @@ from aiohttp.typedefs import Handler
 from sayso_adapters.serving.problems import problem_for
 from sayso_bot.runtime.service import Service
 from sayso_bot.web.in_flight import InFlightLimits
-from sayso_bot.web.inbox import forms, pages, signing_in
+from sayso_bot.web.inbox import forms, history, pages, signing_in
 from sayso_bot.web.inbox.call import PageCall, Site
 
 _SESSION = "/inbox/s/{path_secret:[A-Za-z0-9_-]{22}}"
@@ -60,7 +60,7 @@ def routes(service: Service) -> list[tuple[str, str, Handler]]:
         ("GET", r"/inbox/static/{name:inbox\.css|inbox\.js|icon\.svg}", _static),
         ("GET", f"{_SESSION}/", signed_in(pages.pending)),
         ("GET", f"{_SESSION}/events", signed_in(pages.events)),
-        ("GET", f"{_SESSION}/history", signed_in(pages.history)),
+        ("GET", f"{_SESSION}/history", signed_in(history.history)),
         ("GET", f"{_SESSION}/standing", signed_in(pages.controls)),
         ("GET", f"{_SESSION}/attention", signed_in(pages.attention)),
         ("GET", f"{_SESSION}/requests/{_ID}", signed_in(pages.request_page)),
