@@ -1,5 +1,6 @@
 """The gate's API as methods. A request is the JSON object that the gate sent."""
 
+import os
 import time
 from collections.abc import Iterator
 from datetime import datetime
@@ -34,8 +35,13 @@ class Client:
         ttl_seconds: int | None = None,
         again: bool = False,
         editable: bool = False,
+        session: str | None = None,
+        project: str | None = None,
+        subagent: str | None = None,
     ) -> Asked:
+        session = os.environ.get("SAYSO_SESSION") or session
         options = _without_unset(risk=risk, ttl_seconds=ttl_seconds, again=again, editable=editable)
+        options |= _without_unset(session=session, project=project, subagent=subagent)
         body = {"action": action, "params": params, "reason": reason, **options}
         reply = self._call("POST", "/v1/requests", body)
         return Asked(_request(reply), created=reply.status == 201)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from sayso_gate.action import Action, Params
 from sayso_gate.approval import asking, outcomes, tokens
 from sayso_gate.approval.ending import cancel, expire_if_overdue
+from sayso_gate.approval.guards import is_own
 from sayso_gate.approval.idempotency import IdempotentCall
 from sayso_gate.erasing import echo_may_hold_secrets
 from sayso_gate.errors import Refusal, no_such_request
@@ -27,7 +28,7 @@ def ending(alias: Alias, request: Request, now: datetime) -> tuple[Status, datet
 
 async def own(tx: Transaction, caller: Principal, alias_id: str) -> tuple[Alias, Request]:
     alias = await tx.state.get(Alias, alias_id)
-    if alias is None or (request := await tx.request(alias.request_id)).requester != caller.name:
+    if alias is None or not is_own(caller, request := await tx.request(alias.request_id)):
         raise no_such_request()
     return alias, request
 
@@ -37,7 +38,7 @@ async def create(
     tx: Transaction, caller: Principal, ask: asking.Ask, echo: Params, key: str
 ) -> tuple[Alias, Request, bool]:
     call = IdempotentCall(
-        caller.name, "aap", key, (ask.action.digest, Action.of("echo", echo).digest)
+        caller.scope, "aap", key, (ask.action.digest, Action.of("echo", echo).digest)
     )
     if earlier := await call.earlier_id(tx):
         alias, request = await own(tx, caller, earlier)

@@ -15,6 +15,8 @@ Params = dict[str, Any]
 MAX_NAME = 200
 MAX_ELEMENTS = 10_000
 MAX_DEPTH = 64
+# The param of a call at the door that a retry may change. The door sends the one that was shown.
+ATTEMPT = "attempt"
 
 _NAME = re.compile(rf"[A-Za-z0-9._:-]{{1,{MAX_NAME}}}")
 _UNREPRESENTABLE = {
@@ -24,12 +26,13 @@ _UNREPRESENTABLE = {
 }
 
 
-class Action(Struct, frozen=True):
+class Action(Struct, frozen=True, omit_defaults=True):
     name: str
     params: Params
     digest: str
     # The digest under the lower-case name, so that `Deploy` meets the wall that `deploy` left.
     wall_key: str
+    from_door: bool = False
 
     @classmethod
     def of(cls, name: str, params: Params) -> "Action":
@@ -41,6 +44,14 @@ class Action(Struct, frozen=True):
         digest = _digest(name, canonical)
         folded = name.lower()
         return cls(name, params, digest, digest if folded == name else _digest(folded, canonical))
+
+    @classmethod
+    def at_door(cls, name: str, params: Params) -> "Action":
+        """No ask through the API has this digest, so none shares its card, grant or wall."""
+        _canonical(params)
+        lasting = {key: value for key, value in params.items() if key != ATTEMPT}
+        digest = _digest(f"door {name}", _canonical(lasting))
+        return cls(name, params, digest, digest, from_door=True)
 
 
 def _digest(name: str, canonical_params: bytes) -> str:

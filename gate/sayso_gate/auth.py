@@ -40,7 +40,7 @@ async def by_key(state: State, rules: Rulebook, key: str) -> Principal:
         principal = rules.principals.get(stored.principal)
         # An agent's old key must not wake up as a person's when its name is reused.
         if principal and principal.kind is stored.kind:
-            return replace(principal, confined=True) if stored.confined else principal
+            return replace(principal, session=stored.session) if stored.confined else principal
     raise Refusal(
         "unauthenticated",
         "The API key is missing, unknown or revoked. `saysod key issue NAME` makes one.",
@@ -77,22 +77,33 @@ def refreshed(rules: Rulebook, caller: Principal) -> Principal:
         return caller
     if current.kind is not caller.kind:
         return Principal(caller.name, Kind.EPHEMERAL)
-    return replace(current, capabilities=current.capabilities & caller.capabilities)
+    capabilities = current.capabilities & caller.capabilities
+    return replace(current, capabilities=capabilities, session=caller.session)
 
 
-async def issue_key(tx: Transaction, principal: Principal, *, confined: bool = False) -> str:
-    key = f"sayso_key_{secrets.token_hex(32)}"
-    stored = tx.save(
-        ApiKey(hash_secret(key), principal.name, principal.kind, tx.now, confined=confined)
-    )
-    tx.log("key.issued", OPERATOR, principal=principal.name, key=stored.id)
+def new_key() -> str:
+    return f"sayso_key_{secrets.token_hex(32)}"
+
+
+async def issue_key(tx: Transaction, principal: Principal) -> str:
+    key = new_key()
+    save_key(tx, ApiKey(hash_secret(key), principal.name, principal.kind, tx.now), OPERATOR)
     return key
+
+
+def save_key(tx: Transaction, key: ApiKey, actor: str) -> None:
+    tx.save(key)
+    tx.log("key.issued", actor, principal=key.principal, key=key.id)
 
 
 async def revoke_keys(tx: Transaction, id_or_name: str) -> list[ApiKey]:
     live = [key for key in await tx.state.all(ApiKey) if not key.revoked_at]
     chosen = [key for key in live if id_or_name in (key.id, key.principal)]
     for key in chosen:
-        tx.save(replace(key, revoked_at=tx.now))
-        tx.log("key.revoked", OPERATOR, principal=key.principal, key=key.id)
+        revoke_key(tx, key, OPERATOR)
     return chosen
+
+
+def revoke_key(tx: Transaction, key: ApiKey, actor: str) -> None:
+    tx.save(replace(key, revoked_at=tx.now))
+    tx.log("key.revoked", actor, principal=key.principal, key=key.id)

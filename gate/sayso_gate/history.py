@@ -14,6 +14,7 @@ class Readable(NamedTuple):
     is_approver: bool
     hidden_actions: tuple[str, ...]  # patterns
     is_human: bool  # if not, whatever only a human decides is hidden too
+    session: str | None = None  # a sandbox's key reads only its own session
 
 
 @dataclass(frozen=True, slots=True)

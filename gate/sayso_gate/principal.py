@@ -20,8 +20,17 @@ class Principal(Struct, frozen=True):
     roles: tuple[str, ...] = ()
     capabilities: frozenset[str] = frozenset()
     os_user: str | None = None
-    confined: bool = False  # this call comes from inside a sandbox
+    session: str | None = None  # of the sandbox that this call comes from
 
     def __post_init__(self) -> None:
         if self.kind is Kind.EPHEMERAL and self.capabilities:
             raise ValueError("an ephemeral principal can hold no capability")
+
+    @property
+    def confined(self) -> bool:
+        return self.session is not None
+
+    @property
+    def scope(self) -> str:
+        """Whose idempotency keys this caller shares."""
+        return f"{self.name} {self.session}" if self.confined else self.name

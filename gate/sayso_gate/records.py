@@ -108,6 +108,12 @@ class Request(Struct, frozen=True):
     # the request, and it keeps them.
     checked_version: int | None = None
     secrets_erased: bool = False
+    session: str | None = None
+    project: str | None = None  # its folder
+    subagent: str | None = None
+    # Whether a sandbox's key gave the session and the project. If not, they are the agent's claims.
+    origin_proven: bool = False
+    hosts_read: tuple[str, ...] = ()  # by its session so far, and not listed in any site
 
     @property
     def asked(self) -> Action:
@@ -237,10 +243,33 @@ class ApiKey(Struct, frozen=True):
     created_at: datetime
     revoked_at: datetime | None = None
     confined: bool = False  # it is held for a sandbox, outside of it
+    session: str = ""  # of that sandbox
 
     @property
     def id(self) -> str:
         return self.hash[:12]
+
+
+class Session(Struct, frozen=True):
+    """One run of a sandbox. The record goes when the run ends."""
+
+    id: str
+    agent: str
+    project: str
+    key_hash: str
+    until: datetime  # put off for as long as its launcher is attached
+    is_started: bool = False  # by `saysod start`
+    has_door: bool = False
+    model_hosts: tuple[str, ...] = ()  # each as host:port, like the next
+    hosts_read: tuple[str, ...] = ()
+
+
+class DoorCall(Struct, frozen=True):
+    """The latest request that the door made for one call in one session."""
+
+    session: str
+    digest: str
+    request_id: str
 
 
 class SignIn(Struct, frozen=True):
@@ -311,6 +340,8 @@ Record = (
     | Freeze
     | IdempotencyRecord
     | ApiKey
+    | Session
+    | DoorCall
     | SignIn
     | Secret
     | OutboxRow

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from sayso_gate.action import Action
 from sayso_gate.kinds import kind_of
 from sayso_gate.kinds.plain import Demands
+from sayso_gate.matching import matches_by_command
 from sayso_gate.pattern import Selector, matches
 from sayso_gate.permission import Permissions
 from sayso_gate.policy import Disposition, Policy
@@ -15,6 +16,7 @@ from sayso_gate.principal import Kind, Principal
 from sayso_gate.risk import Risk, Tier, highest
 from sayso_gate.ruling import Ruling, rule_on, strictest
 from sayso_gate.shell import Splitter
+from sayso_gate.site import Site
 from sayso_gate.target import Target
 
 UNLISTED_RISK = Risk.HIGH
@@ -90,6 +92,7 @@ class Rulebook:
     wall_after_expiry: timedelta
     pending_per_agent: int
     cards_per_hour: int
+    sites: tuple[Site, ...] = ()
 
     def terms(self, action: Action, claimed_risk: Risk | None = None) -> Terms:
         return self._terms(action.name, kind_of(action).demands(action), claimed_risk)
@@ -111,7 +114,8 @@ class Rulebook:
         risk = highest(listed, claimed_risk or listed)
         ttls = [e.ttl or (self.tiers[e.risk].ttl if e.risk else None) for e in entries]
         ttl = min(filter(None, ttls), default=self.tiers[listed].ttl)
-        token_ttl = min((e.token_ttl for e in entries if e.token_ttl), default=self.token_ttl)
+        usual = demands.usual_token_ttl or self.token_ttl
+        token_ttl = min((entry.token_ttl for entry in entries if entry.token_ttl), default=usual)
         requires = {entry.requires for entry in entries if entry.requires}
         humans_only = any(entry.humans_only for entry in entries)
         return Terms(
@@ -143,6 +147,17 @@ class Rulebook:
             return None
         ruling = self.ruling(action, terms, requester.name)
         return ruling.by if ruling.then is Disposition.ALLOW else None
+
+    def is_unopposed(self, action: Action, terms: Terms, requester: Principal) -> bool:
+        """Whether nothing that the operator wrote asks about this or denies it, or even might."""
+        against = [
+            policy
+            for risk in {terms.risk, terms.listed_risk}
+            for policy in self._selected(action.name, risk, requester.name)
+            if policy.then is not Disposition.ALLOW
+        ]
+        found = matches_by_command(against, action, self.split_shell)
+        return not terms.why_no_rule_allows(requester) and not any(map(any, found))
 
     def destinations(self, action: Action, risk: Risk, agent: str) -> dict[str, timedelta]:
         """Each destination that shows this ask, once, with the delay before it does."""

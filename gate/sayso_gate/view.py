@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from sayso_gate.approval.ending import expire_by_id
-from sayso_gate.approval.guards import may_read, readable_by
+from sayso_gate.approval.guards import is_own, may_read, readable_by
 from sayso_gate.approval.tokens import token_for
 from sayso_gate.cards.card import Card
 from sayso_gate.core import Gate
@@ -41,7 +41,7 @@ class View:
 
     def token(self, request: Request) -> str | None:
         has_token = (
-            self.reader.name == request.requester
+            is_own(self.reader, request)
             and request.is_spendable(self.gate.store.now())
             and kind_of(request.action).yields_token
         )

@@ -3,7 +3,6 @@ import logging
 
 import pytest
 
-from sayso_gate import auth
 from sayso_gate.approval.deciding import Answer, Verdict, decide, snooze
 from sayso_gate.auth import THE_OPERATOR
 from sayso_gate.errors import Refusal
@@ -184,23 +183,15 @@ def test_a_capability_needs_its_group_too_for_a_principal_with_an_os_user():
     ("capability", "principal", "by"),
     [
         ("cap-link", {}, "gate"),
-        ("cap-network", {"confined": True}, "os"),
+        ("cap-network", {"session": "s"}, "os"),
         ("cap-network", {"os_user": "a"}, "hook"),
         ("cap-x", {"os_user": "a"}, "os"),
-        ("cap-x", {"confined": True}, "hook"),
+        ("cap-x", {"session": "s"}, "hook"),
     ],
 )
 def test_enforcement_is_not_overstated(capability, principal, by):
     agent, permissions = Principal("a", Kind.AGENT, **principal), Permissions(lambda *_: True)
     assert permissions.enforcement(agent, capability, trial=False) == f"{by}-enforced"
-
-
-@pytest.mark.parametrize("confined", [True, False])
-async def test_a_key_says_whether_it_is_held_for_a_sandbox(world, confined):
-    gate, options = world.service.gate, {"confined": True} if confined else {}
-    key = await gate.run(auth.issue_key, gate.rules.principals["builder"], **options)
-    assert len(key.removeprefix("sayso_key_")) == 64
-    assert (await auth.by_key(gate.store.state, gate.rules, key)).confined is confined
 
 
 def test_a_refusal_reads_as_its_detail():

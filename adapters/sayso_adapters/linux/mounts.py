@@ -33,14 +33,18 @@ def is_system(folder: Path) -> bool:
 
 
 def arguments(
-    workdir: Path, shown: Mapping[Path, Path], hidden: Iterable[Path], *, network: bool
+    writable: Mapping[Path, Path],
+    shown: Mapping[Path, Path],
+    hidden: Iterable[Path],
+    *,
+    network: bool,
 ) -> list[str]:
-    """`shown` maps a path inside to its read-only source. `hidden` is masked wherever it shows."""
+    """The first two map a path inside to its source. `hidden` is masked wherever it shows."""
     system = [path for path in _SYSTEM if path.is_dir() and not path.is_symlink()]
     sources = {path: path for path in system}
     if network:
         sources |= {path.resolve(): path for path in _FOR_NETWORK if path.exists()}
-    sources |= {**shown, workdir: workdir}
+    sources |= {**shown, **writable}
 
     unwanted = {path for folder in system for path in _private(folder)} | _homes()
     masks: set[Path] = set()
@@ -62,7 +66,7 @@ def arguments(
         elif path in masks:
             words += ["--ro-bind", os.devnull, str(path)]  # a device on such a mount cannot open
         else:
-            words += ["--bind" if path == workdir else "--ro-bind", str(sources[path]), str(path)]
+            words += ["--bind" if path in writable else "--ro-bind", str(sources[path]), str(path)]
     for entry in Path("/proc").iterdir():
         if not entry.name.isdecimal() and entry.is_file() and _is_private(entry.stat().st_mode):
             words += ["--ro-bind", os.devnull, str(entry)]

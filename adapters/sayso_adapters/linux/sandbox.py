@@ -7,12 +7,13 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from socket import socket
 from tempfile import TemporaryFile
 from typing import IO
 
-from sayso_adapters.linux import mounts, seccomp
+from sayso_adapters.linux import listeners, mounts, seccomp
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -37,6 +38,10 @@ class Plan:
     environment: Mapping[str, str]
     network: bool
     os_user: str | None
+    python: Path  # one that runs inside
+    writable: Mapping[Path, Path] = field(default_factory=dict)  # like `shown`
+    # Addresses on the loopback inside, where the launcher is to accept the connections.
+    ports: Sequence[tuple[str, int]] = ()
 
 
 class Sandbox:
@@ -51,6 +56,7 @@ class Sandbox:
         self._outside = [_bubblewrap(plan.workdir)]
         self._options = [*_ISOLATION, *(() if plan.network else ("--unshare-net",))]
         self._inside = [_tool("env", "coreutils"), "--chdir", str(plan.workdir), "--"]
+        self._as_user: list[str] = []
         self._uid = os.geteuid()
         if self._uid == 0:
             self._drop_root()
@@ -58,13 +64,18 @@ class Sandbox:
             self._options.append("--unshare-user")
         for name, value in plan.environment.items():
             self._options += ["--setenv", name, value]
-        self._options += mounts.arguments(
-            plan.workdir, plan.shown, plan.hidden, network=plan.network
-        )
+        writable = {plan.workdir: plan.workdir, **plan.writable}
+        self._options += mounts.arguments(writable, plan.shown, plan.hidden, network=plan.network)
         self._try()
 
-    def start(self, command: Sequence[str], stderr: int | None = None) -> subprocess.Popen[bytes]:
-        """Killing the process, or the thread that started it, ends all that is inside."""
+    def start(
+        self, command: Sequence[str], stderr: int | None = None, handover: socket | None = None
+    ) -> subprocess.Popen[bytes]:
+        """Killing the process, or the thread that started it, ends all that is inside.
+
+        A listening socket for each of the plan's ports comes out through `handover`.
+        """
+        first = listeners.command(self._plan.python, handover, self._plan.ports) if handover else []
         with ExitStack() as stack:
             files: list[IO[bytes]] = []
 
@@ -83,9 +94,18 @@ class Sandbox:
             for file in files:
                 file.seek(0)
             return subprocess.Popen(
-                [*self._outside, "--args", listed, "--", *self._inside, *command],
+                [
+                    *self._outside,
+                    "--args",
+                    listed,
+                    "--",
+                    *self._as_user,
+                    *first,
+                    *self._inside,
+                    *command,
+                ],
                 env={"PATH": SYSTEM_PATH},  # bubblewrap's own environment is readable inside
-                pass_fds=[file.fileno() for file in files],
+                pass_fds=[each.fileno() for each in (*files, handover) if each],
                 stderr=stderr,
                 umask=0o022,
             )
@@ -106,7 +126,7 @@ class Sandbox:
         for needed_by_setpriv in ("CAP_SETUID", "CAP_SETGID", "CAP_SETPCAP"):
             self._options += ["--cap-add", needed_by_setpriv]
         self._outside[:0] = [_tool("unshare", "util-linux"), *_READ_ONLY_DEVICES]
-        self._inside[:0] = [
+        self._as_user = [
             *(_tool("setpriv", "util-linux"), f"--reuid={self._uid}", f"--regid={gid}", groups),
             *("--bounding-set=-all", "--inh-caps=-all", "--ambient-caps=-all", "--"),
         ]

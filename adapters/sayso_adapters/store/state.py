@@ -38,9 +38,9 @@ class SqlState:
         sql = f"{one} UNION ALL {one}"  # with OR, SQLite takes several times as long
         return await self._first(Freeze, sql, EVERYONE, requester)
 
-    async def pending_duplicate(self, requester: str, digest: str) -> Request | None:
+    async def pending_duplicates(self, requester: str, digest: str) -> list[Request]:
         sql = "SELECT body FROM requests WHERE requester = ? AND pending_digest = ?"
-        return await self._first(Request, sql, requester, digest)
+        return await self.select(Request, sql, requester, digest)
 
     async def _undamaged(self, kind: type[R], sql: str, *args: object) -> list[R]:
         table: Table[R] = TABLES[kind]

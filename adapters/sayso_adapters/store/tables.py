@@ -15,6 +15,7 @@ from sayso_gate.records import (
     ApiKey,
     Cause,
     Consent,
+    DoorCall,
     Freeze,
     Grant,
     IdempotencyRecord,
@@ -22,6 +23,7 @@ from sayso_gate.records import (
     OutboxRow,
     Request,
     Secret,
+    Session,
     SignIn,
     Status,
     StoredValue,
@@ -104,6 +106,7 @@ def _request_values(request: Request, body: str, has_secrets: bool) -> Row:
     denied = request.status is Status.DENIED and decision and decision.cause is Cause.APPROVER
     return (
         request.requester,
+        request.session,
         seconds(request.created_at) if request.asked_person else None,
         str(request.status),
         str(request.risk),
@@ -136,7 +139,7 @@ def _receipt_values(record: IdempotencyRecord, body: str, has_secrets: bool) -> 
     return (seconds(record.until) or 0,)
 
 
-def _until(record: Wall | Grant, body: str, has_secrets: bool) -> Row:
+def _until(record: Wall | Grant | Session, body: str, has_secrets: bool) -> Row:
     return (seconds(record.until),)
 
 
@@ -145,7 +148,7 @@ _ALL: list[Table[Any]] = [
         "requests",
         Request,
         key=("id",),
-        fixed=("requester", "carded_at"),
+        fixed=("requester", "session", "carded_at"),
         changing=(
             "status",
             "risk",
@@ -191,6 +194,8 @@ _ALL: list[Table[Any]] = [
     Table("consents", Consent, key=("target",)),
     Table("freezes", Freeze, key=("scope",)),
     Table("api_keys", ApiKey, key=("hash",)),
+    Table("sessions", Session, key=("id",), changing=("until",), values=_until),
+    Table("door_calls", DoorCall, key=("session", "digest")),
     Table("sign_ins", SignIn, key=("hash",)),
     Table("secrets", Secret, key=("name",)),
     Table("messages", Message, key=("box", "id")),

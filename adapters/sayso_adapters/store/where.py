@@ -32,7 +32,7 @@ def actions_other_than(patterns: Iterable[str]) -> Where:
 
 def within(readable: Readable) -> Where:
     if not readable.is_approver:
-        return Where("requester = ?", (readable.name,))
+        return Where("requester = ?", (readable.name,)).also("session = ?", readable.session)
     others = actions_other_than(readable.hidden_actions).also(
         "risk <> 'critical' AND human_decides = 0", not readable.is_human
     )

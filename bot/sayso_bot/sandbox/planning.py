@@ -14,18 +14,18 @@ from sayso_adapters.linux import mounts
 from sayso_adapters.linux.code_guard import PACKAGES
 from sayso_adapters.linux.sandbox import SYSTEM_PATH, Plan, SandboxError
 from sayso_bot.home.opening import OpenHome
+from sayso_bot.sandbox.project import all_state
+from sayso_bot.sandbox.running import SOCKET
 from sayso_config.loading import read
 from sayso_gate.permission import NETWORK
 from sayso_gate.principal import Kind, Principal
 
-_BIN, _LIB, _SOCKET = Path("/sayso/bin"), Path("/sayso/lib"), Path("/sayso/gate.sock")
+_BIN, _LIB = Path("/sayso/bin"), Path("/sayso/lib")
 _CLIENT = ("sayso", "click")
 _INHERITED = ("LANG", "LC_ALL", "TERM", "TZ")
 
 
-def plan(
-    opened: OpenHome, agent: Principal, workdir: Path, variables: Sequence[str], socket: Path
-) -> Plan:
+def plan(opened: OpenHome, agent: Principal, workdir: Path, variables: Sequence[str]) -> Plan:
     if agent.kind is Kind.HUMAN:
         raise SandboxError(
             f"`{agent.name}` is a human, and the command would act with their authority. "
@@ -45,13 +45,13 @@ def plan(
         shown={
             **{path: path for path in (python, *libraries) if path.exists()},
             **{_LIB / name: _package(name) for name in _CLIENT},
-            _SOCKET: socket,
         },
         scripts={_BIN / "sayso": f'#!/bin/sh\nexec {launcher} "$@"\n'},
         hidden=hidden,
         environment=_environment(workdir, variables, settings),
         network=opened.gate.rules.permissions.holds(agent, NETWORK),
         os_user=agent.os_user,
+        python=python,
     )
 
 
@@ -76,6 +76,7 @@ def _gate_files(opened: OpenHome, settings: Sequence[str]) -> list[Path]:
         *(server.tls_cert, server.tls_key, server.socket),
         *(text.removeprefix("file:") for text in settings if text.startswith("file:")),
         profile.folder().absolute(),
+        all_state(),
     ]
     if chosen := os.environ.get("SAYSO_PROFILE"):
         named.append(profile.locate(chosen).absolute())
@@ -126,5 +127,5 @@ def _environment(
         **passed,
         "PATH": f"{_BIN}:{passed.get('PATH', SYSTEM_PATH)}",
         "PWD": str(workdir),
-        "SAYSO_URL": f"unix:{_SOCKET}",
+        "SAYSO_URL": f"unix:{SOCKET}",
     }

@@ -11,6 +11,7 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
+from sayso.transport import UNIX
 from sayso_adapters.serving import problems
 from sayso_adapters.serving.bodies import read_bytes
 from sayso_config.errors import ConfigError
@@ -28,10 +29,15 @@ async def relaying(
     socket: Path, url: str, certificate: Path | None, key: str
 ) -> AsyncIterator[None]:
     """The socket's folder must be private: whoever connects acts as the key's owner."""
+    connector: aiohttp.BaseConnector
+    if url.startswith(UNIX):
+        connector = aiohttp.UnixConnector(url.removeprefix(UNIX), limit=0, force_close=True)
+        url = "http://localhost"
+    else:
+        tls = _pinned(certificate) if certificate else True
+        connector = aiohttp.TCPConnector(ssl=tls, limit=0, force_close=True)
     session = aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(
-            ssl=_pinned(certificate) if certificate else True, limit=0, force_close=True
-        ),
+        connector=connector,
         cookie_jar=aiohttp.DummyCookieJar(),
         headers={"Authorization": f"Bearer {key}"},
         timeout=aiohttp.ClientTimeout(sock_connect=3),  # none overall, for long polls

@@ -8,9 +8,11 @@ from msgspec.structs import replace
 
 from sayso_gate.action import Action
 from sayso_gate.approval import grants, walls
+from sayso_gate.approval.allowing import BY_SANDBOX, allowed_by, session_of
 from sayso_gate.approval.ending import end, expire_if_overdue
 from sayso_gate.approval.guards import objection
 from sayso_gate.approval.idempotency import IdempotentCall
+from sayso_gate.approval.origin import with_origin
 from sayso_gate.errors import Refusal
 from sayso_gate.kinds import kind_of
 from sayso_gate.outbox.queueing import queue_cards, save_and_update_cards
@@ -30,6 +32,10 @@ class Ask(Struct, frozen=True):
     again: bool = False
     editable: bool = False
     idempotency_key: str | None = None
+    # The agent's claims. A sandbox's key overrules the first two.
+    session: str | None = None
+    project: str | None = None
+    subagent: str | None = None
 
 
 class Asked(NamedTuple):
@@ -40,7 +46,7 @@ class Asked(NamedTuple):
 @audited_as("ask")
 async def ask(tx: Transaction, requester: Principal, ask: Ask) -> Asked:
     body = (ask.action.digest, ask.reason, ask.risk, ask.ttl, ask.again, ask.editable)
-    call = IdempotentCall(requester.name, "ask", ask.idempotency_key, body)
+    call = IdempotentCall(requester.scope, "ask", ask.idempotency_key, body)
     if earlier := await call.earlier(tx):
         return Asked(await expire_if_overdue(tx, earlier), is_new=False)
     asked = await _answer(tx, requester, ask)
@@ -50,7 +56,7 @@ async def ask(tx: Transaction, requester: Principal, ask: Ask) -> Asked:
 
 async def _answer(tx: Transaction, requester: Principal, ask: Ask) -> Asked:
     terms = tx.rules.terms(ask.action, ask.risk)
-    draft = _draft(tx, requester, ask, terms)
+    draft = await with_origin(tx, requester, _draft(tx, requester, ask, terms))
 
     if denial := await objection(tx, requester, ask.action, terms):
         return Asked(await _end_at_once(tx, draft, Status.DENIED, denial), is_new=True)
@@ -62,7 +68,8 @@ async def _answer(tx: Transaction, requester: Principal, ask: Ask) -> Asked:
         tx.log("request.walled", requester.name, walled)
         return Asked(walled, is_new=False)
 
-    if duplicate := await tx.state.pending_duplicate(requester.name, ask.action.digest):
+    duplicates = await tx.state.pending_duplicates(requester.name, ask.action.digest)
+    if duplicate := next((each for each in duplicates if each.session == draft.session), None):
         duplicate = await expire_if_overdue(tx, duplicate)
         is_outdated = not (duplicate.unedited or kind.has_same_effect(duplicate, draft))
         if duplicate.status is Status.PENDING and is_outdated:
@@ -100,6 +107,9 @@ def _draft(tx: Transaction, requester: Principal, ask: Ask, terms: Terms) -> Req
         editable=ask.editable and kind_of(ask.action).can_be_edited,
         quorum=terms.quorum,
         checked_version=0,
+        session=ask.session,
+        project=ask.project,
+        subagent=ask.subagent,
     )
 
 
@@ -135,8 +145,11 @@ async def _approve_unasked(
     if grant := await grants.covering(tx, draft):
         draft = replace(draft, granted_by=grant.request_id, token_expires_at=grant.until)
         yes = Decision(grant.giver, GATE, Cause.GRANT, tx.now, "A standing grant covers this.")
-    elif rule := tx.rules.allowing_rule(draft.action, terms, requester):
-        yes = Decision(rule, GATE, Cause.POLICY, tx.now, "A policy allows this.")
+    elif rule := await allowed_by(tx, requester, draft, terms):
+        note = (
+            "The sandbox needs no card for this." if rule == BY_SANDBOX else "A policy allows this."
+        )
+        yes = Decision(rule, GATE, Cause.POLICY, tx.now, note)
     else:
         return None
     return await _end_at_once(tx, draft, Status.APPROVED, yes)
@@ -162,7 +175,9 @@ async def _ask_a_person(tx: Transaction, draft: Request) -> Request:
             "too_many_cards",
             f"{agent} has asked {most_cards} times in an hour, the limit (limits.cards_per_hour).",
         )
-    request = tx.save(replace(draft, asked_person=True))
+    session = await session_of(tx, draft)
+    hosts_read = session.hosts_read if session else ()
+    request = tx.save(replace(draft, asked_person=True, hosts_read=hosts_read))
     tx.log("request.asked", agent, request, risk=request.risk)
     queue_cards(tx, request)
     return request

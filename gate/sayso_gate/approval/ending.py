@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from sayso_gate.approval import walls
+from sayso_gate.approval.guards import is_own
 from sayso_gate.errors import Refusal, no_such_request
 from sayso_gate.kinds import kind_of
 from sayso_gate.outbox.queueing import save_and_update_cards
@@ -60,7 +61,7 @@ def already_ended(request: Request) -> Refusal:
 @audited_as("cancel")
 async def cancel(tx: Transaction, caller: Principal, request_id: str) -> Request:
     request = await tx.request(request_id)
-    if caller.name != request.requester:
+    if not is_own(caller, request):
         raise no_such_request()
     request = await expire_if_overdue(tx, request)
     if request.status is Status.PENDING:

@@ -45,6 +45,8 @@ def frozen(tx: Transaction, freeze: Freeze) -> Decision:
 def why_cannot_decide(rules: Rulebook, decider: Principal, request: Request) -> Refusal | None:
     if decider.name == request.requester:
         return Refusal("self_approval", "A requester cannot decide its own request.")
+    if decider.confined:
+        return Refusal("forbidden", "Nothing is decided from inside a sandbox.")
     terms = rules.terms(request.action, request.risk)
     for capability in (APPROVE, *sorted(terms.approvers)):
         if not rules.permissions.holds(decider, capability):
@@ -58,8 +60,13 @@ def may_decide(rules: Rulebook, decider: Principal, request: Request) -> bool:
     return why_cannot_decide(rules, decider, request) is None
 
 
+def is_own(caller: Principal, request: Request) -> bool:
+    """A sandbox's key reaches only the requests of its own session."""
+    return caller.name == request.requester and caller.session in (None, request.session)
+
+
 def may_read(rules: Rulebook, reader: Principal, request: Request) -> bool:
-    is_entitled = reader is THE_OPERATOR or reader.name == request.requester
+    is_entitled = reader is THE_OPERATOR or is_own(reader, request)
     return is_entitled or may_decide(rules, reader, request)
 
 
@@ -74,7 +81,8 @@ def readable_by(rules: Rulebook, reader: Principal) -> Readable:
         if (entry.approvers and not holds(entry.approvers))
         or (not is_human and (entry.humans_only or entry.risk is Risk.CRITICAL))
     )
-    return Readable(reader.name, holds(APPROVE), hidden_actions, is_human)
+    is_approver = holds(APPROVE) and not reader.confined
+    return Readable(reader.name, is_approver, hidden_actions, is_human, reader.session)
 
 
 async def request_to_decide(tx: Transaction, decider: Principal, request_id: str) -> Request:

@@ -1,6 +1,7 @@
 """An approval is checked again when it is used. It lasts no longer than whatever gave it."""
 
 from sayso_gate.approval import grants
+from sayso_gate.approval.allowing import allowed_by
 from sayso_gate.approval.guards import objection_to
 from sayso_gate.auth import by_name
 from sayso_gate.records import Cause, Request
@@ -17,6 +18,6 @@ async def why_lapsed(tx: Transaction, request: Request) -> str | None:
             return "The standing grant that covered it has ended."
     if request.rests_on is Cause.POLICY:
         terms = tx.rules.terms(request.action, request.risk)
-        if not tx.rules.allowing_rule(request.action, terms, by_name(tx.rules, request.requester)):
+        if not await allowed_by(tx, by_name(tx.rules, request.requester), request, terms):
             return "No policy allows it any more."
     return None

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from sayso_gate.approval.guards import is_own
 from sayso_gate.detection.eraser import ERASED
 from sayso_gate.errors import Refusal, no_such_request
 from sayso_gate.outbox.queueing import save_and_update_cards
@@ -21,7 +22,7 @@ async def report(
     exit_status: int | None = None,
 ) -> Request:
     request = await tx.request(request_id)
-    if caller.name not in (request.requester, request.redeemed_by):
+    if not is_own(caller, request) and (caller.confined or caller.name != request.redeemed_by):
         raise no_such_request()
     if request.redeemed_by is None:
         raise Refusal("not_redeemed", "Only an approval that was redeemed has an outcome.")

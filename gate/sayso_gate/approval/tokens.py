@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from sayso_gate.action import Action
+from sayso_gate.approval.allowing import BY_SANDBOX
 from sayso_gate.approval.ending import void
 from sayso_gate.approval.freezing import was_frozen_since
 from sayso_gate.approval.idempotency import IdempotentCall
@@ -43,7 +44,7 @@ async def redeem(tx: Transaction, caller: Principal, server_key: bytes, claim: C
     if await tx.state.freeze_on(caller.name):
         raise Refusal("token_invalid", "This approval no longer holds. The gate is frozen.")
     call = IdempotentCall(
-        caller.name, "redeem", claim.idempotency_key, (claim.token, claim.action.digest, owner)
+        caller.scope, "redeem", claim.idempotency_key, (claim.token, claim.action.digest, owner)
     )
     if earlier := await call.earlier(tx):
         earlier = replace(earlier, action=claim.action)  # the same, but with no secret erased
@@ -56,6 +57,7 @@ async def redeem(tx: Transaction, caller: Principal, server_key: bytes, claim: C
         request is None
         or request.status is not Status.APPROVED
         or request.requester != owner
+        or not _reaches(caller, request)
         or not kind_of(request.action).yields_token
         or not same_secret(claim.token, token_for(server_key, request))
     ):
@@ -63,6 +65,12 @@ async def redeem(tx: Transaction, caller: Principal, server_key: bytes, claim: C
     spent = await spend(tx, caller.name, request, claim.action)
     call.remember(tx, spent.id, spent.token_expires_at)
     return spent
+
+
+def _reaches(caller: Principal, request: Request) -> bool:
+    """A sandbox spends only its own, and what its confinement allowed is spent only inside."""
+    is_for_inside = request.decision is not None and request.decision.by == BY_SANDBOX
+    return caller.session == request.session or not (caller.confined or is_for_inside)
 
 
 async def _may_repeat(tx: Transaction, caller: Principal, spent: Request) -> bool:

@@ -10,7 +10,7 @@ from sayso_gate.action import Action, Params
 from sayso_gate.cards.writer import BodyWriter
 from sayso_gate.detection.eraser import Eraser
 from sayso_gate.policy import Policy
-from sayso_gate.records import Request, Status
+from sayso_gate.records import Request, Session, Status
 from sayso_gate.shell import Command, Splitter
 from sayso_gate.target import Target
 from sayso_gate.transaction import Transaction
@@ -22,6 +22,7 @@ class Demands(NamedTuple):
     capabilities: frozenset[str] = frozenset()
     human_decides: bool = False
     longest_token_ttl: timedelta = timedelta.max
+    usual_token_ttl: timedelta | None = None  # in place of `tokens.ttl`
 
 
 class RequestKind:
@@ -55,6 +56,10 @@ class RequestKind:
     ) -> str | None:
         """Why this rule, though it matches, is too broad to spare a person the question."""
         return None
+
+    async def is_free_in(self, tx: Transaction, session: Session, action: Action) -> bool:
+        """Whether this sandbox may do it with no card, unless a rule says otherwise."""
+        return False
 
     def lists_other_input(self, action: Action, allow: Policy) -> bool:
         """Whether the rule names all that a command is given besides its words."""

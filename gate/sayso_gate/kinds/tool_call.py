@@ -6,6 +6,8 @@ from typing import ClassVar
 
 from sayso_gate.action import Action
 from sayso_gate.kinds.plain import RequestKind
+from sayso_gate.records import Session
+from sayso_gate.transaction import Transaction
 
 
 class ToolCallKind(RequestKind):
@@ -17,6 +19,9 @@ class ToolCallKind(RequestKind):
         "removes": list[PurePath],
         "tool": str,
     }
+
+    async def is_free_in(self, tx: Transaction, session: Session, action: Action) -> bool:
+        return session.is_started and session.has_door  # whatever leaves, the door judges
 
     def shell_line(self, action: Action) -> object:
         arguments = action.params.get("input")

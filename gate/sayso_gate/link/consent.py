@@ -1,9 +1,10 @@
-"""A new or changed target stays off until the operator has seen it and agreed."""
+"""A new or changed target or site stays off until the operator has seen it and agreed."""
 
 from sayso_gate.action import Action
 from sayso_gate.errors import Refusal
 from sayso_gate.principal import OPERATOR
 from sayso_gate.records import Consent
+from sayso_gate.site import SITE_PREFIX, Site
 from sayso_gate.target import Target, target_name
 from sayso_gate.transaction import Transaction
 
@@ -26,3 +27,12 @@ async def open_target(tx: Transaction, action: Action) -> Target:
             "It stays off until the operator runs `saysod consent`.",
         )
     return target
+
+
+async def open_sites(tx: Transaction, agent: str) -> list[Site]:
+    given = {(each.target, each.hash) for each in await tx.state.all(Consent)}
+    return [
+        site
+        for site in tx.rules.sites
+        if site.covers(agent) and (SITE_PREFIX + site.name, site.hash) in given
+    ]

@@ -17,6 +17,7 @@ from sayso_gate.risk import Risk
 Seconds = Annotated[float, Field(strict=True, ge=0.001, le=2**31)]
 Text = Annotated[str, Field(max_length=2**22)]  # a bound also makes pydantic refuse bad Unicode
 Word = Annotated[str, Field(max_length=MAX_NAME, pattern=r"^[^\x00]*$")]
+Folder = Annotated[str, Field(max_length=4096, pattern=r"^[^\x00]*$")]
 Note = Annotated[str, Field(max_length=MAX_NOTE)]
 Flag = Annotated[bool, Field(strict=True)]
 
@@ -33,6 +34,9 @@ class AskBody(Body):
     ttl_seconds: Seconds | None = Field(None, description="Can shorten the TTL, never lengthen it.")
     again: Flag = Field(False, description="Passes the wall that an expiry left.")
     editable: Flag = False
+    session: Word | None = Field(None, description="A claim. A sandbox's key gives its own.")
+    project: Folder | None = Field(None, description="A claim, like the session: its folder.")
+    subagent: Word | None = None
 
 
 class DecisionBody(Body):
@@ -98,6 +102,9 @@ class RequestView(Struct, kw_only=True):
     risk: Risk
     reason: str
     requester: str
+    session: str | None
+    project: str | None
+    subagent: str | None
     created_at: datetime
     expires_at: datetime
     retryable: Annotated[

@@ -43,6 +43,9 @@ async def create(call: Call) -> web.Response:
         body.again,
         body.editable,
         call.idempotency_key,
+        body.session or None,
+        body.project or None,
+        body.subagent or None,
     )
     request, is_new = await call.act(asking.ask, ask)
     return reply(view(call, request), 201 if is_new else 200)

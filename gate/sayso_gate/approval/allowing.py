@@ -1,0 +1,31 @@
+"""What spares a person the question: an allow rule or, in a sandbox, a default of its kind."""
+
+from sayso_gate.kinds import kind_of
+from sayso_gate.principal import Principal
+from sayso_gate.records import Request, Session
+from sayso_gate.rulebook import Terms
+from sayso_gate.transaction import Transaction
+
+BY_SANDBOX = "(sandbox)"  # stands where the name of a rule would
+
+
+async def allowed_by(
+    tx: Transaction, requester: Principal, request: Request, terms: Terms
+) -> str | None:
+    action = request.action
+    if rule := tx.rules.allowing_rule(action, terms, requester):
+        return rule
+    session = await session_of(tx, request)
+    is_default = (
+        session is not None
+        and await kind_of(action).is_free_in(tx, session, action)
+        and tx.rules.is_unopposed(action, terms, requester)
+    )
+    return BY_SANDBOX if is_default else None
+
+
+async def session_of(tx: Transaction, request: Request) -> Session | None:
+    """Its sandbox, while that runs."""
+    if not (request.origin_proven and request.session):
+        return None
+    return await tx.state.get(Session, request.session)

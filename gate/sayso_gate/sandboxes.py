@@ -1,0 +1,116 @@
+"""A sandbox's session: it opens with a key of its own, and both end when its launcher goes."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sayso_gate import auth
+from sayso_gate.approval.ending import cancel
+from sayso_gate.approval.guards import require_human
+from sayso_gate.approval.origin import SANDBOX_ID, session_ended
+from sayso_gate.errors import Refusal
+from sayso_gate.link.consent import open_sites
+from sayso_gate.permission import ADMIN, NETWORK
+from sayso_gate.principal import GATE, Kind, Principal
+from sayso_gate.records import ApiKey, DoorCall, Session
+from sayso_gate.rule import audited_as
+from sayso_gate.site import Site
+from sayso_gate.transaction import Transaction
+
+# How long a session outlasts the last sign of its launcher, where no gate saw that one go.
+GRACE = timedelta(seconds=30)
+
+
+class Opening(Struct, frozen=True):
+    session: str
+    key_hash: str
+    agent: str
+    project: str
+    is_started: bool = False
+    model_hosts: tuple[str, ...] = ()
+
+
+class Opened(Struct, frozen=True):
+    """What a launcher needs in order to plan the sandbox."""
+
+    session: Session
+    has_network: bool
+    os_user: str | None
+    sites: list[Site]
+
+
+def operator_proof(server_key: bytes) -> str:
+    """Stands in for a person's key, for whoever can read the gate's own files."""
+    return auth.derive(server_key, "open a sandbox")
+
+
+@audited_as("open_sandbox")
+async def open_session(tx: Transaction, person: Principal, opening: Opening) -> Opened:
+    """Opens the session or, after a restart of the gate, finds it again."""
+    require_human(person, "open a sandbox")
+    tx.rules.permissions.require(person, ADMIN)
+    agent = agent_named(tx, opening.agent)
+    has_network = tx.rules.permissions.holds(agent, NETWORK)
+    sites = await open_sites(tx, agent.name)
+    session = await tx.state.get(Session, opening.session)
+    if session is None:
+        has_door = not has_network and (opening.is_started or bool(sites))
+        session = await _new(tx, person, agent, opening, has_door)
+    elif session.key_hash != opening.key_hash:
+        raise session_ended()
+    session = tx.save(replace(session, until=tx.now + GRACE))
+    return Opened(session, has_network, agent.os_user, sites)
+
+
+def agent_named(tx: Transaction, name: str) -> Principal:
+    agent = tx.rules.principals.get(name)
+    if agent is None or agent.kind is Kind.HUMAN:
+        why = "is a human, and a command would act with their authority" if agent else "is unknown"
+        raise Refusal("not_found", f"`{name}` {why}. `saysod agent add NAME` adds an agent.")
+    return agent
+
+
+async def _new(
+    tx: Transaction, person: Principal, agent: Principal, opening: Opening, has_door: bool
+) -> Session:
+    if await tx.state.get(ApiKey, opening.key_hash) or not SANDBOX_ID.fullmatch(opening.session):
+        raise session_ended()
+    key = ApiKey(
+        opening.key_hash, agent.name, agent.kind, tx.now, confined=True, session=opening.session
+    )
+    auth.save_key(tx, key, person.name)
+    tx.log("session.opened", person.name, session=key.session, agent=agent.name, door=has_door)
+    return Session(
+        id=opening.session,
+        agent=agent.name,
+        project=opening.project,
+        key_hash=key.hash,
+        until=tx.now,
+        is_started=opening.is_started,
+        has_door=has_door,
+        model_hosts=opening.model_hosts,
+    )
+
+
+async def keep_open(tx: Transaction, session_ids: Iterable[str]) -> None:
+    for session_id in session_ids:
+        if session := await tx.state.get(Session, session_id):
+            tx.save(replace(session, until=tx.now + GRACE))
+
+
+async def end_session(tx: Transaction, session_id: str) -> None:
+    """What only this session could use is withdrawn. After a start, that is all of its requests."""
+    session = await tx.state.get(Session, session_id)
+    if session is None:
+        return
+    for request in await tx.state.open_requests(tx.now, session.agent):
+        if request.session == session.id and (session.is_started or request.action.from_door):
+            await cancel(tx, auth.by_name(tx.rules, session.agent), request.id)
+    for call in await tx.state.all(DoorCall, session.id):
+        tx.drop(call)
+    if (key := await tx.state.get(ApiKey, session.key_hash)) and not key.revoked_at:
+        auth.revoke_key(tx, key, GATE)
+    tx.drop(session)
+    tx.log("session.ended", GATE, session=session.id, agent=session.agent)
