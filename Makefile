@@ -7,6 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := PATH="$$PATH:$(BIN)" uv pip compile pyproject.toml --quiet --group build \
 	--universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 HASS := .real/home-assistant
+AGENTS := .real/agents
 
 .PHONY: run test test-real test-home-assistant test-linux test-postgres prove bench mutate lint lock
 
@@ -62,6 +63,15 @@ $(HASS)/installed: requirements/home-assistant.txt
 	rm -rf $(HASS)
 	micromamba create --quiet --yes --prefix $(abspath $(HASS))/env -c conda-forge python=3.14 pip
 	$(HASS)/env/bin/python -m pip install --quiet --disable-pip-version-check --no-deps -r $<
+	@touch $@
+
+# With install scripts off, two of the programs have to be linked from their native packages.
+$(AGENTS)/installed: requirements/agents/package.json requirements/agents/package-lock.json
+	rm -rf $(AGENTS) && mkdir -p $(AGENTS)/bin && cp $^ $(AGENTS)
+	cd $(AGENTS) && npm ci --ignore-scripts --no-audit --no-fund --silent
+	cd $(AGENTS)/bin && ln -s ../node_modules/.bin/codex ../node_modules/.bin/gemini . && \
+		ln -s $$(ls ../node_modules/@anthropic-ai/claude-code-linux-*/claude | grep -v musl) . && \
+		ln -s $$(ls ../node_modules/opencode-linux-*/bin/opencode | grep -v -e musl -e baseline) .
 	@touch $@
 
 .real/ntfy/bin/ntfy:
