@@ -1,0 +1,87 @@
+"""opencode."""
+
+import json
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+from sayso_adapters.agents import models
+from sayso_adapters.agents.models import PLACEHOLDER, Key, Wire, WiringError
+from sayso_adapters.agents.wiring import BRIEFING, HOME, HOOK_SECONDS, Wiring
+
+
+class _Provider(NamedTuple):
+    name: str
+    wire: Wire
+    key: Key
+    url_variable: str
+    url: str
+    version: str = ""  # which opencode takes as part of the base URL
+    under: str = ""
+
+
+_GOOGLE = ("GOOGLE_GEMINI_BASE_URL", models.GEMINI_URL, "/v1beta", "/models/*")
+_PROVIDERS = (
+    _Provider(
+        "anthropic",
+        "anthropic",
+        models.ANTHROPIC_KEY,
+        *("ANTHROPIC_BASE_URL", models.ANTHROPIC_URL, "/v1"),
+    ),
+    _Provider("openai", "openai", models.OPENAI_KEY, "OPENAI_BASE_URL", models.OPENAI_URL),
+    _Provider("google", "gemini", models.GEMINI_KEY, *_GOOGLE),
+    _Provider(
+        "google",
+        "gemini",
+        models.GEMINI_KEY._replace(variable="GOOGLE_GENERATIVE_AI_API_KEY"),
+        *_GOOGLE,
+    ),
+    _Provider(
+        "openrouter",
+        "openai",
+        Key("OPENROUTER_API_KEY"),
+        *("OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1"),
+    ),
+)
+_PLUGIN = Path("/sayso/opencode/sayso.js")
+_OFF = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+
+
+def wire(workdir: Path, variables: Mapping[str, str]) -> Wiring:
+    found = {each.name: each for each in _PROVIDERS if models.first_set(variables, each.key)}
+    if not found:
+        names = ", ".join(each.key.variable for each in _PROVIDERS)
+        raise WiringError(f"opencode needs a model's key. Set one of {names}.")
+    sites, providers = [], {}
+    for name, each in found.items():
+        url = models.base_url(variables, each.url_variable, each.url)
+        url = url.removesuffix(each.version) + each.version
+        sites.append(models.keyed(variables, each.key, url, each.wire, each.under))
+        providers[name] = {"options": {"baseURL": url, "apiKey": PLACEHOLDER}}
+    settings = {
+        "$schema": "https://opencode.ai/config.json",
+        "autoupdate": False,
+        "share": "disabled",
+        "disabled_providers": ["opencode"],
+        "provider": providers,
+        "permission": "allow",
+        "instructions": [str(BRIEFING)],
+        "plugin": [[_PLUGIN.as_uri(), {"seconds": HOOK_SECONDS}]],
+    }
+    # Unless these say that it has, it downloads a package that only its user's plugins need.
+    installed = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+    own = HOME / ".config/opencode"
+    return Wiring(
+        models=sites,
+        chatter=["models.dev", "models.opencode.ai"],
+        environment={f"OPENCODE_DISABLE_{name}": "1" for name in _OFF}
+        | {each.key.variable: PLACEHOLDER for each in found.values()}
+        | {e.url_variable: v for e in found.values() if (v := variables.get(e.url_variable))},
+        files={
+            Path("/etc/opencode/opencode.json"): json.dumps(settings),
+            _PLUGIN: (files(__package__) / "opencode_plugin.js").read_text(),
+        },
+        answers={own / "package-lock.json": installed, own / "node_modules/.package-lock.json": {}},
+        personal=[f".config/opencode/{n}" for n in ("AGENTS.md", "skills", "commands", "agents")],
+    )

@@ -1,0 +1,39 @@
+"""What the wiring of every agent is made of."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+
+from sayso.errors import Json
+from sayso.hook.hosts import HOSTS
+from sayso_adapters.door.sites import Model
+
+HOME = Path("/sayso/home")
+BRIEFING = Path("/sayso/briefing.md")
+HOOK_SECONDS = 3600
+
+
+@dataclass(frozen=True, slots=True)
+class Wiring:
+    """Every path is one inside the sandbox."""
+
+    models: Sequence[Model] = ()
+    chatter: Sequence[str] = ()  # hosts and paths that the door refuses with no card
+    sign_in: str = ""  # how to, for an agent that was given no key
+    arguments: Sequence[str] = ()  # go before the user's own
+    environment: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[Path, str] = field(default_factory=dict)  # read-only
+    answers: Mapping[Path, Json] = field(default_factory=dict)  # merged into its own JSON files
+    personal: Sequence[str] = ()  # the user's instructions and skills, relative to their home
+
+
+def briefing() -> str:
+    return (files(__package__) / "briefing.md").read_text()
+
+
+def hook(host: str) -> dict[str, list[Json]]:
+    """The `hooks` of a host's settings."""
+    failed = '{ echo "sayso: the hook did not run." >&2; exit 2; }'
+    command = f"/sayso/bin/sayso hook {host} --timeout {HOOK_SECONDS} || {failed}"
+    return {HOSTS[host].event: [HOSTS[host].entry(command, HOOK_SECONDS)]}
