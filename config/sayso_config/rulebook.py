@@ -50,7 +50,13 @@ def rulebook(config: Config, permissions: Permissions, split_shell: Splitter) ->
         default_destinations=_destinations(config, *config.channels.switched_on),
         targets={
             name.lower(): Target(
-                name.lower(), t.hash, t.deadline, t.repeat_window, t.preview, t.choosing_params
+                name.lower(),
+                t.hash,
+                t.deadline,
+                t.repeat_window,
+                t.preview,
+                t.choosing_params,
+                t.editables,
             )
             for name, t in config.targets.items()
         },

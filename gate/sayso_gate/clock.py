@@ -23,11 +23,12 @@ async def end_all_after_step_back(tx: Transaction, now: datetime, was: datetime 
     tx.save(StoredValue(LAST_SEEN, (was or now).isoformat()))
     if was:
         tx.log("clock.stepped_back", GATE, level="warning", was=was)
+    why = "The gate's clock was set back."
     for request in await tx.state.open_requests(now, EVERYONE):
         if request.status is Status.PENDING:
-            await end(tx, request, Status.EXPIRED)
+            await end(tx, replace(request, withdrawal=why), Status.EXPIRED)
         else:
-            await void(tx, request, GATE)
+            await void(tx, request, GATE, why)
     for grant in await tx.state.all(Grant):
         tx.drop(grant)
     for sign_in in await tx.state.all(SignIn):

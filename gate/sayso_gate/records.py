@@ -61,6 +61,8 @@ class Send(Struct, frozen=True):
     in_flight: bool = False
     in_doubt: bool = False
     repeated: bool = False  # by a person, after an unknown outcome
+    repeated_by: str | None = None
+    confirmed_by: str | None = None  # who said that it arrived, after an unknown outcome
     detail: str | None = None
     result: Any = None
     result_has_secrets: bool = False  # of its own, which are erased later than the request's
@@ -90,6 +92,7 @@ class Request(Struct, frozen=True):
     risk_raised: bool = False  # by a later ask that joined it
     quorum: int = 1
     approvals: tuple[str, ...] = ()
+    votes: tuple[Decision, ...] = ()  # the approvals that did not yet make a quorum
     asked_person: bool = False
     reached: bool = False
     snoozed_until: datetime | None = None
@@ -101,6 +104,7 @@ class Request(Struct, frozen=True):
     redeemed_by: str | None = None
     report: Report | None = None
     voided: bool = False
+    withdrawal: str | None = None  # why it was voided, or ended early by the gate, as a sentence
     granted_by: str | None = None  # the request whose standing grant approved this one
     send: Send | None = None
     erased: bool = False  # its params, reason and notes, by retention
@@ -137,6 +141,13 @@ class Request(Struct, frozen=True):
         return self.decision.cause if self.decision else None
 
     @property
+    def decisions(self) -> list[Decision]:
+        """What people pressed on this very request, as far as it still counts."""
+        standing = [vote for vote in self.votes if vote.by in self.approvals]
+        last = self.decision
+        return [*standing, last] if last and last.cause is Cause.APPROVER else standing
+
+    @property
     def is_queued(self) -> bool:
         return self.send is not None and self.send.status is Delivery.QUEUED
 
@@ -152,7 +163,7 @@ class Request(Struct, frozen=True):
     @property
     def other_text(self) -> list[Any]:
         """What `with_text` passes through `other`."""
-        notes = [each.note for each in (self.decision, self.report) if each]
+        notes = [each.note for each in (*self.votes, self.decision, self.report) if each]
         return [self.reason, *notes, *((self.send.preview, self.send.result) if self.send else ())]
 
     def with_text(
@@ -165,6 +176,7 @@ class Request(Struct, frozen=True):
             action=replace(self.action, params=params(self.action)),
             unedited=unedited and replace(unedited, params=params(unedited)),
             reason=other(self.reason),
+            votes=tuple(replace(vote, note=other(vote.note)) for vote in self.votes),
             decision=decision and replace(decision, note=other(decision.note)),
             report=report and replace(report, note=other(report.note)),
             send=send

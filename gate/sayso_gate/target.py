@@ -1,12 +1,23 @@
 """What the gate knows of a target: no address and no credential."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from sayso_gate.action import Action, Params
 
 SEND_PREFIX = "send."
+
+
+@dataclass(frozen=True, slots=True)
+class Editable:
+    """A part of an email, and the param that fills it."""
+
+    name: str
+    label: str
+    param: str  # empty for a part that is fixed
+    choices: Mapping[str, str] = field(default_factory=dict)  # by the name that the param gives
+    is_long: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +30,7 @@ class Target:
     # Where it would go and what it would say. Raises Refusal for params that do not fit.
     preview: Callable[[Params], Params]
     choosing_params: frozenset[str]  # by which an agent picks among its `choices`
+    editables: tuple[Editable, ...] = ()  # if it sends an email
 
 
 def target_name(send: Action) -> str:

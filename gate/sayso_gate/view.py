@@ -17,7 +17,7 @@ from sayso_gate.principal import Principal
 from sayso_gate.records import Freeze, Grant, Request, Status, Wall
 
 RECENT = timedelta(hours=24)
-MOST_DENIALS = 3
+MOST_DENIALS = 20  # among which a card looks for related ones
 MOST_WALLS = 200
 MOST_AGENTS = 50
 OF_EACH_AGENT = 10

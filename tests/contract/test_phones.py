@@ -66,7 +66,7 @@ async def test_a_short_command_keeps_its_approve(channel):
     }
     _, card = await channel.ask("cmd", command)
     assert "Approve" in card.buttons
-    assert "$ git push" in card.drawn and "are not bound." in card.drawn
+    assert "$ git push" in card.drawn
 
 
 async def test_a_command_in_a_deep_folder_names_the_folder_once(channel):

@@ -124,7 +124,7 @@ def test_a_tower_of_accents_is_escaped():
 
 
 async def test_recent_denials_leave_out_what_the_reader_may_not_see(world):
-    await world.owner.deny(await world.builder.ask("launch", risk="critical"))
+    await world.owner.deny(await world.builder.ask("deploy", {"app": "launch"}, risk="critical"))
     request = await world.builder.ask()
     assert "launch" in (await world.owner.get(request, card="true"))["card"]["text"]
     assert "launch" not in (await world.reviewer.get(request, card="true"))["card"]["text"]
@@ -135,7 +135,7 @@ def test_a_file_edit_shows_as_a_diff_that_leaves_nothing_out():
     assert body(Action.of("tool.Edit", edit)).split("\n") == [
         'file_path: "/x"',
         "old_string → new_string:",
-        *("│ a", "-│ b", "+│ +│ c", "│ z"),
+        *(" │ a", "-│ b", "+│ +│ c", " │ z"),
     ]
 
 
@@ -143,23 +143,22 @@ def test_a_commands_card_shows_its_input_and_where_it_really_starts():
     more = {"stdin": {"text": "a\nuser: x\n"}, "empty_cwd": True, "run_as": "root"}
     lines = body(Action.of("cmd", COMMAND | more)).split("\n")
     assert lines[2:5] == ["stdin:", "│ a", "│ user: x"]
-    assert f"folder: a new, empty one (asked from {COMMAND['cwd']})" in lines
+    assert "in a new, empty folder (asked from /srv as ana)" in lines
 
 
 def test_an_elevated_card_says_as_whom_and_what_runs_from_a_copy():
     files = [{**SCRIPT, "copy_for": 0}, {**SCRIPT, "copy_for": 1}, SCRIPT]
     lines = body(Action.of("cmd", {**COMMAND, "run_as": "root", "files": files})).split("\n")
-    file = f"file: /srv/tidy.sh (10 bytes, sha256 {SCRIPT['sha256'][:12]})"
+    file = "file: ./tidy.sh (10 bytes)"
     assert lines[1] == "AS USER: root"
-    assert lines[-6:-1] == [
+    assert lines[-4:] == [
         *(file, "A root-owned copy of it stands in for the program. Its text is not shown."),
         *(file, "A root-owned copy of it stands in for argument 1. Its text is not shown."),
-        file,
     ]
 
 
 def test_a_diff_shows_each_shared_last_line_once():
-    assert diff("a\nx\ny\nz", "b\nx\ny\nz") == ["-│ a", "+│ b", "│ x\n│ y\n│ z"]
+    assert diff("a\nx\ny\nz", "b\nx\ny\nz") == ["-│ a", "+│ b", " │ x\n │ y\n │ z"]
 
 
 def test_a_key_in_another_script_stays_readable():
@@ -201,7 +200,10 @@ async def test_a_card_says_where_the_request_stands(blank):
     await world.owner.approve(request)
     assert (await last_lines(request))[0] == "Waiting: 1 of 2 approvals (owner)."
     await world.second.deny(request, note="not now")
-    assert await last_lines(request) == ["Denied by second via api.", "Note: not now"]
+    assert await last_lines(request) == [
+        "Denied by second via api. owner had approved it.",
+        "Note from second: not now",
+    ]
 
 
 async def test_an_approver_gets_a_huge_card_whole_and_its_requester_sees_it_cut(world):
@@ -229,10 +231,10 @@ def test_only_the_exact_shape_of_a_command_is_shown_as_one(change, is_command):
 
 async def test_a_card_recalls_three_denials_for_a_day(world):
     for name in "abcd":
-        await world.owner.deny(await world.builder.ask(name))
-    assert (await card_text(world, "e")).count("Recently denied") == 3
+        await world.owner.deny(await world.builder.ask(name, {"command": "rm x"}))
+    assert (await card_text(world, "e", {"command": "rm y"})).count("Recently denied") == 3
     world.clock.move(hours=24, seconds=1)
-    assert "Recently denied" not in await card_text(world, "f")
+    assert "Recently denied" not in await card_text(world, "f", {"command": "rm z"})
 
 
 def test_an_opening_that_leaves_something_out_is_always_of_full_length():

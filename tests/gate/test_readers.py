@@ -74,10 +74,10 @@ async def test_a_list_holds_exactly_what_its_reader_can_open_and_its_pages_hint_
 
 
 async def test_a_hidden_denial_neither_shows_on_a_card_nor_pushes_another_off(world):
-    await world.owner.deny(await world.builder.ask("restart", {"unit": "web"}))
+    await world.owner.deny(await world.builder.ask("restart", {"command": "kill web"}))
     for name in ("hr.fire", "hr.hire", "hr.pay"):
-        await world.owner.deny(await world.builder.ask(name, {"who": "kim"}))
-    request = await world.builder.ask()
+        await world.owner.deny(await world.builder.ask(name, {"command": "kill kim"}))
+    request = await world.builder.ask(params={"command": "kill db"})
     seen = (await world.second.get(request, card="true"))["card"]["text"]
     assert "Recently denied: restart" in seen and "kim" not in seen
     assert "kim" in (await world.owner.get(request, card="true"))["card"]["text"]

@@ -167,7 +167,9 @@ def _around(card: Card, action: str, reserved: int = 0) -> str:
         block = excerpt(text, min(room, most)) if text else ""
         return label + block if block else ""
 
-    note = labelled("\nNote:\n", card.note, denied, most=_PREVIEW_ROOM)
+    note = labelled(
+        "\nNote:\n", "\n".join(f"{n.by}: {n.text}" for n in card.notes), denied, most=_PREVIEW_ROOM
+    )
     denied += labelled(":\n", "\n".join(card.denials), denied, note, most=_PREVIEW_ROOM)
     reason = labelled("\nReason, as the agent claims:\n", card.reason, denied, note)
     return top + reason + denied + note + bottom

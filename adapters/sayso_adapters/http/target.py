@@ -15,6 +15,7 @@ from sayso_config.targets.slots import Content, ShapeSlot, Static, names_in, req
 from sayso_config.values import Table, shaped, whole_url
 from sayso_gate.action import Params
 from sayso_gate.errors import Refusal
+from sayso_gate.target import Editable
 
 HeaderName = Annotated[str, shaped(r"[\w-]+", "a header's name is letters, digits and -"), Fixed]
 HeaderValue = Annotated[str, shaped(r"[ -~]*", "a header's value is printable ASCII"), Fixed]
@@ -114,6 +115,10 @@ class HttpTarget(TargetTable):
     @property
     def repeat_window(self) -> timedelta:
         return self.deadline if self.idempotency_header else timedelta()
+
+    @property
+    def editables(self) -> tuple[Editable, ...]:
+        return self.mail.editables if self.mail else ()
 
     @property
     def credentials(self) -> list[str]:

@@ -12,6 +12,7 @@ from sayso_config.targets.slots import Content, ContentSlot, Static, static
 from sayso_config.targets.text import one_line
 from sayso_config.values import Table, shaped
 from sayso_gate.action import Params
+from sayso_gate.target import Editable
 
 _ADDRESS = r"[\w.!#$%&'*+/=?^`|~-]+@[\w.-]+"
 
@@ -29,6 +30,17 @@ class Letter(Table):
     to: Annotated[Static, static(rf"{_ADDRESS}(, ?{_ADDRESS})*", "write addresses, with commas")]
     subject: ContentSlot = Content("{subject}")
     text: ContentSlot = Content("{text}")
+
+    @property
+    def editables(self) -> tuple[Editable, ...]:
+        found = [Editable("to", "To", self.to.param or "", self.to.choices)]
+        for label, slot in (("Subject", self.subject), ("Text", self.text)):
+            for param in sorted(slot.names - {each.param for each in found}):
+                name, title = label.lower(), label
+                if len(slot.names) > 1:
+                    name, title = f"{name}.{param}", f"{label}: {param}"
+                found.append(Editable(name, title, param, is_long=label == "Text"))
+        return tuple(found)
 
     def render(self, params: Params) -> Mail:
         subject = one_line("the subject", self.subject.fill(params))

@@ -14,6 +14,7 @@ from sayso_config.targets.slots import Content, Shape, Static, require_static
 from sayso_config.values import Duration, SecretRef, Table, Url
 from sayso_gate.action import Params
 from sayso_gate.errors import Refusal
+from sayso_gate.target import Editable
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -83,6 +84,11 @@ class TargetTable(Table):
     @property
     def choosing_params(self) -> frozenset[str]:
         return frozenset(s.param for s in _slots(self) if isinstance(s, Static) and s.param)
+
+    @property
+    def editables(self) -> tuple[Editable, ...]:
+        """The boxes in which a person edits its message. With none, they edit the params."""
+        return ()
 
     @property
     @abstractmethod

@@ -1,12 +1,10 @@
 """What spares a person the question: an allow rule or, in a sandbox, a default of its kind."""
 
 from sayso_gate.kinds import kind_of
-from sayso_gate.principal import Principal
+from sayso_gate.principal import BY_SANDBOX, Principal
 from sayso_gate.records import Request, Session
 from sayso_gate.rulebook import Terms
 from sayso_gate.transaction import Transaction
-
-BY_SANDBOX = "(sandbox)"  # stands where the name of a rule would
 
 
 async def allowed_by(

@@ -8,15 +8,16 @@ from msgspec.structs import replace
 
 from sayso_gate.action import Action
 from sayso_gate.approval import grants, walls
-from sayso_gate.approval.allowing import BY_SANDBOX, allowed_by, session_of
+from sayso_gate.approval.allowing import allowed_by, session_of
 from sayso_gate.approval.ending import end, expire_if_overdue
 from sayso_gate.approval.guards import objection
 from sayso_gate.approval.idempotency import IdempotentCall
 from sayso_gate.approval.origin import with_origin
+from sayso_gate.cards.story import after_a_run_of_denials
 from sayso_gate.errors import Refusal
 from sayso_gate.kinds import kind_of
 from sayso_gate.outbox.queueing import queue_cards, save_and_update_cards
-from sayso_gate.principal import GATE, Principal
+from sayso_gate.principal import BY_SANDBOX, GATE, Principal
 from sayso_gate.records import Cause, Decision, Request, Status, new_id
 from sayso_gate.risk import Risk
 from sayso_gate.rule import audited_as
@@ -74,7 +75,8 @@ async def _answer(tx: Transaction, requester: Principal, ask: Ask) -> Asked:
         is_outdated = not (duplicate.unedited or kind.has_same_effect(duplicate, draft))
         if duplicate.status is Status.PENDING and is_outdated:
             # The config has changed under it, so it would be blocked whatever the answer.
-            duplicate = await end(tx, duplicate, Status.CANCELLED)
+            why = "Its target was changed, and the agent has asked afresh."
+            duplicate = await end(tx, replace(duplicate, withdrawal=why), Status.CANCELLED)
         if duplicate.status is Status.PENDING:
             return Asked(await _join(tx, duplicate, terms), is_new=False)
         if not ask.again and duplicate.walled_until and tx.now < duplicate.walled_until:
@@ -86,7 +88,7 @@ async def _answer(tx: Transaction, requester: Principal, ask: Ask) -> Asked:
 
     if last := await walls.blocking_request(tx, requester.name, walls.run_key(draft)):
         draft = replace(draft, walled_until=last.walled_until)
-        denied = await _end_at_once(tx, draft, Status.DENIED, _as_wall(last).decision)
+        denied = await _end_at_once(tx, draft, Status.DENIED, after_a_run_of_denials(tx.now))
         return Asked(denied, is_new=False)
 
     request = await _ask_a_person(tx, draft)

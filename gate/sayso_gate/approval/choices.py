@@ -22,9 +22,10 @@ class Choice(StrEnum):
     SNOOZE = "snooze"
     LIFT = "lift"
     RESEND = "resend"
+    ARRIVED = "arrived"  # a send of unknown outcome can be marked so
 
 
-_FOR_HUMANS = {Choice.GRANT, Choice.EDIT, Choice.LIFT, Choice.RESEND}
+_FOR_HUMANS = {Choice.GRANT, Choice.EDIT, Choice.LIFT, Choice.RESEND, Choice.ARRIVED}
 
 
 def choices_for(
@@ -47,6 +48,6 @@ def _possible(rules: Rulebook, request: Request, now: datetime) -> Iterator[Choi
         if request.editable:
             yield Choice.EDIT
     elif request.needs_a_person:
-        yield Choice.RESEND
+        yield from (Choice.RESEND, Choice.ARRIVED)
     elif request.walled_until and now < request.walled_until:
         yield Choice.LIFT

@@ -20,7 +20,7 @@ from sayso_gate.auth import by_name
 from sayso_gate.errors import Refusal
 from sayso_gate.kinds import kind_of
 from sayso_gate.outbox.queueing import save_and_update_cards
-from sayso_gate.principal import Principal
+from sayso_gate.principal import Kind, Principal
 from sayso_gate.records import Cause, Decision, Request, Status
 from sayso_gate.risk import Risk
 from sayso_gate.rule import audited_as
@@ -52,6 +52,7 @@ async def decide(tx: Transaction, approver: Principal, request_id: str, answer: 
     request = await request_to_decide(tx, approver, request_id)
     await require_pending(tx, request)
     _require_shown(request, answer)
+    request = replace(request, reached=request.reached or approver.kind is Kind.HUMAN)
     if answer.note and len(answer.note) > MAX_NOTE:
         raise Refusal("invalid", f"note: use {MAX_NOTE:,} characters at most")
     decision = Decision(approver.name, answer.via, Cause.APPROVER, tx.now, answer.note)
@@ -102,9 +103,11 @@ async def _approve(
     others = [name for name in earlier if await _still_counts(tx, name, request)]
     quorum = max(request.quorum, terms.quorum)
     request = replace(request, approvals=(*others, approver.name), quorum=quorum)
+    votes = tuple(vote for vote in request.votes if vote.by in others)
     if len(request.approvals) < quorum:
         tx.log("request.endorsed", approver.name, request, via=answer.via)
-        return await save_and_update_cards(tx, request)
+        return await save_and_update_cards(tx, replace(request, votes=(*votes, decision)))
+    request = replace(request, votes=votes)
     if answer.grant:
         grants.give(tx, approver, request, answer.grant)
     walls.remove(tx, request, walls.run_key(request))
@@ -141,4 +144,4 @@ async def snooze(tx: Transaction, approver: Principal, request_id: str) -> Reque
     await require_pending(tx, request)
     until = tx.now + tx.rules.tiers[request.risk].nudge * SNOOZE_NUDGES
     tx.log("request.snoozed", approver.name, request, until=until)
-    return await save_and_update_cards(tx, replace(request, snoozed_until=until))
+    return await save_and_update_cards(tx, replace(request, snoozed_until=until, reached=True))

@@ -4,11 +4,12 @@ from msgspec.structs import replace
 
 from sayso_gate.approval import walls
 from sayso_gate.approval.guards import is_own
+from sayso_gate.cards.story import listed, until_decided
 from sayso_gate.errors import Refusal, no_such_request
 from sayso_gate.kinds import kind_of
 from sayso_gate.outbox.queueing import save_and_update_cards
 from sayso_gate.principal import GATE, Principal
-from sayso_gate.records import Decision, Request, Status
+from sayso_gate.records import Cause, Decision, Request, Status
 from sayso_gate.rule import audited_as
 from sayso_gate.transaction import Transaction
 
@@ -52,10 +53,11 @@ async def require_pending(tx: Transaction, request: Request) -> None:
 
 
 def already_ended(request: Request) -> Refusal:
-    how = f"{request.status}"
-    if decision := request.decision:
-        how += f" by {decision.by}" + (f" ({decision.note})" if decision.via == GATE else "")
-    return Refusal("request_ended", f"Too late: this request is already {how}.")
+    how = f"{request.status}. {until_decided(request).text}"
+    if request.decision and request.decision.cause is Cause.APPROVER:
+        who = request.approvals if request.status is Status.APPROVED else ()
+        how = f"{request.status} by {listed(who or [request.decision.by])}."
+    return Refusal("request_ended", f"Too late: this request is already {how}")
 
 
 @audited_as("cancel")
@@ -71,7 +73,9 @@ async def cancel(tx: Transaction, caller: Principal, request_id: str) -> Request
     return request
 
 
-async def void(tx: Transaction, request: Request, actor: str) -> Request:
+async def void(tx: Transaction, request: Request, actor: str, why: str | None = None) -> Request:
+    """`why` is a sentence, for when the actor did not withdraw this very request."""
     tx.log("token.voided", actor, request)
-    request = kind_of(request.action).after_withdrawal(tx, request, actor)
+    request = replace(request, withdrawal=why or f"It was withdrawn by {actor}.")
+    request = kind_of(request.action).after_withdrawal(tx, request)
     return await save_and_update_cards(tx, replace(request, voided=True))

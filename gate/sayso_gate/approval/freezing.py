@@ -38,7 +38,7 @@ async def _end_frozen(tx: Transaction, scope: str, limit: int = ALL) -> bool:
     requests = await tx.state.open_requests(tx.now, scope, limit)
     for request in requests:
         if request.status is Status.APPROVED:
-            await void(tx, request, record.by)
+            await void(tx, request, record.by, f"A freeze, which {record.by} set, stopped it.")
         elif (await expire_if_overdue(tx, request)).status is Status.PENDING:
             await end(tx, request, Status.DENIED, frozen(tx, record))
     if len(requests) < limit:

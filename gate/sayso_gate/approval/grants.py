@@ -80,7 +80,7 @@ async def _end_with_its_tokens(tx: Transaction, grant: Grant, actor: str, about:
     _end(tx, grant, actor, about)
     for request in await tx.state.open_requests(tx.now, grant.requester):
         if request.action.digest == grant.digest and request.rests_on is Cause.GRANT:
-            await void(tx, request, actor)
+            await void(tx, request, actor, f"Its standing grant was ended by {actor}.")
 
 
 def _end(tx: Transaction, grant: Grant, actor: str, about: Request) -> None:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from sayso_gate.action import Action
-from sayso_gate.approval.allowing import BY_SANDBOX
 from sayso_gate.approval.ending import void
 from sayso_gate.approval.freezing import was_frozen_since
 from sayso_gate.approval.idempotency import IdempotentCall
@@ -15,7 +14,7 @@ from sayso_gate.auth import derive, same_secret
 from sayso_gate.errors import Refusal
 from sayso_gate.kinds import kind_of
 from sayso_gate.permission import REDEEM
-from sayso_gate.principal import GATE, Principal
+from sayso_gate.principal import BY_SANDBOX, GATE, Principal
 from sayso_gate.records import Request, Status
 from sayso_gate.rule import audited_as
 from sayso_gate.transaction import Transaction
@@ -94,7 +93,7 @@ async def spend(tx: Transaction, actor: str, request: Request, action: Action) -
     if action.digest != request.action.digest:
         raise Refusal("scope_mismatch", "The action or its params are not the ones approved.")
     if why := await why_lapsed(tx, request):
-        await void(tx, request, GATE)
+        await void(tx, request, GATE, why)
         raise Refusal("token_invalid", f"This approval no longer holds. {why}")
     tx.log("token.redeemed", actor, request)
     return tx.save(replace(request, redeemed_at=tx.now, redeemed_by=actor))

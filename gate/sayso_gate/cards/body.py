@@ -11,12 +11,12 @@ def body(
     most: int | None = None,
     hide_secrets: bool = False,
     secrets_erased: bool = False,
+    project: str | None = None,
 ) -> str:
     """With `most`, only that many characters, and at the cost of only that many."""
+    writer = BodyWriter(most, hide_secrets, secrets_erased, project)
     lines, length = [], 0
-    for line in kind_of(action).body_lines(
-        action.params, BodyWriter(most, hide_secrets, secrets_erased)
-    ):
+    for line in kind_of(action).describe(action, writer).lines:
         lines.append(line)
         length += len(line)
         if most and length >= most:

@@ -1,29 +1,46 @@
 """What the approver sees, made once. Channels only lay it out.
 
 Each text here has its control, bidi and invisible characters escaped, but is still the agent's:
-a channel must keep its own markup from reading it.
+a channel must keep its own markup from reading it. Each part is made when it is first read.
 """
 
-from collections.abc import Iterable
+import posixpath
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from sayso_gate.approval.choices import choices_for
+from sayso_gate.action import Action, Params
+from sayso_gate.approval.choices import Choice, choices_for
 from sayso_gate.approval.guards import may_read
 from sayso_gate.auth import ANY_APPROVER
+from sayso_gate.cards import editing
 from sayso_gate.cards.body import body
+from sayso_gate.cards.description import Description
+from sayso_gate.cards.folders import project_of
 from sayso_gate.cards.masking import masked
-from sayso_gate.cards.text import cut, visible
-from sayso_gate.kinds import kind_of
-from sayso_gate.principal import GATE, Principal
+from sayso_gate.cards.story import Story
+from sayso_gate.cards.text import ESCAPE_START, cut, escape, visible
+from sayso_gate.cards.writer import BodyWriter
+from sayso_gate.kinds import kind_of, story_of
+from sayso_gate.principal import Principal
 from sayso_gate.records import Request, Status
 from sayso_gate.rulebook import Rulebook
+from sayso_gate.target import Editable
 
 BODY_START = 8192
 SUMMARY_LENGTH = 100
 REASON_LENGTH = 1000
+NAME_LENGTH = 24  # of a project, a session or a subagent
+MOST_DENIALS = 3
+
+
+class Note(NamedTuple):
+    by: str
+    text: str
 
 
 class Card:
@@ -42,20 +59,57 @@ class Card:
         self.request = request if is_readable else request.without_text()
         self.reader = reader
         self.choices = choices_for(rules, reader, request, now)
-        self._denied = [
-            Card(each, reader, rules, now) for each in denied if may_read(rules, reader, each)
-        ]
+        self._rules, self._now, self._denied = rules, now, denied
+        self._kind = kind_of(request.action)
 
-    def _body(self, most: int | None = None, *, hide_secrets: bool = False) -> str:
-        request = self.request
-        kind = kind_of(request.action)
-        params = {"erased": True} if request.erased else kind.shown_params(request)
-        shown, erased = replace(request.action, params=params), request.secrets_erased
-        return body(shown, most=most, hide_secrets=hide_secrets, secrets_erased=erased)
+    # The headline: masked, and never enough to approve by.
+
+    @property
+    def headline(self) -> str:
+        """Who wants to do what, and where: `builder · shop · run: make deploy`."""
+        return f"{self.heading}: {self.subject}" if self.subject else self.heading
+
+    @property
+    def heading(self) -> str:
+        return " · ".join(filter(None, [self.request.requester, self.where, self.verb]))
+
+    @cached_property
+    def where(self) -> str:
+        """The name of the project or, where the action happens outside it, of that folder."""
+        folder, project = self._described.folder, self.request.project
+        folder = project_of(folder, project) if folder else project or ""
+        return _name(posixpath.basename(folder.rstrip("/")) or folder)
+
+    @property
+    def verb(self) -> str:
+        return self._described.verb
+
+    @property
+    def subject(self) -> str:
+        return self._described.subject
+
+    @cached_property
+    def summary(self) -> str:
+        """The action's name, and the start of its body."""
+        start = self._body(SUMMARY_LENGTH * 4, hide_secrets=True)
+        gist = start.split("\n")[0] if start.startswith("$ ") else start
+        return cut(" ".join([self.request.action.name, *gist.split()]), SUMMARY_LENGTH)
+
+    @cached_property
+    def warnings(self) -> tuple[str, ...]:
+        """Short sentences of the gate's own. That a card has none proves nothing."""
+        found = list(self._described.warnings)
+        if ESCAPE_START in self.body_start:
+            found.append("Has hidden or look-alike characters.")
+        if self.request.unedited:
+            found.append("Edited by an approver.")
+        return tuple(dict.fromkeys(found))
+
+    # The action
 
     @cached_property
     def body(self) -> str:
-        """The whole of the params. Approve may appear only beside this and the action's name."""
+        """All that changes what runs. Approve may appear only beside this and the heading."""
         return self._body()
 
     @cached_property
@@ -72,12 +126,12 @@ class Card:
     def is_masked(self) -> bool:
         return self.masked_body_start != self.body_start
 
-    @cached_property
-    def summary(self) -> str:
-        """One masked line to know the request by. Never enough to approve it."""
-        start = self._body(SUMMARY_LENGTH * 4, hide_secrets=True)
-        gist = start.split("\n")[0] if start.startswith("$ ") else " ".join(start.split())
-        return cut(f"{self.request.action.name} {gist}".strip(), SUMMARY_LENGTH)
+    @property
+    def routine(self) -> str:
+        """One line, in the gate's own words, for what the body leaves out."""
+        return self._described.routine
+
+    # The background
 
     @cached_property
     def reason(self) -> str:
@@ -85,49 +139,116 @@ class Card:
         return cut(visible(masked(cut(self.request.reason, REASON_LENGTH * 2))), REASON_LENGTH)
 
     @cached_property
-    def denials(self) -> tuple[str, ...]:
-        return tuple(card.summary for card in self._denied)
+    def origin(self) -> str:
+        """One line on the project, the session and the subagent, which says who vouches for it."""
+        request = self.request
+        project = posixpath.basename((request.project or "").rstrip("/"))
+        parts = {"project": project, "session": request.session, "subagent": request.subagent}
+        named = ", ".join(f"{label} {_name(name)}" for label, name in parts.items() if name)
+        source = "From the sandbox" if request.origin_proven else "From, as the agent claims"
+        return f"{source}: {named}" if named else ""
 
-    @property
-    def note(self) -> str:
-        decision = self.request.decision
-        return visible(masked(decision.note)) if decision and decision.note else ""
+    @cached_property
+    def remarks(self) -> tuple[str, ...]:
+        """Background that may bear on the answer, such as what may be steering the agent."""
+        hosts = visible(", ".join(host.removesuffix(":443") for host in self.request.hosts_read))
+        read = [f"This session has read these unlisted hosts: {hosts}"] if hosts else []
+        return (*read, *self._described.remarks)
+
+    @cached_property
+    def denials(self) -> tuple[str, ...]:
+        """What was lately denied and is like this: the same command, path, target or action."""
+        related = (
+            Card(each, self.reader, self._rules, self._now)
+            for each in self._denied
+            if may_read(self._rules, self.reader, each) and self._is_related(each.asked)
+        )
+        gists = (f"{card.verb} {card.subject}".rstrip() for card in related)
+        return tuple(islice(gists, MOST_DENIALS))
+
+    # The outcome
+
+    @cached_property
+    def story(self) -> Story:
+        return story_of(self.request, self._now)
 
     @property
     def status_line(self) -> str:
-        """The request's state, in a sentence that holds none of the agent's text."""
-        return self._state + (" Its secrets were erased." if self.request.secrets_erased else "")
+        """The request's state, in sentences that hold none of the agent's text."""
+        erased = " Its secrets were erased." if self.request.secrets_erased else ""
+        return self.story.text + erased
 
-    @property
-    def _state(self) -> str:
-        request = self.request
-        if decision := request.decision:
-            how = f"via {decision.via}" if decision.via != GATE else f"({decision.cause})"
-            who = " and ".join(request.approvals) if request.status is Status.APPROVED else ""
-            edited = ", with edits" if request.unedited else ""
-            decided = f"{request.status.title()} by {who or decision.by} {how}{edited}."
-            return f"{decided} {kind_of(request.action).what_followed(request)}".rstrip()
-        if request.status is Status.EXPIRED:
-            return "Expired: nobody decided in time."
-        if request.status is Status.CANCELLED:
-            return f"Cancelled by {request.requester}."
-        if request.quorum > 1:
-            so_far = f" ({', '.join(request.approvals)})" if request.approvals else ""
-            return f"Waiting: {len(request.approvals)} of {request.quorum} approvals{so_far}."
-        return "Waiting for a decision."
+    @cached_property
+    def notes(self) -> tuple[Note, ...]:
+        """What people wrote on this very request, in order."""
+        written = self.request.decisions
+        return tuple(Note(each.by, visible(masked(each.note))) for each in written if each.note)
+
+    # Editing
+
+    @cached_property
+    def fields(self) -> tuple[editing.Field, ...]:
+        """The boxes of its edit form, unmasked. With none, an edit is of the params, as JSON."""
+        return editing.fields_of(self._editables, self.request.action.params)
+
+    def edited_params(self, typed: Mapping[str, str]) -> Params:
+        """From what was typed in each of the `fields`, by name. It may raise a Refusal."""
+        return editing.edited_params(self._editables, self.request.action.params, typed)
 
     def text(self, *, whole: bool) -> str:
         """The card, unmasked, for a terminal."""
         request, shown = self.request, self.body if whole else cut(self.body_start, BODY_START - 1)
         lines = [
-            f"{request.requester} asks: {request.action.name} ({request.risk} risk)",
-            *([f"  {shown}".replace("\n", "\n  ")] if shown else []),
-            f"Reason, as the agent claims: {self.reason}",
+            f"{self.heading} ({request.risk} risk)",
+            *(f"! {warning}" for warning in self.warnings),
+            shown and f"  {shown}".replace("\n", "\n  "),
+            self.reason and f"Reason, as the agent claims: {self.reason}",
             *(f"Recently denied: {denial}" for denial in self.denials),
+            *self.remarks,
+            self.origin,
+            self.routine and f"Routine: {self.routine}",
             self.status_line,
+            *(f"Note from {note.by}: {note.text}" for note in self.notes),
         ]
         if request.status is Status.PENDING:
             lines.append(f"Expires at {request.expires_at:%Y-%m-%d %H:%M:%S} UTC.")
-        if self.note:
-            lines.append(f"Note: {self.note}")
-        return "\n".join(lines)
+        return "\n".join(filter(None, lines))
+
+    @cached_property
+    def _shown(self) -> Action:
+        request = self.request
+        params = {"erased": True} if request.erased else self._kind.shown_params(request)
+        return replace(request.action, params=params)
+
+    @cached_property
+    def _described(self) -> Description:
+        writer = BodyWriter(BODY_START, True, self.request.secrets_erased, self.request.project)
+        return self._kind.describe(self._shown, writer)
+
+    def _body(self, most: int | None = None, *, hide_secrets: bool = False) -> str:
+        request = self.request
+        return body(
+            self._shown,
+            most=most,
+            hide_secrets=hide_secrets,
+            secrets_erased=request.secrets_erased,
+            project=request.project,
+        )
+
+    @cached_property
+    def _topics(self) -> set[str]:
+        return self._kind.topics(self.request.action)
+
+    def _is_related(self, other: Action) -> bool:
+        return not self._topics.isdisjoint(kind_of(other).topics(other))
+
+    @property
+    def _editables(self) -> Sequence[Editable]:
+        if Choice.EDIT not in self.choices:
+            return ()
+        return self._kind.editables(self.request.action, self._rules.targets)
+
+
+def _name(claimed: str) -> str:
+    """Short, and without the sign that parts a heading, so that it cannot pose as more of one."""
+    return cut(visible(masked(claimed[:REASON_LENGTH])).replace("·", escape("·")), NAME_LENGTH)

@@ -1,16 +1,23 @@
 """An agent's text, made safe to look at."""
 
 import json
+import re
 import unicodedata
+from collections.abc import Iterator
+from difflib import SequenceMatcher
 from itertools import takewhile
 from operator import eq
 
 from sayso_gate.cards.marking import with_look_alikes_marked
 from sayso_gate.characters import BLANK
 
-GUTTER, REMOVED, ADDED = "│ ", "-│ ", "+│ "
+ESCAPE_START = "⟦"
+GUTTER = "│ "
+KEPT, REMOVED, ADDED = " │ ", "-│ ", "+│ "  # a diff's, all of one width
 
 _TOWER = 4
+_MOST_PAIRS = 10_000  # of lines to compare, since the cost grows faster than the text
+_ESCAPE = re.compile(r"⟦U\+((?:10|[0-9A-F])?[0-9A-F]{4})⟧")
 
 
 def escape(char: str) -> str:
@@ -18,13 +25,18 @@ def escape(char: str) -> str:
     return f"⟦U+{ord(char):04X}⟧"
 
 
-def visible(text: str, newline: str = escape("\n")) -> str:
+def unescaped(text: str) -> str:
+    """Undoes `visible`, for text that a person has edited."""
+    return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
+
+
+def visible(text: str, newline: str = escape("\n"), tab: str = escape("\t")) -> str:
     """One line, in which control, bidi, invisible and look-alike characters appear as escapes."""
     if text.isascii() and text.isprintable():
         return text
     chars = set(text)
     table = {ord(c): c if _stands_for_itself(c) else escape(c) for c in chars}
-    table[ord("\n")] = newline
+    table |= {ord("\n"): newline, ord("\t"): tab}
     marks = {ord(c): escape(c) for c in chars if unicodedata.category(c) in ("Mn", "Me")}
     # A tower of accents can paint over the lines around it.
     if marks and "m" * _TOWER in text.replace("m", ".").translate(dict.fromkeys(marks, "m")):
@@ -34,26 +46,35 @@ def visible(text: str, newline: str = escape("\n")) -> str:
 
 
 def _stands_for_itself(char: str) -> bool:
-    return char.isprintable() and not BLANK.match(char) and char != "⟦"  # which starts an escape
+    return char.isprintable() and not BLANK.match(char) and char != ESCAPE_START
 
 
 def block(text: str, gutter: str = GUTTER) -> str:
     """Several lines, each behind a gutter, so that none can pose as a line of the card."""
-    return gutter + visible(text, newline="\n" + gutter)
+    return gutter + visible(text, newline="\n" + gutter, tab="\t")
 
 
-def diff(old: str, new: str) -> list[str]:
-    """Both texts whole, as blocks: the lines that they start and end with stand once."""
+def diff(old: str, new: str, *, closely: bool = False) -> list[str]:
+    """Both texts whole, as blocks: the lines that they start and end with stand once.
+
+    `closely` also looks for shared lines between the changes.
+    """
     before, after = old.split("\n"), new.split("\n")
     head = _in_common(before, after)
     tail = _in_common(before[head:][::-1], after[head:][::-1])
-    parts = [
-        (GUTTER, before[:head]),
-        (REMOVED, before[head : len(before) - tail]),
-        (ADDED, after[head : len(after) - tail]),
-        (GUTTER, before[len(before) - tail :]),
-    ]
+    removed, added = before[head : len(before) - tail], after[head : len(after) - tail]
+    is_small = closely and len(removed) * len(added) <= _MOST_PAIRS
+    changes = _changes(removed, added) if is_small else [(REMOVED, removed), (ADDED, added)]
+    parts = [(KEPT, before[:head]), *changes, (KEPT, before[len(before) - tail :])]
     return [block("\n".join(lines), gutter) for gutter, lines in parts if lines]
+
+
+def _changes(before: list[str], after: list[str]) -> Iterator[tuple[str, list[str]]]:
+    for tag, start, stop, new_start, new_stop in SequenceMatcher(None, before, after).get_opcodes():
+        if tag == "equal":
+            yield KEPT, before[start:stop]
+        else:
+            yield from ((REMOVED, before[start:stop]), (ADDED, after[new_start:new_stop]))
 
 
 def _in_common(one: list[str], other: list[str]) -> int:
@@ -68,3 +89,7 @@ def editable(params: object) -> str:
 
 def cut(text: str, length: int) -> str:
     return text if len(text) <= length else text[: max(length - 1, 0)] + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -3,16 +3,18 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from sayso_gate.cards.masking import MASK, masked
-from sayso_gate.cards.text import block, diff, visible
+from sayso_gate.cards.text import GUTTER, block, cut, diff, visible
 from sayso_gate.detection import params
 from sayso_gate.detection.patterns import NOWHERE, Context
 
 _PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
+_PLAIN_PATH = re.compile(r"[\w@%+=:,./~\[\]-]+")
 _MARGIN = 500
+GIST_LENGTH = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +22,19 @@ class BodyWriter:
     most: int | None
     hide_secrets: bool
     secrets_erased: bool
+    project: str | None = None  # the folder that the agent claims to work in
+
+    @property
+    def brief(self) -> "BodyWriter":
+        """A writer for a headline: it always masks, and reads only the start of a value."""
+        return BodyWriter(GIST_LENGTH * 4, True, self.secrets_erased, self.project)
+
+    def gist(self, text: str) -> str:
+        """The start of an agent's text, masked and on one line."""
+        return one_line([block(self.brief.text(text).strip())])
+
+    def gist_of(self, values: dict[str, object]) -> str:
+        return one_line(self.brief.values(values))
 
     def values(
         self, parent: dict[str, object] | list[object], indent: str = "", around: Context = NOWHERE
@@ -39,7 +54,7 @@ class BodyWriter:
                 yield f"{label} {json.dumps(value)}"
             elif (text := self.text(value, context)) == MASK != value:
                 yield f"{label} {MASK}"
-            elif "\n" in value:
+            elif "\n" in value or "\t" in value:
                 yield f"{label}\n{block(text)}"
             else:
                 # One value to a line, so a string runs to the last quote and needs no backslashes.
@@ -69,7 +84,16 @@ class BodyWriter:
     def word(self, word: str, context: Context) -> str:
         # It is masked before it is quoted, since quotes could break a secret up.
         text = self.text(word, context)
-        return text if text == MASK != word else visible(shlex.quote(text))
+        return text if text == MASK != word else _continued(shlex.quote(text))
+
+    def line(self, text: str) -> str:
+        """Text as it is, to follow a label. Any further lines stand behind a gutter."""
+        return _continued(self.text(text))
+
+    def path(self, path: str) -> str:
+        """Quoted only where a reader could not otherwise tell where it ends."""
+        text = self.text(path)
+        return visible(text if _PLAIN_PATH.fullmatch(text) else shlex.quote(text))
 
     def text(self, text: str, context: Context = NOWHERE) -> str:
         # The margin keeps a cut from splitting a secret, which would then go unrecognised.
@@ -77,3 +101,17 @@ class BodyWriter:
         shown = masked(start, context) if self.hide_secrets else start
         # A mask can bring the cut into sight, and it must not pass for the end.
         return shown if len(start) == len(text) else f"{shown}…"
+
+
+def _continued(text: str) -> str:
+    return block(text).removeprefix(GUTTER)
+
+
+def one_line(lines: Iterable[str]) -> str:
+    """The start of some lines of a body, run together."""
+    text = ""
+    for line in lines:
+        text = " ".join([text, *f"\n{line}".replace(f"\n{GUTTER}", " ↵ ").split()])
+        if len(text) > GIST_LENGTH * 2:
+            break
+    return cut(text.strip().removeprefix("↵").strip(), GIST_LENGTH)

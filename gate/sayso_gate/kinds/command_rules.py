@@ -9,7 +9,7 @@ from sayso_gate.shell import Command
 
 _PLAIN_PARAMS = {"argv", "program", "cwd", "user", "run_as", "env", "files", "empty_cwd"}
 PLAIN_VARIABLES = {"PATH", "HOME", "LANG", "TERM"}  # `sayso run` passes these unasked
-_SYSTEM_FOLDERS = {"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin"}
+SYSTEM_FOLDERS = {"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin"}
 
 
 def commands(params: Params) -> list[Command] | None:
@@ -52,9 +52,13 @@ def _why_another_program(params: Params, rule: str, wanted: str) -> str | None:
     """The agent sets PATH, so a bare name counts only if it led to the system's own program."""
     match params:
         case {"argv": [str(name), *_], "program": str(program)}:
-            folder, file = posixpath.split(program)
-            # A link named `git` may lead to a shell. `python3` may lead to `python3.11`.
-            is_same = file.startswith(name) and not file[len(name) :].strip("0123456789.")
-            if "/" in wanted or (folder in _SYSTEM_FOLDERS and is_same):
+            if "/" in wanted or is_the_systems(name, program):
                 return None
     return f"the program is not the system's `{wanted}`, and {rule} does not test `program`"
+
+
+def is_the_systems(name: str, program: str) -> bool:
+    folder, file = posixpath.split(program)
+    # A link named `git` may lead to a shell. `python3` may lead to `python3.11`.
+    is_same = file.startswith(name) and not file[len(name) :].strip("0123456789.")
+    return folder in SYSTEM_FOLDERS and is_same

@@ -1,18 +1,22 @@
 """A plain ask, which a yes turns into a token. Every other kind says how it differs from this."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import timedelta
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
 from typing import ClassVar, NamedTuple
 
 from msgspec.structs import replace
 
 from sayso_gate.action import Action, Params
+from sayso_gate.cards import hazards
+from sayso_gate.cards.description import Description
+from sayso_gate.cards.letter import Letter
+from sayso_gate.cards.story import Story, Tone
 from sayso_gate.cards.writer import BodyWriter
 from sayso_gate.detection.eraser import Eraser
 from sayso_gate.policy import Policy
 from sayso_gate.records import Request, Session, Status
 from sayso_gate.shell import Command, Splitter
-from sayso_gate.target import Target
+from sayso_gate.target import Editable, Target
 from sayso_gate.transaction import Transaction
 
 
@@ -69,6 +73,10 @@ class RequestKind:
         """What a run of denials is counted against."""
         return action.name.lower()
 
+    def denial_reach(self, action: Action) -> str:
+        """The same, in words: what a wall that such a run has built keeps from a person."""
+        return f"every {action.name} request"
+
     async def prepare(self, tx: Transaction, request: Request) -> Request:
         """Checks a new or edited request, and adds whatever else its approver is to be shown."""
         return request
@@ -82,18 +90,44 @@ class RequestKind:
     def shown_params(self, request: Request) -> Params:
         return request.action.params
 
-    def body_lines(self, params: Params, writer: BodyWriter) -> Iterator[str]:
-        """Nothing that the digest binds may be left out."""
-        return writer.values(params)
+    def describe(self, action: Action, writer: BodyWriter) -> Description:
+        """The action comes with its `shown_params`, which may have any shape, or be erased."""
+        params, line = action.params, self.shell_line(action)
+        if letter := Letter.within(params):
+            return Description(action.name, letter.gist(writer), letter.lines(writer))
+        commands = hazards.commands_in(line if isinstance(line, str) else "")
+        warnings = hazards.warnings_about(commands)
+        return Description(action.name, writer.gist_of(params), writer.values(params), warnings)
 
-    def what_followed(self, request: Request) -> str:
-        """What came of the decision, in a sentence that holds none of the agent's text."""
+    def editables(self, action: Action, targets: Mapping[str, Target]) -> Sequence[Editable]:
+        """The boxes in which a person edits it. With none, they edit the params as JSON."""
+        if not (letter := Letter.within(action.params)):
+            return ()
+        text = Editable("text", "Text", letter.text_param, is_long=True)
+        return Editable("to", "To", "to"), Editable("subject", "Subject", "subject"), text
+
+    def topics(self, action: Action) -> set[str]:
+        """A card recalls an earlier denial only if the two share one of these."""
+        line, cwd = self.shell_line(action), action.params.get("cwd")
+        if not isinstance(line, str):
+            return {action.name.lower()}
+        return hazards.topics_of(hazards.commands_in(line), cwd if isinstance(cwd, str) else "/")
+
+    def what_followed(self, request: Request, now: datetime) -> Story:
+        """What came of an approval."""
         if report := request.report:
             how = "succeeded" if report.succeeded else "failed"
             if report.exit_status is not None:
                 how += f", with exit status {report.exit_status}"
-            return f"{request.redeemed_by} says that it {how}."
-        return "It was withdrawn unused." if request.voided else ""
+            text = f"{request.redeemed_by} says that it {how}."
+            tone, label = (Tone.GOOD, "approved") if report.succeeded else (Tone.BAD, "failed")
+            return Story(tone, label, text)
+        if request.voided:
+            why = request.withdrawal or "It was withdrawn."
+            return Story(Tone.NEUTRAL, "withdrawn", f"{why} The approval was not used.")
+        if not request.redeemed_at and not request.is_spendable(now):
+            return Story(Tone.NEUTRAL, "unused", "The approval ran out unused.")
+        return Story(Tone.GOOD, "approved", "")
 
     # After the answer. These return the changed request, for the caller to save.
 
@@ -105,7 +139,7 @@ class RequestKind:
         latest = request.token_expires_at or tx.now + token_ttl
         return replace(request, token_expires_at=min(latest, tx.now + token_ttl))
 
-    def after_withdrawal(self, tx: Transaction, request: Request, actor: str) -> Request:
+    def after_withdrawal(self, tx: Transaction, request: Request) -> Request:
         return request
 
     def without_secrets(self, params: Params, eraser: Eraser) -> Params:

@@ -1,26 +1,36 @@
 """A send yields no token. After a yes, the gate itself delivers the message to its target."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from itertools import chain
 
 from msgspec.structs import replace
 
 from sayso_gate.action import Action, Params
+from sayso_gate.cards.description import Description
+from sayso_gate.cards.letter import Letter
+from sayso_gate.cards.story import Story, Tone
+from sayso_gate.cards.writer import BodyWriter
 from sayso_gate.errors import Refusal
 from sayso_gate.kinds.plain import Demands, RequestKind
 from sayso_gate.link import consent, delivery
 from sayso_gate.permission import LINK
 from sayso_gate.policy import Policy
 from sayso_gate.records import Delivery, Request, Send, Status
-from sayso_gate.target import SEND_PREFIX, Target, target_name
+from sayso_gate.target import SEND_PREFIX, Editable, Target, target_name
 from sayso_gate.transaction import Transaction
 
 _DEMANDS = Demands(capabilities=frozenset({LINK}))
 _DELIVERIES = {
-    Delivery.QUEUED: "Sending.",
-    Delivery.SENT: "Sent.",
-    Delivery.FAILED: "NOT sent: it failed. {}",
-    Delivery.BLOCKED: "NOT sent: it was blocked. {}",
-    Delivery.UNKNOWN: "UNKNOWN whether it arrived: check before you send it again. {}",
+    Delivery.QUEUED: Story(Tone.WAITING, "sending", "Sending."),
+    Delivery.SENT: Story(Tone.GOOD, "sent", "Sent."),
+    Delivery.FAILED: Story(Tone.BAD, "not sent", "NOT sent: it failed."),
+    Delivery.BLOCKED: Story(Tone.BAD, "not sent", "NOT sent: it was blocked."),
+    Delivery.UNKNOWN: Story(
+        Tone.UNSURE,
+        "outcome unknown",
+        "UNKNOWN whether it arrived: check before you send it again.",
+    ),
 }
 
 
@@ -63,11 +73,35 @@ class SendKind(RequestKind):
         """The destination and the rendered message, which hold every param."""
         return _send(request).preview or request.action.params
 
-    def what_followed(self, request: Request) -> str:
+    def describe(self, action: Action, writer: BodyWriter) -> Description:
+        params, target = action.params, target_name(action)
+        mail = params.get("mail")  # where an HTTP target sends one
+        around = {key: value for key, value in params.items() if key != "mail"}
+        is_nested = isinstance(mail, dict) and around.keys().isdisjoint(mail)
+        letter = Letter.within(around | mail if is_nested and mail else params)
+        if letter and isinstance(sender := letter.rest.pop("sender", None), str):
+            lines = chain(letter.lines(writer), [f"From: {writer.path(sender)}"])
+            return Description("email", letter.gist(writer), lines, routine=f"the target {target}")
+        said = (params.get(key) for key in ("message", "content", "text"))
+        text = next((each for each in said if isinstance(each, str)), None)
+        subject = writer.gist(text) if text else writer.gist_of(params)
+        return Description(f"send to {target}", subject, writer.values(params))
+
+    def editables(self, action: Action, targets: Mapping[str, Target]) -> Sequence[Editable]:
+        target = targets.get(target_name(action))
+        return target.editables if target else ()
+
+    def topics(self, action: Action) -> set[str]:
+        return {action.name.lower()}
+
+    def what_followed(self, request: Request, now: datetime) -> Story:
         send = _send(request)
-        if send.status is None or request.status is not Status.APPROVED:
-            return ""
-        return _DELIVERIES[send.status].format(send.detail or "").strip()
+        story = _DELIVERIES[send.status or Delivery.QUEUED]
+        if send.confirmed_by:
+            return story._replace(text=send.detail or "")
+        again = f"{send.repeated_by or 'An approver'} had it sent again." if send.repeated else ""
+        detail = send.detail if story.tone in (Tone.BAD, Tone.UNSURE) else None
+        return story._replace(text=" ".join(filter(None, [again, story.text, detail])))
 
     def after_ending(self, tx: Transaction, request: Request) -> Request:
         if request.status is Status.APPROVED:
@@ -75,10 +109,10 @@ class SendKind(RequestKind):
         why = f"It was {request.status}."
         return delivery.concluded(tx, request, _send(request), Delivery.BLOCKED, why)
 
-    def after_withdrawal(self, tx: Transaction, request: Request, actor: str) -> Request:
+    def after_withdrawal(self, tx: Transaction, request: Request) -> Request:
         if _send(request).in_flight:
             return request
-        why = f"It was withdrawn by {actor}."
+        why = request.withdrawal
         return delivery.concluded(tx, request, _send(request), Delivery.BLOCKED, why)
 
 

@@ -5,6 +5,9 @@ from pathlib import PurePath
 from typing import ClassVar
 
 from sayso_gate.action import Action
+from sayso_gate.cards.description import Description
+from sayso_gate.cards.writer import BodyWriter
+from sayso_gate.kinds import tool_card
 from sayso_gate.kinds.plain import RequestKind
 from sayso_gate.records import Session
 from sayso_gate.transaction import Transaction
@@ -26,3 +29,14 @@ class ToolCallKind(RequestKind):
     def shell_line(self, action: Action) -> object:
         arguments = action.params.get("input")
         return arguments.get("command") if isinstance(arguments, dict) else None
+
+    def describe(self, action: Action, writer: BodyWriter) -> Description:
+        """A call in any other shape than a hook gives it is shown as plain params."""
+        return tool_card.describe(action, writer) or super().describe(action, writer)
+
+    def topics(self, action: Action) -> set[str]:
+        if action.name in tool_card.SHELLS:
+            return super().topics(action)
+        paths = action.params.get("paths")
+        named = {path for path in paths if isinstance(path, str)} if isinstance(paths, list) else ()
+        return {path for path in named if path != action.params.get("cwd")} or {action.name.lower()}

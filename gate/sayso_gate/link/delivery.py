@@ -10,7 +10,9 @@ from sayso_gate.target import target_name
 from sayso_gate.transaction import Transaction
 
 
-def queued(tx: Transaction, request: Request, send: Send) -> Request:
+def queued(
+    tx: Transaction, request: Request, send: Send, repeated_by: str | None = None
+) -> Request:
     """The token is spent and the outbox row written in the commit of the approval itself."""
     target = tx.rules.targets.get(target_name(request.action))
     deadline = tx.now + (target.deadline if target else timedelta())
@@ -23,17 +25,27 @@ def queued(tx: Transaction, request: Request, send: Send) -> Request:
         send.preview,
         Delivery.QUEUED,
         deadline,
-        repeated=send.status is Delivery.UNKNOWN,
+        repeated=repeated_by is not None,
+        repeated_by=repeated_by,
     )
-    return replace(request, send=fresh, redeemed_at=tx.now, token_expires_at=None, voided=False)
+    return replace(
+        request,
+        send=fresh,
+        redeemed_at=tx.now,
+        token_expires_at=None,
+        voided=False,
+        withdrawal=None,
+    )
 
 
 def concluded(
     tx: Transaction, request: Request, send: Send, status: Delivery, detail: str | None
 ) -> Request:
     # An attempt that may have arrived cannot be taken back by whatever came after it.
-    if (send.in_doubt or send.repeated) and status is not Delivery.SENT:
-        status = Delivery.UNKNOWN
+    if (send.in_doubt or send.repeated) and status in (Delivery.FAILED, Delivery.BLOCKED):
+        how = "failed" if status is Delivery.FAILED else "was blocked"
+        parts = (f"The last try {how}.", detail, "An earlier one may have arrived.")
+        status, detail = Delivery.UNKNOWN, " ".join(filter(None, parts))
     tx.drop(
         OutboxRow(request.id, SEND_DESTINATION + target_name(request.action), request.risk, None)
     )

@@ -12,6 +12,7 @@ from sayso_gate.action import Action
 from sayso_gate.approval.guards import request_to_decide, require_human
 from sayso_gate.approval.lapsing import why_lapsed
 from sayso_gate.errors import Refusal
+from sayso_gate.kinds import story_of
 from sayso_gate.link.consent import open_target
 from sayso_gate.link.delivery import concluded, queued
 from sayso_gate.outbox.queueing import save_and_update_cards
@@ -157,11 +158,35 @@ async def give_up(tx: Transaction, request_id: str, why: str) -> None:
 
 
 @audited_as("resend")
-async def resend(tx: Transaction, approver: Principal, request_id: str) -> Request:
-    """It passes the door again, like any send."""
-    request = await request_to_decide(tx, approver, request_id)
-    require_human(approver, "send again")
-    if request.send is None or request.send.status is not Delivery.UNKNOWN:
-        raise Refusal("request_ended", "Only a send whose outcome is unknown can be sent again.")
+async def resend(
+    tx: Transaction, approver: Principal, request_id: str, version: int | None = None
+) -> Request:
+    """It passes the door again, like any send. With the `version` shown, a press counts once."""
+    request, send = await _unknown_send(tx, approver, request_id, version, "send again")
     tx.log("send.repeated", approver.name, request)
-    return await save_and_update_cards(tx, queued(tx, request, request.send))
+    return await save_and_update_cards(tx, queued(tx, request, send, approver.name))
+
+
+@audited_as("arrived")
+async def mark_arrived(
+    tx: Transaction, approver: Principal, request_id: str, version: int | None = None
+) -> Request:
+    """A person has found out that a send of unknown outcome did arrive. Nothing is sent."""
+    request, send = await _unknown_send(tx, approver, request_id, version, "mark a send as arrived")
+    tx.log("send.confirmed", approver.name, request)
+    detail = f"{approver.name} says that it arrived."
+    arrived = replace(send, status=Delivery.SENT, detail=detail, confirmed_by=approver.name)
+    return await save_and_update_cards(tx, replace(request, send=arrived))
+
+
+async def _unknown_send(
+    tx: Transaction, approver: Principal, request_id: str, version: int | None, to: str
+) -> tuple[Request, Send]:
+    request = await request_to_decide(tx, approver, request_id)
+    require_human(approver, to)
+    if request.send is None or request.send.status is not Delivery.UNKNOWN:
+        why = f"You can {to} only while a send's outcome is unknown."
+        raise Refusal("request_ended", f"{why} {story_of(request, tx.now).text}")
+    if version not in (None, request.version):
+        raise Refusal("request_changed", "This send has changed since you saw it. Look again.")
+    return request, request.send

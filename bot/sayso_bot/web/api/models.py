@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from sayso_gate.action import MAX_NAME
 from sayso_gate.approval.choices import Choice
 from sayso_gate.approval.deciding import MAX_NOTE, Verdict
+from sayso_gate.cards.story import Tone
 from sayso_gate.permission import Enforcement
 from sayso_gate.principal import Kind
 from sayso_gate.records import Decision, Delivery, Report, Status
@@ -80,8 +81,13 @@ class ListQuery(BaseModel):
 
 
 class CardView(Struct, kw_only=True):
+    headline: Annotated[str, Meta(description="Who wants to do what, and where. It is masked.")]
+    warnings: tuple[str, ...]
     summary: str
     text: str
+    status_line: Annotated[str, Meta(description="How it stands or ended, in sentences.")]
+    status_label: Annotated[str, Meta(description="The same in a word or two.")]
+    tone: Tone
     choices: Annotated[list[Choice], Meta(description="What the caller can do with it.")]
 
 
@@ -119,6 +125,12 @@ class RequestView(Struct, kw_only=True):
     walled_until: datetime | None
     quorum: int
     approvals: tuple[str, ...]
+    decisions: Annotated[
+        list[Decision], Meta(description="Each answer of an approver that counts, with its note.")
+    ]
+    withdrawal: Annotated[
+        str | None, Meta(description="Why its approval was withdrawn, or the gate ended it early.")
+    ]
     erased: Annotated[bool, Meta(description="Retention has removed its params and text.")]
     secrets_erased: Annotated[
         bool, Meta(description="Its secrets now read [erased], so the digest is of other params.")

@@ -121,6 +121,11 @@ async def resend(call: Call) -> web.Response:
     return reply(view(call, await call.act(door.resend, call.id)))
 
 
+async def mark_arrived(call: Call) -> web.Response:
+    """Say that a send of unknown outcome did arrive. Nothing is sent. For human approvers."""
+    return reply(view(call, await call.act(door.mark_arrived, call.id)))
+
+
 async def redeem(call: Call) -> web.Response:
     """Spend a token on exactly the action that was approved. It works once."""
     body, gate = await call.body(RedeemBody, has_token=True), call.service.gate
@@ -149,6 +154,7 @@ ENDPOINTS = [
     Endpoint("POST", "/v1/requests/{id}/decision", decide, RequestView, DecisionBody),
     Endpoint("POST", "/v1/requests/{id}/cancel", cancel, RequestView),
     Endpoint("POST", "/v1/requests/{id}/resend", resend, RequestView),
+    Endpoint("POST", "/v1/requests/{id}/arrived", mark_arrived, RequestView),
     Endpoint("POST", "/v1/requests/{id}/outcome", report, RequestView, OutcomeBody),
     Endpoint("DELETE", "/v1/requests/{id}/wall", lift_wall, RequestView),
     Endpoint("POST", "/v1/redeem", redeem, RequestView, RedeemBody, counted=False, idempotent=True),

@@ -4,6 +4,7 @@ from msgspec import convert
 
 from sayso_bot.web.api.call import Call
 from sayso_bot.web.api.models import CardView, DeliveryView, RequestView
+from sayso_gate.cards.story import told_decision
 from sayso_gate.records import Request, Send, Status
 
 
@@ -24,7 +25,7 @@ def view(call: Call, request: Request) -> RequestView:
         created_at=request.created_at,
         expires_at=request.expires_at,
         retryable=request.status is Status.CANCELLED,
-        decision=request.decision,
+        decision=told_decision(request),
         token=call.view.token(request),
         token_expires_at=request.token_expires_at,
         redeemed_at=request.redeemed_at,
@@ -33,6 +34,8 @@ def view(call: Call, request: Request) -> RequestView:
         walled_until=request.walled_until,
         quorum=request.quorum,
         approvals=request.approvals,
+        decisions=request.decisions,
+        withdrawal=request.withdrawal,
         erased=request.erased,
         secrets_erased=request.secrets_erased,
         editable=request.editable,
@@ -54,5 +57,14 @@ async def view_with(call: Call, request: Request, *, card: bool) -> RequestView:
         made = await call.view.card(request)
         # A huge card is costly to make, and its requester can never approve it.
         text = made.text(whole=call.caller.name != request.requester)
-        shown.card = CardView(summary=made.summary, text=text, choices=sorted(made.choices))
+        shown.card = CardView(
+            headline=made.headline,
+            warnings=made.warnings,
+            summary=made.summary,
+            text=text,
+            status_line=made.status_line,
+            status_label=made.story.label,
+            tone=made.story.tone,
+            choices=sorted(made.choices),
+        )
     return shown

@@ -1,0 +1,36 @@
+"""An email, shown as one: To, Subject and Text."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sayso_gate.action import Params
+from sayso_gate.cards.text import block, cut, visible
+from sayso_gate.cards.writer import GIST_LENGTH, BodyWriter
+
+
+class Letter(NamedTuple):
+    to: str
+    subject: str
+    text: str
+    text_param: str
+    rest: Params
+
+    @classmethod
+    def within(cls, params: Params) -> "Letter | None":
+        text_param = "text" if "text" in params else "body"
+        names = ("to", "subject", text_param)
+        match [params.get(name) for name in names]:
+            case [str(to), str(subject), str(text)]:
+                rest = {name: value for name, value in params.items() if name not in names}
+                return cls(to, subject, text, text_param, rest)
+        return None
+
+    def gist(self, writer: BodyWriter) -> str:
+        return cut(f'to {writer.gist(self.to)}: "{writer.gist(self.subject)}"', GIST_LENGTH)
+
+    def lines(self, writer: BodyWriter) -> Iterator[str]:
+        yield f"To: {visible(writer.text(self.to))}"
+        yield f"Subject: {visible(writer.text(self.subject))}"
+        yield "Text:"
+        yield block(writer.text(self.text))
+        yield from writer.values(self.rest)

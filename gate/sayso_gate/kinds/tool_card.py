@@ -1,0 +1,229 @@
+"""The card of a coding agent's tool call: a command, a diff, or the tool's own arguments."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, groupby
+
+import msgspec
+
+from sayso_gate.action import Action, Params
+from sayso_gate.cards import hazards
+from sayso_gate.cards.description import Description
+from sayso_gate.cards.folders import LONGEST_PATH, Folders, is_plain, project_of
+from sayso_gate.cards.letter import Letter
+from sayso_gate.cards.text import ADDED, GUTTER, KEPT, REMOVED, block, counted, diff, visible
+from sayso_gate.cards.writer import BodyWriter
+from sayso_gate.detection.files import is_credential
+from sayso_gate.shell import LONGEST
+
+SHELLS = {"tool.Bash", "tool.Shell", "tool.run_shell_command"}
+_VERBS = {
+    f"tool.{tool}": verb
+    for verb, tools in {
+        "edit": "Edit MultiEdit NotebookEdit StrReplace replace apply_patch",
+        "write": "Write write_file",
+        "read": "Read read_file view_image",
+        "search": "Grep Glob LS glob grep_search search_file_content list_directory",
+        "fetch": "WebFetch web_fetch",
+        "search the web": "WebSearch google_web_search",
+    }.items()
+    for tool in tools.split()
+}
+_FILE_FIELDS = ("file_path", "notebook_path", "absolute_path", "dir_path", "path")
+_PATCH_HEAD = re.compile(r"(\*\*\* (?:\w+ File|Move to): )(.+)")
+_PATCH_GUTTERS = {"+": ADDED, "-": REMOVED, " ": KEPT}
+_MANY_LINES = 20
+_MOST_COMPARED = 20  # edits of one call
+_MOST_NAMED = 3  # paths outside the project
+
+
+class _Call(msgspec.Struct, forbid_unknown_fields=True):
+    input: Params
+    cwd: str
+    # These three are the hook's own findings, for policies. They change nothing that runs.
+    paths: list[str] = []
+    removes: list[str] = []
+    tool: str = ""  # its real name, where that is no valid action
+
+
+def describe(action: Action, writer: BodyWriter) -> Description | None:
+    try:
+        call = msgspec.convert(action.params, _Call)
+    except msgspec.ValidationError:
+        return None
+    if call.tool or not is_plain(call.cwd):
+        return None
+    card = _ToolCard(action.name, call, writer)
+    match call.input:
+        case {"command": str(line)} if action.name in SHELLS:
+            return card.as_command(line)
+        case {"command": str(patch)} if action.name == "tool.apply_patch":
+            return card.as_patch(patch)
+    return card.as_arguments()
+
+
+@dataclass
+class _ToolCard:
+    name: str
+    call: _Call
+    writer: BodyWriter
+
+    def as_command(self, line: str) -> Description:
+        def lines() -> Iterator[str]:
+            yield f"$ {self.writer.line(line)}"
+            yield from self.writer.values(rest)
+
+        rest, cwd = _without(self.call.input, "command"), self.call.cwd
+        is_timed = type(rest.get("timeout")) is int
+        timeout = f" · timeout {rest.pop('timeout')}" if is_timed else ""
+        gist = line[:LONGEST_PATH].removeprefix(f"cd {cwd} && ")
+        if "cd " not in gist and self._folders.holds(cwd):
+            gist = gist.replace(f" {cwd}/", " ./")
+        warnings = hazards.warnings_about(hazards.commands_in(line))
+        described = self._described("run", self.writer.gist(gist), lines(), warnings, line)
+        return described._replace(routine=described.routine + timeout)
+
+    def as_patch(self, patch: str) -> Description:
+        files = [self._folders.short(head[2]) for head in _PATCH_HEAD.finditer(patch)]
+        lines = chain(
+            self._patch_lines(patch), self.writer.values(_without(self.call.input, "command"))
+        )
+        warnings = _about_removing(patch.count("\n-"))
+        subject = self.writer.gist(", ".join(files[:20]))
+        return self._described("edit", subject, lines, warnings, patch)
+
+    def as_arguments(self) -> Description:
+        writer, verb = self.writer, _VERBS.get(self.name)
+        if verb is None:
+            arguments = self.call.input
+            if letter := Letter.within(arguments):
+                return self._described(self.name, letter.gist(writer), letter.lines(writer))
+            return self._described(self.name, writer.gist_of(arguments), writer.values(arguments))
+        field, path = self._file
+        rest = _without(self.call.input, field)
+        named = [rest.get(each) for each in ("pattern", "url", "query")]
+        parts = [each[:LONGEST_PATH] for each in named if isinstance(each, str)]
+        subject = writer.gist(" in ".join([*parts[:1], *filter(None, [self._folders.short(path)])]))
+        lines = self._file_lines(verb, path, rest)
+        subject = subject or writer.gist_of(rest)
+        return self._described(verb, subject, lines, self._about_changes(), path)
+
+    def _described(
+        self,
+        verb: str,
+        subject: str,
+        lines: Iterable[str],
+        warnings: Iterable[str] = (),
+        spelt_out: str = "",
+    ) -> Description:
+        body = chain(lines, self._where(spelt_out))
+        routine = f"the tool {self.name.removeprefix('tool.')}"
+        warnings = chain(warnings, self._about_paths())
+        return Description(verb, subject, body, warnings, routine, (), self.call.cwd)
+
+    def _file_lines(self, verb: str, path: str, rest: Params) -> Iterator[str]:
+        writer = self.writer
+        if path:
+            yield f"{verb} {writer.path(self._folders.short(path))}"
+        if rest.get("replace_all") is False:
+            del rest["replace_all"]
+        match rest:
+            case {"content": str(content)} if verb == "write":
+                yield from writer.values(_without(rest, "content"))
+                yield block(writer.text(content).removesuffix("\n"), ADDED)
+            case {"old_string": str(), "new_string": str()}:
+                yield from self._edit_lines(rest, closely=True)
+            case {"edits": [*edits]} if edits and all(map(_is_edit, edits)):
+                yield from writer.values(_without(rest, "edits"))
+                for number, edit in enumerate(edits, 1):
+                    yield f"change {number} of {len(edits)}:"
+                    yield from self._edit_lines(edit, closely=len(edits) <= _MOST_COMPARED)
+            case _:
+                yield from writer.values(rest)
+
+    def _edit_lines(self, edit: Params, *, closely: bool) -> Iterator[str]:
+        yield from self.writer.values(_without(edit, "old_string", "new_string"))
+        old, new = self.writer.text(edit["old_string"]), self.writer.text(edit["new_string"])
+        yield from diff(old, new, closely=closely)
+
+    def _patch_lines(self, patch: str) -> Iterator[str]:
+        lines = self.writer.text(patch).removesuffix("\n").split("\n")
+        for gutter, run in groupby(lines, lambda line: _PATCH_GUTTERS.get(line[:1])):
+            if gutter:
+                yield block("\n".join(line[1:] for line in run), gutter)
+                continue
+            for line in run:
+                if head := _PATCH_HEAD.fullmatch(line):
+                    yield visible(head[1] + self._folders.short(head[2]))
+                else:
+                    yield visible(line) if line.startswith(("*** ", "@@")) else block(line, GUTTER)
+
+    def _where(self, spelt_out: str) -> Iterator[str]:
+        yield f"in {self.writer.path(self._folders.start)}"
+        # A link, a glob or a `~` can lead somewhere that the call's own words do not show.
+        _, file = self._file
+        if file and self.name in _VERBS:
+            hidden = [path for path in self.call.paths if path != self._folders.whole(file)]
+            hidden = [p for p in hidden if _VERBS[self.name] != "search" or p in self._outside]
+        else:
+            hidden = [path for path in self._outside if path not in spelt_out[:LONGEST]]
+        for path in hidden[:_MOST_NAMED]:
+            yield f"may reach {self.writer.path(self._folders.short(path))}"
+        if len(hidden) > _MOST_NAMED:
+            yield f"may reach {counted(len(hidden) - _MOST_NAMED, 'more path')}"
+
+    def _about_changes(self) -> Iterator[str]:
+        edits = self.call.input.get("edits")
+        edits = list(filter(_is_edit, edits if isinstance(edits, list) else [self.call.input]))
+        old = [
+            set(edit["old_string"].split("\n")) - set(edit["new_string"].split("\n"))
+            for edit in edits
+        ]
+        yield from _about_removing(sum(map(len, old)))
+        if any(edit.get("replace_all") for edit in edits):
+            yield "Replaces every match."
+
+    def _about_paths(self) -> Iterator[str]:
+        if self.call.removes:
+            yield hazards.DELETES
+        if any(map(is_credential, self.call.paths)):
+            yield hazards.CREDENTIAL
+        if self._outside and self.name not in SHELLS:
+            yield "Outside the project."
+
+    @cached_property
+    def _outside(self) -> list[str]:
+        usual = ("/dev/null", self.call.cwd)
+        return [p for p in self.call.paths if p not in usual and not self._folders.holds(p)]
+
+    @cached_property
+    def _file(self) -> tuple[str, str]:
+        """The argument that names a file or a folder, and its value."""
+        given = ((field, self.call.input.get(field)) for field in _FILE_FIELDS)
+        return next(((field, p) for field, p in given if p and isinstance(p, str)), ("", ""))
+
+    @cached_property
+    def _folders(self) -> Folders:
+        cwd = self.call.cwd
+        project = project_of(cwd, self.writer.project)
+        # Only where nothing in the call is relative to its own folder.
+        is_whole = _VERBS.get(self.name) in ("edit", "write", "read") and is_plain(self._file[1])
+        return Folders(project if is_whole else cwd, project)
+
+
+def _is_edit(value: object) -> bool:
+    match value:
+        case {"old_string": str(), "new_string": str()}:
+            return True
+    return False
+
+
+def _about_removing(lines: int) -> Iterator[str]:
+    if lines >= _MANY_LINES:
+        yield f"Replaces {lines:,} lines."
+
+
+def _without(arguments: Params, *names: str) -> Params:
+    return {name: value for name, value in arguments.items() if name not in names}
