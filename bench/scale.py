@@ -1,6 +1,7 @@
 """A store with a million past and 100,000 pending requests, and 10,000 that expire together."""
 
 import asyncio
+import json
 import sqlite3
 import time
 from contextlib import closing
@@ -12,6 +13,7 @@ import aiohttp
 from bench.servers import Sayso, params
 from bench.throughput import in_turns
 from bench.wire import Connection, quantile
+from sayso_adapters.store.ids import LAST_ID
 from sayso_bot.home.folder import Home
 from sayso_bot.home.opening import open_home
 from sayso_gate.action import Action
@@ -44,27 +46,61 @@ async def fill(gate, count, *, approved, expire_in=None):
         return deadline
 
 
-async def _inbox(gate):
+async def _median(http, url, **options):
+    times = []
+    for _ in range(9):
+        began = time.perf_counter()
+        await (await http.get(url, raise_for_status=True, **options)).read()
+        times.append(time.perf_counter() - began)
+    return f"{median(times) * 1000:.0f} ms"
+
+
+async def _reads(gate):
     link = gate.saysod("login", "owner").strip()
     async with aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as http:
         base = str((await http.post(link)).url)
-        for name, path in (
-            ("Pending", ""),
-            ("History", "history"),
-            ("A search", "history?q=nowhere"),
-        ):
-            times = []
-            for _ in range(9):
-                began = time.perf_counter()
-                await (await http.get(base + path, raise_for_status=True)).read()
-                times.append(time.perf_counter() - began)
-            yield f"Inbox, {name}, with that store", f"{median(times) * 1000:.0f} ms"
+        pages = {"Pending": "", "History": "history", "a search": "history?q=deploy web"}
+        for name, path in pages.items():
+            yield f"Inbox, {name}, with that store", await _median(http, base + path)
+        url, key = f"http://127.0.0.1:{gate.port}/v1/requests", f"Bearer {gate.approver}"
+        for name, query in _searches(gate).items():
+            took = await _median(http, url, params=query, headers={"Authorization": key})
+            yield f"Search, {name}", took
+
+
+def _searches(gate):
+    with closing(sqlite3.connect(gate.home / "sayso.db")) as store:
+        [(body,)] = store.execute("SELECT body FROM requests ORDER BY id LIMIT 1 OFFSET 1000")
+    old = json.loads(body)
+    return {
+        "a word in every request": {"q": "deploy"},
+        "a word in one old request": {"q": old["action"]["params"]["build"]},
+        "no match": {"q": "deploy nowhere"},
+        "a common word, of an agent that never asked": {"q": "deploy", "agent": "other"},
+        "a common word and a rare outcome": {"q": "deploy", "status": "denied"},
+        "common words that never meet": {"q": "deploy owner", "status": "pending"},
+        "a common word, among the oldest": {"q": "deploy", "until": old["created_at"]},
+    }
+
+
+async def _index(gate):
+    """All at once, as after an upgrade."""
+    store = gate.home / "sayso.db"
+    size, began = store.stat().st_size, time.process_time()
+    async with open_home(Home(gate.home)) as home:
+        while await home.store.indexer.catch_up(LAST_ID, 60):
+            pass
+    took, count = time.process_time() - began, PAST + PENDING
+    with closing(sqlite3.connect(store)) as connection:
+        [(added,)] = connection.execute("SELECT SUM(pgsize) FROM dbstat WHERE name LIKE '%search%'")
+    return f"{took:.0f} s of CPU; {added / count:.0f} bytes a request, beside {size / count:,.0f}"
 
 
 async def million(folder):
     full = Sayso(folder / "full")
     await fill(full, PAST, approved=True)
     await fill(full, PENDING, approved=False)
+    yield "Indexing a million past and 100,000 pending for search", await _index(full)
     starts = []
     for _ in range(5):
         starts.append(full.timed_start())
@@ -74,7 +110,7 @@ async def million(folder):
     entries = int(full.saysod("audit", "verify").split("Checkpoint: ")[1].split(":")[0])
     yield f"`audit verify` of {entries:,} entries", f"{time.perf_counter() - began:.1f} s"
     with full, Sayso(folder / "empty") as empty:
-        async for row in _inbox(full):
+        async for row in _reads(full):
             yield row
         rate, empty_rate = await in_turns([full, empty], 32)
     yield (

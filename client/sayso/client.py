@@ -76,10 +76,13 @@ class Client:
         return _request(self._call("GET", _path(request_id) + ("?card=true" if card else "")))
 
     def pending(self) -> Iterator[Json]:
-        """Every pending request that the caller may read, each with its card."""
-        query = {"status": "pending", "card": "true"}
+        return self.requests(status="pending")
+
+    def requests(self, **filters: str | None) -> Iterator[Json]:
+        """Every such request that the caller may read, newest first, each with its card."""
+        query = _without_unset(**filters, card="true")
         while True:
-            page = self._call("GET", f"/v1/requests?{urlencode(query)}").body
+            page = self._call("GET", f"/v1/requests?{urlencode(query, errors='replace')}").body
             yield from _require_fields(page, "items")["items"]
             if not page.get("next"):
                 return

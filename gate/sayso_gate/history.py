@@ -6,6 +6,9 @@ from typing import NamedTuple, Protocol
 
 from sayso_gate.records import Request, Status
 
+LONGEST_SEARCH = 200  # characters
+MOST_ENDINGS = 5000
+
 
 class Readable(NamedTuple):
     """The requests that one principal may read: its own and, for an approver, most others."""
@@ -22,11 +25,14 @@ class Filter:
     status: Status | None = None
     requester: str | None = None
     unknown_send: bool = False
-    # No index serves these, so one page looks through a bounded number of requests.
+    session: str | None = None
+    # These take the search index. While that is far behind, a page can be short and have a `next`.
+    since: datetime | None = None  # asked at this time or later
+    until: datetime | None = None  # and before this
     asked_person: bool = False
     ended: bool = False
     hide_allowed: bool = False  # by a policy
-    text: str = ""
+    text: str = ""  # words, all of which must appear
 
 
 class Page(NamedTuple):

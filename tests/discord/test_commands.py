@@ -42,3 +42,13 @@ async def test_a_stranger_learns_nothing(scene, command):
     replies = [await command(verb, STRANGER) for verb in ("pending", "history", "status")]
     replies.append(await command("show", STRANGER, id=request["id"]))
     assert all(reply.text.startswith("This needs cap-approve") for reply in replies)
+
+
+async def test_history_is_searched(scene, command):
+    await scene.ask("tidy")
+    await scene.ask("other")
+    found = (await command("history", words="TIDY", since="1h", status="pending")).text
+    assert "tidy" in found and "other" not in found
+    for given in ({"agent": "nobody"}, {"until": "2020-01-31"}, {"status": "denied"}):
+        assert "nothing" in (await command("history", **given)).text
+    assert "such as 12h" in (await command("history", since="last night")).text

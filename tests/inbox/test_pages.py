@@ -44,29 +44,6 @@ async def test_grants_walls_and_freezes_are_listed_and_can_be_ended(world, inbox
     assert [(await ask)["status"] for ask in asks] == ["pending"] * 3
 
 
-async def test_history_is_searched_and_hides_what_a_policy_allowed(world, inbox):
-    await world.reload('[[policies]]\naction = "routine"\nthen = "allow"')
-    await world.builder.ask("routine")
-    await world.approved("first", {"text": '100% "sure"'})
-    await world.approved("second", {"text": "1000 sure"})
-
-    async def listed(query):
-        page = (await inbox.get(f"history?{query}")).text
-        return [name for name in ("routine", "first", "second") if f"<code>{name}" in page]
-
-    assert await listed("") == ["first", "second"]
-    assert await listed("all=on") == ["routine", "first", "second"]
-    assert await listed("q=0%25 %22SURE") == ["first"]
-    assert "2 approved" in (await inbox.get("history")).text
-
-
-async def test_a_search_goes_on_past_a_stretch_with_no_match(world, inbox, monkeypatch):
-    monkeypatch.setattr("sayso_adapters.store.history.WINDOW", 2)
-    requests = [await world.approved(name) for name in ("needle", "a", "b", "c")]
-    assert "Nothing in this stretch" in (await inbox.get("history?q=needle")).text
-    assert "<code>needle" in (await inbox.get(f"history?q=needle&before={requests[1]['id']}")).text
-
-
 async def test_a_strangers_message_is_text_and_is_released_from_triage(world, inbox):
     stranger = Principal("discord:9", Kind.EPHEMERAL)
     message = await world.service.gate.act(inbound.tell, stranger, "builder", "<i>hi", "discord")

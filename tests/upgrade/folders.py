@@ -12,7 +12,9 @@ def pack(folder, into):
         packed.parent.mkdir(parents=True, exist_ok=True)
         if path.suffix == ".db":
             with closing(sqlite3.connect(path)) as store:
-                packed.with_suffix(".db.sql").write_text("\n".join([*store.iterdump(), ""]))
+                # The full-text index is whole in the tables behind it, which are dumped too.
+                lines = [line for line in store.iterdump() if '"search_terms" VALUES' not in line]
+            packed.with_suffix(".db.sql").write_text("\n".join([*lines, ""]))
         elif path.suffix == ".key":
             packed.with_suffix(".key.hex").write_text(f"{path.read_bytes().hex()}\n")
         else:

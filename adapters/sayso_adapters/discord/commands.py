@@ -1,13 +1,12 @@
 """`/sayso`: private answers, for approvers only, except that anyone may `tell`."""
 
 from sayso_adapters.channels.base import ChannelContext
-from sayso_adapters.discord import batch, controls, layout, messages
+from sayso_adapters.discord import batch, controls, history, layout, messages
 from sayso_adapters.discord.interaction import Interaction, Option, privately
 from sayso_adapters.discord.wire.rest import Json
 from sayso_gate.approval import presses
 from sayso_gate.cards.card import Card
 from sayso_gate.errors import Refusal
-from sayso_gate.history import Filter
 from sayso_gate.link.inbound import MAX_AGENT, MAX_TEXT
 from sayso_gate.principal import Principal
 from sayso_gate.view import View
@@ -23,13 +22,14 @@ _TRIAGE = [
     {"type": _TEXT, "name": verb, "description": f"The id of a message to {verb}"}
     for verb in ("release", "discard")
 ]
+_HISTORY = [{"type": _TEXT, "name": name, **option} for name, option in history.OPTIONS.items()]
 
 _AGENT = [{"type": _TEXT, "name": "agent", "description": "Only this one"}]
 _VERBS: dict[str, tuple[str, list[Json]]] = {
     "pending": ("What waits for you", []),
     "batch": ("Answer several at once", []),
     "show": ("One request", [_ID]),
-    "history": ("The latest outcomes", []),
+    "history": ("The latest outcomes, or a search", _HISTORY),
     "status": ("How the gate is doing", []),
     "grants": ("List or revoke standing grants", []),
     "freeze": ("Stop every agent, or one", _AGENT),
@@ -63,8 +63,9 @@ async def answer_command(
             return privately(await messages.triage(context.gate, person, given))
         case [Option(name="pending")]:
             return _listed("Waiting for you", await _pending(view))
-        case [Option(name="history")]:
-            return _listed("Latest outcomes", await _ended(view))
+        case [Option(name="history", options=given)]:
+            zone = context.config.principals[person.name].timezone
+            return privately(await history.search(view, given, zone))
         case [Option(name="show", options=[Option(value=request_id)])]:
             request = await context.gate.act(presses.look, person, request_id.strip().lower())
             return privately(layout.review(await view.card(request), 0))
@@ -91,11 +92,6 @@ async def _pending(view: View) -> list[Card]:
     requests = (await view.pending(_MOST_READ)).requests
     requests.sort(key=lambda request: (-request.risk.level, request.expires_at))
     return [card for card in map(view.short_card, requests) if card.choices]
-
-
-async def _ended(view: View) -> list[Card]:
-    page = await view.page(Filter(asked_person=True, ended=True), layout.MOST_LISTED)
-    return [view.short_card(request) for request in page.requests]
 
 
 async def _status(view: View) -> str:

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from msgspec import json
 
 from sayso_adapters.store.engine import Engine, Reader, Row, StoreError
-from sayso_adapters.store.history import SqlHistory
+from sayso_adapters.store.history import audit_pages
 from sayso_adapters.store.tables import TABLES
 from sayso_gate import audit
 
@@ -49,7 +49,7 @@ async def copy(reader: Reader, target: Engine, progress: Callable[[int], None]) 
             if read.digest() != written.digest():
                 raise StoreError(f"the copy of {name} differs from the original")
         try:
-            await audit.verify(SqlHistory(writer).audit())
+            await audit.verify(audit_pages(writer))
         except audit.BrokenChain as broken:
             raise StoreError(f"nothing was copied, because {broken}") from None
 

@@ -4,7 +4,10 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from sayso_adapters.store.full_text import FullText
 
 Row = Sequence[Any]
 
@@ -52,6 +55,9 @@ class Engine(Protocol):
     def scans(self) -> Reader:
         """For reads that may take a while."""
 
+    @property
+    def full_text(self) -> "FullText": ...
+
     def transaction(self, *, is_alone: bool = False) -> AbstractAsyncContextManager[Writer]:
         """Shuts out every other writer, in any process. It is on disk when the block ends.
 
@@ -83,7 +89,8 @@ class Engine(Protocol):
     async def aclose(self) -> None: ...
 
 
-def migrations_after(version: int, folder: Path) -> list[str]:
+def migrations_after(version: int, folder: Path, engine: str) -> list[str]:
+    """What only one engine needs is in a file of the same name, in that engine's folder."""
     scripts = [(int(path.name[:4]), path) for path in sorted(folder.glob("*.sql"))]
     if version > scripts[-1][0]:
         raise StoreError(
@@ -91,7 +98,8 @@ def migrations_after(version: int, folder: Path) -> list[str]:
             f"{scripts[-1][0]}. Upgrade sayso."
         )
     return [
-        f"{path.read_text()}\nINSERT INTO migrations VALUES ({number});"
+        "\n".join(part.read_text() for part in (path, *folder.glob(f"{engine}/{path.name}")))
+        + f"\nINSERT INTO migrations VALUES ({number});"
         for number, path in scripts
         if number > version
     ]

@@ -1,46 +1,47 @@
 """The reads that no rule makes, and that may take a while: lists, the audit log, what is due."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from datetime import UTC, datetime
+from operator import itemgetter
 
 from msgspec import json
 
-from sayso_adapters.store.engine import Reader
+from sayso_adapters.store.engine import Reader, Row
+from sayso_adapters.store.search import Search
 from sayso_adapters.store.tables import TABLES
-from sayso_adapters.store.where import Where, like_literal, within
+from sayso_adapters.store.where import Where, within
 from sayso_gate.audit import Entry
-from sayso_gate.history import Ending, Filter, Page, Readable
+from sayso_gate.history import MOST_ENDINGS, Ending, Filter, Page, Readable
 from sayso_gate.records import Request, Status
 
 PAGE_BYTES = 8 * 2**20
-WINDOW = 20_000  # how many requests one page looks through, where no index serves its filter
 _AUDIT_PAGE = 5000
+_NEXT_AGENT = "SELECT MIN(requester) FROM requests WHERE requester > ? AND carded_at IS NOT NULL"
 
 
 class SqlHistory:
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
+    def __init__(self, reader: Reader, search: Search) -> None:
+        self._reader, self._search = reader, search
 
     async def requests(
         self, readable: Readable, wanted: Filter, *, limit: int, before: str | None = None
     ) -> Page:
         """Newest first. A page of large requests ends early, once it holds PAGE_BYTES."""
-        indexed, where = _conditions(readable, wanted, before)
-        floor = await self._floor(indexed) if where is not indexed else None
-        return await self._page(where.also("id >= ?", floor), limit, floor)
+        where = _conditions(readable, wanted)
+        if _needs_search(readable, wanted):
+            sized, floor = await self._search.find(readable, wanted, where, limit + 1, before)
+            return await self._page(sized, limit, floor)
+        where = where.also("id < ?", before)
+        sql = f"SELECT id, size FROM requests WHERE {where.sql} ORDER BY id DESC LIMIT ?"
+        return await self._page(await self._reader.fetch(sql, *where.args, limit + 1), limit, None)
 
     async def count(self, readable: Readable, wanted: Filter) -> int:
-        _, where = _conditions(readable, wanted)
+        """Goes by the requests' own columns, and so not by words or dates."""
+        where = _conditions(readable, wanted)
         sql = f"SELECT COUNT(*) FROM requests WHERE {where.sql}"
         return int((await self._reader.fetch(sql, *where.args))[0][0])
 
-    async def _floor(self, where: Where) -> str | None:
-        sql = f"SELECT id FROM requests WHERE {where.sql} ORDER BY id DESC LIMIT 1 OFFSET {WINDOW}"
-        return next((row[0] for row in await self._reader.fetch(sql, *where.args)), None)
-
-    async def _page(self, where: Where, limit: int, floor: str | None = None) -> Page:
-        sql = f"SELECT id, size FROM requests WHERE {where.sql} ORDER BY id DESC LIMIT ?"
-        sized = await self._reader.fetch(sql, *where.args, limit + 1)
+    async def _page(self, sized: Sequence[Row], limit: int, floor: str | None) -> Page:
         ids, room = [], PAGE_BYTES
         for request_id, size in sized[:limit]:
             if room > 0:
@@ -59,15 +60,22 @@ class SqlHistory:
         return [row[0] for row in await self._reader.fetch(sql, *where.args, limit)]
 
     async def endings(self, readable: Readable) -> list[Ending]:
-        """Of the latest requests that went to a person."""
-        where = within(readable).also("id >= ?", await self._floor(within(readable)))
-        sql = (
-            f"SELECT status, ended_at, ended_at - carded_at FROM requests WHERE {where.sql} "
-            "AND carded_at IS NOT NULL AND ended_at IS NOT NULL ORDER BY id DESC LIMIT 2000"
-        )
+        """Of the latest MOST_ENDINGS requests that went to a person, however many did not."""
+        rows: list[Row] = []
+        agent = ""
+        # Agent by agent, since that is how the index of these requests is ordered.
+        while agent := (await self._reader.fetch(_NEXT_AGENT, agent))[0][0]:
+            oldest = rows[-1][0] if len(rows) == MOST_ENDINGS else 0.0
+            where = within(readable).also("requester = ?", agent).also("carded_at > ?", oldest)
+            rows += await self._reader.fetch(
+                f"SELECT carded_at, status, ended_at FROM requests WHERE {where.sql} "
+                f"AND ended_at IS NOT NULL ORDER BY carded_at DESC LIMIT {MOST_ENDINGS}",
+                *where.args,
+            )
+            rows = sorted(rows, key=itemgetter(0), reverse=True)[:MOST_ENDINGS]
         return [
-            Ending(Status(status), datetime.fromtimestamp(at, UTC), waited)
-            for status, at, waited in await self._reader.fetch(sql, *where.args)
+            Ending(Status(status), datetime.fromtimestamp(at, UTC), at - asked)
+            for asked, status, at in rows
         ]
 
     async def overdue_ids(self, now: datetime) -> list[str]:
@@ -105,38 +113,36 @@ class SqlHistory:
         entries = [json.decode(text) for (text,) in await self._reader.fetch(sql, after, up_to)]
         return {entry["request"] for entry in entries if "request" in entry}
 
-    async def audit(self, after: int = 0) -> AsyncIterator[list[Entry]]:
-        sql = "SELECT seq, text, hash FROM audit WHERE seq > ? ORDER BY seq LIMIT ?"
-        while rows := await self._reader.fetch(sql, after, _AUDIT_PAGE):
-            yield [Entry(*row) for row in rows]
-            after = rows[-1][0]
+    def audit(self, after: int = 0) -> AsyncIterator[list[Entry]]:
+        return audit_pages(self._reader, after)
 
 
-def _conditions(
-    readable: Readable, wanted: Filter, before: str | None = None
-) -> tuple[Where, Where]:
-    """Those that an index serves, and all of them."""
-    indexed = (
+async def audit_pages(reader: Reader, after: int = 0) -> AsyncIterator[list[Entry]]:
+    sql = "SELECT seq, text, hash FROM audit WHERE seq > ? ORDER BY seq LIMIT ?"
+    while rows := await reader.fetch(sql, after, _AUDIT_PAGE):
+        yield [Entry(*row) for row in rows]
+        after = rows[-1][0]
+
+
+def _needs_search(readable: Readable, wanted: Filter) -> bool:
+    """Whether no index of the requests' own serves it."""
+    is_of_one_asker = wanted.requester or wanted.session or not readable.is_approver
+    if is_of_one_asker and wanted.status not in (None, Status.PENDING):
+        return True
+    by_time, by_end = wanted.since or wanted.until, wanted.ended or wanted.hide_allowed
+    return bool(wanted.text or wanted.asked_person or by_time or by_end)
+
+
+def _conditions(readable: Readable, wanted: Filter) -> Where:
+    where = (
         within(readable)
         .also("requester = ?", wanted.requester)
+        .also("session = ?", wanted.session)
         .also("delivery = 'unknown'", wanted.unknown_send)
-        .also("id < ?", before)
-    )
-    status = wanted.status and wanted.status.value
-    if readable.is_approver and not wanted.requester:
-        indexed = where = indexed.also("status = ?", status)
-    elif wanted.status is Status.PENDING:
-        indexed = where = indexed.also("pending_digest IS NOT NULL", True)
-    else:  # no index serves one agent's requests that ended in one way
-        where = indexed.also("status = ?", status)
-    return indexed, (
-        where.also("carded_at IS NOT NULL", wanted.asked_person)
+        .also("carded_at IS NOT NULL", wanted.asked_person)
         .also("status <> 'pending'", wanted.ended)
         .also("NOT (status = 'approved' AND cause = 'policy')", wanted.hide_allowed)
-        .also("LOWER(body) LIKE LOWER(?) ESCAPE '!'", wanted.text and _like(wanted.text))
     )
-
-
-def _like(text: str) -> str:
-    as_stored = json.encode(text.encode(errors="replace").decode()).decode()[1:-1]
-    return f"%{like_literal(as_stored)}%"
+    if wanted.status is Status.PENDING and (wanted.requester or not readable.is_approver):
+        return where.also("pending_digest IS NOT NULL", True)  # which has an index by agent
+    return where.also("status = ?", wanted.status and wanted.status.value)

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Self
 import asyncpg
 
 from sayso_adapters.store.engine import DUE, MIGRATIONS, Row, StoreError, migrations_after
+from sayso_adapters.store.tsvector import Tsvector
 
 if TYPE_CHECKING:
     Connection = (
@@ -84,6 +85,7 @@ class _Sql:
 
 class Postgres:
     is_shared = True
+    full_text = Tsvector()
 
     def __init__(self, url: str, pool: "Pool") -> None:
         self._url, self._pool = url, pool
@@ -253,7 +255,7 @@ class Postgres:
                 "CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)"
             )
             [(version,)] = await sql.fetch("SELECT COALESCE(MAX(version), 0) FROM migrations")
-            scripts = migrations_after(version, migrations)
+            scripts = migrations_after(version, migrations, "postgres")
             if version and scripts:
                 await _back_up(sql, f"sayso_format_{version}_backup")
             for script in scripts:

@@ -18,6 +18,7 @@ from typing import Self
 import aiosqlite
 
 from sayso_adapters.store.engine import DUE, MIGRATIONS, Row, StoreError, migrations_after
+from sayso_adapters.store.fts5 import Fts5
 
 LOCK_WAIT = 5.0
 _OPEN_WAIT = 600.0  # another process may be copying and converting a large store
@@ -67,6 +68,7 @@ class Sqlite:
     _inode: int | None
     _last_sync: float = QUICK_SYNC  # seconds
     is_shared: bool = False
+    full_text: Fts5 = field(default_factory=Fts5)
     _using_writer: asyncio.Lock = field(default_factory=asyncio.Lock)
     _log_holds_erased: bool = True  # the last process may have died before it cleared the log
 
@@ -230,11 +232,11 @@ def _migrate(path: Path, migrations: Path) -> None:
     with closing(_connect(path, _OPEN_WAIT)) as connection:
         _switch_to_wal(connection)
         connection.execute("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
-        if not migrations_after(_format_of(connection), migrations):
+        if not migrations_after(_format_of(connection), migrations, "sqlite"):
             return
         connection.execute("BEGIN IMMEDIATE")
         version = _format_of(connection)  # another process may have had the lock first
-        scripts = migrations_after(version, migrations)
+        scripts = migrations_after(version, migrations, "sqlite")
         if version and scripts:
             _back_up(path, path.with_name(f"{path.name}.format-{version}.backup"))
         for statement in _statements("\n".join(scripts)):

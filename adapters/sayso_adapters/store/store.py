@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 from sayso_adapters.store.clock import Clock, ForwardClock
 from sayso_adapters.store.engine import DamagedRow, Engine, OutOfDate, Row, StoreError, Writer
 from sayso_adapters.store.history import SqlHistory
+from sayso_adapters.store.indexing import Indexer
+from sayso_adapters.store.search import Search
 from sayso_adapters.store.state import SqlState
 from sayso_adapters.store.tables import TABLES
 from sayso_gate import audit
@@ -20,6 +22,7 @@ from sayso_gate.state import Change, Dropped, State
 T = TypeVar("T")
 
 MOST_IN_A_BATCH = 200
+_JOBS_WHEN_BUSY = 100  # from one of the indexer's turns to the next
 SETTINGS = "settings"  # the name of a stored value
 
 
@@ -32,7 +35,8 @@ class SqlStore:
     def __init__(self, engine: Engine, clock: Clock | None = None) -> None:
         self.engine = engine
         self.state = SqlState(engine.lookups)
-        self.history = SqlHistory(engine.scans)
+        self.indexer = Indexer(engine)
+        self.history = SqlHistory(engine.scans, Search(engine, self.indexer))
         # Each is told what a commit saved and logged, once that is on disk.
         self.listeners: list[Callable[[Change], None]] = []
         self.failure: Exception | None = None  # of the last commit
@@ -40,6 +44,7 @@ class SqlStore:
         # The hash of this replica's config and keys. It writes only while they are those in force.
         self.settings: str | None = None
         self._last_batch = 0
+        self._jobs = 0  # since the indexer's last turn began
         self._damaged: dict[str, int] = {}  # how many outbox rows to look past, by destination
         self._seen: int | None = None  # the last audit entry that is ours, or is in a gap
         self._gaps: list[tuple[int, int]] = []
@@ -52,6 +57,7 @@ class SqlStore:
     async def commit(self, work: Work[T]) -> T:
         answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._queue.append(_Job(work, answer))
+        self._jobs += 1
         if self._writing is None or self._writing.done():
             self._writing = asyncio.create_task(self._drain())
         return await answer
@@ -104,9 +110,15 @@ class SqlStore:
                     found = table.decode_undamaged(await writer.fetch(table.select[1], *key))
                     await writer.run(table.upsert, [table.encode(each) for each in found])
 
+    async def update_index(self) -> None:
+        """Gives way to commits. A search indexes whatever this has left."""
+        was_busy, self._jobs = self._jobs > _JOBS_WHEN_BUSY, 0
+        await self.indexer.take_turn(lambda: was_busy or self._jobs > _JOBS_WHEN_BUSY)
+
     async def close(self) -> None:
         if self._writing:
             await self._writing
+        await self.indexer.finish()
         await self.engine.aclose()
 
     async def _drain(self) -> None:

@@ -97,6 +97,11 @@ class Table(Generic[R]):
         return records
 
 
+def is_padded(body: str) -> bool:
+    """Whether it was stored as one that may hold secrets."""
+    return body.startswith(" ")
+
+
 def seconds(moment: datetime | None) -> float | None:
     return moment.timestamp() if moment else None
 

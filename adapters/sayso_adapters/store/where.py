@@ -9,12 +9,14 @@ from sayso_gate.history import Readable
 
 class Where(NamedTuple):
     sql: str = "TRUE"
-    args: tuple[str, ...] = ()
+    args: tuple[str | float, ...] = ()
 
-    def also(self, condition: str, given: str | bool | None) -> "Where":
-        """Adds the condition only if something is given. Text becomes its argument."""
-        args = (given,) if isinstance(given, str) else ()
-        return Where(f"{self.sql} AND {condition}", self.args + args) if given else self
+    def also(self, condition: str, given: str | float | None) -> "Where":
+        """Adds the condition only if something is given. Text or a time is its argument."""
+        if not given and not isinstance(given, float):
+            return self
+        args = () if given is True else (given,)
+        return Where(f"{self.sql} AND {condition}", self.args + args)
 
 
 def like_literal(text: str) -> str:

@@ -36,6 +36,7 @@ from sayso_gate.retention import drop_ended, erase_older_than
 SWEEP_SECONDS = 0.25
 ERASE_SECONDS = 60
 ERASE_SECRETS_SECONDS = 1
+INDEX_SECONDS = 1
 _EXPIRIES_AT_ONCE = 200
 _NEED_A_RESTART = ("server", "store")
 
@@ -104,6 +105,10 @@ class Service:
     async def erase_secrets_of_large_requests(self) -> None:
         async with self._surviving():
             await self._erasing_large.take_turn()
+
+    async def update_index(self) -> None:
+        async with self._surviving():
+            await self.store.update_index()
 
     async def follow_replicas(self) -> None:
         while await self._changed.wait():
@@ -221,6 +226,7 @@ async def running(opened: OpenHome) -> AsyncIterator[Service]:
             tasks.append(asyncio.create_task(_every(ERASE_SECONDS, service.erase_old)))
             for job in (service.erase_secrets, service.erase_secrets_of_large_requests):
                 tasks.append(asyncio.create_task(_every(ERASE_SECRETS_SECONDS, job)))
+            tasks.append(asyncio.create_task(_every(INDEX_SECONDS, service.update_index)))
             yield service
         finally:
             await asyncio.gather(*map(cancel, tasks))

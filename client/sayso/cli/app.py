@@ -4,7 +4,7 @@ from itertools import takewhile
 
 import click
 
-from sayso.cli import asking, controls, deciding, hooks, mcp, messages, reading, running
+from sayso.cli import asking, controls, deciding, history, hooks, mcp, messages, reading, running
 from sayso.cli.console import Console
 from sayso.cli.options import common
 from sayso.errors import Invalid, SaysoError
@@ -19,6 +19,7 @@ from sayso.errors import Invalid, SaysoError
         running.run,
         reading.pending,
         reading.show,
+        history.history,
         reading.whoami,
         deciding.approve,
         deciding.deny,

@@ -1,15 +1,18 @@
 """What the API takes, as pydantic models, and gives, as Structs. They make its OpenAPI document."""
 
+import re
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
-from pydantic import BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
 
 from sayso_gate.action import MAX_NAME
 from sayso_gate.approval.choices import Choice
 from sayso_gate.approval.deciding import MAX_NOTE, Verdict
 from sayso_gate.cards.story import Tone
+from sayso_gate.history import LONGEST_SEARCH
 from sayso_gate.permission import Enforcement
 from sayso_gate.principal import Kind
 from sayso_gate.records import Decision, Delivery, Report, Status
@@ -21,6 +24,8 @@ Word = Annotated[str, Field(max_length=MAX_NAME, pattern=r"^[^\x00]*$")]
 Folder = Annotated[str, Field(max_length=4096, pattern=r"^[^\x00]*$")]
 Note = Annotated[str, Field(max_length=MAX_NOTE)]
 Flag = Annotated[bool, Field(strict=True)]
+# In a query, a + that nobody escaped arrives as a space.
+Time = Annotated[AwareDatetime, BeforeValidator(partial(re.sub, r" (?=\d\d:\d\d$)", "+"))]
 
 
 class Body(BaseModel, extra="forbid"):
@@ -75,6 +80,11 @@ class ReadQuery(BaseModel):
 
 class ListQuery(BaseModel):
     status: Status | None = None
+    agent: Word | None = None
+    session: Word | None = None
+    since: Time | None = Field(None, description="Asked at this time or later. RFC 3339.")
+    until: Time | None = Field(None, description="Asked before this time.")
+    q: str = Field("", max_length=LONGEST_SEARCH, description="Words, all of which must appear.")
     limit: Annotated[int, Field(ge=1)] = 100
     cursor: Annotated[str, Field(pattern=r"^[0-9a-f-]{36}$")] | None = None
     card: bool = False

@@ -84,7 +84,15 @@ async def wait_for(
 async def list_requests(call: Call) -> web.Response:
     """List the requests that you made or may decide, newest first, until `next` is null."""
     query = call.query(ListQuery)
-    page = await call.view.page(Filter(query.status), min(query.limit, LARGEST_PAGE), query.cursor)
+    wanted = Filter(
+        query.status,
+        query.agent,
+        session=query.session,
+        since=query.since,
+        until=query.until,
+        text=query.q,
+    )
+    page = await call.view.page(wanted, min(query.limit, LARGEST_PAGE), query.cursor)
     items = [await view_with(call, request, card=query.card) for request in page.requests]
     return reply(RequestPage(items=items, next=page.next))
 

@@ -1,0 +1,5 @@
+-- The search index is made from the requests, a little after they are written. Triggers put each
+-- request that changes in `search_queue`, so that no writer can forget to.
+-- `search_entries` has a row for each indexed request. Its `drift` is the number of seconds
+-- between the time in the request's id and `asked_at`.
+-- The two engines share none of this SQL: see the file of the same name in each one's folder.
