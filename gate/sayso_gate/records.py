@@ -211,6 +211,7 @@ class Wall(Struct, frozen=True):
     request_id: str  # the latest request that built it
     until: datetime | None  # None while a run is too short to be a wall
     denials: int = 0
+    earlier: tuple[str, ...] = ()  # the latest requests of the run, before `request_id`
 
 
 class Grant(Struct, frozen=True):
