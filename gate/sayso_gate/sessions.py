@@ -14,6 +14,7 @@ from sayso_gate.transaction import Transaction
 
 LINK_LIFE = timedelta(minutes=10)
 SESSION_LIFE = timedelta(days=7)
+REPEAT_WITHIN = timedelta(minutes=1)
 
 
 @audited_as("make_link")
@@ -30,10 +31,27 @@ async def make_link(tx: Transaction, person: Principal, via: str) -> str:
 
 
 async def start(tx: Transaction, link: str, session: str) -> None:
+    if await _has_just_started(tx, session):
+        return
     offer, person = await _live(tx, f"link {link}")
     tx.drop(offer)
     tx.save(SignIn(hash_secret(f"session {session}"), person.name, tx.now + SESSION_LIFE))
     tx.log("login.started", person.name)
+
+
+async def require_startable(tx: Transaction, link: str, session: str) -> None:
+    """Comes before `start`, so that a stranger causes no write."""
+    try:
+        await by_link(tx, link)
+    except Refusal:
+        if not await _has_just_started(tx, session):
+            raise
+
+
+async def _has_just_started(tx: Transaction, session: str) -> bool:
+    """A double click sends a form twice, and the browser hears only the second answer."""
+    record = await tx.state.get(SignIn, hash_secret(f"session {session}"))
+    return record is not None and tx.now < record.until - SESSION_LIFE + REPEAT_WITHIN
 
 
 async def by_link(tx: Transaction, link: str) -> Principal:

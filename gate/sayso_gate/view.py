@@ -1,28 +1,41 @@
 """What one principal may see. Faces read requests only through this, and only lay them out."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
+from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from sayso_gate.approval import grants, walls
 from sayso_gate.approval.ending import expire_by_id
-from sayso_gate.approval.guards import is_own, may_read, readable_by
+from sayso_gate.approval.guards import is_own, may_decide, may_read, readable_by
 from sayso_gate.approval.tokens import token_for
+from sayso_gate.approval.walls import Standing
 from sayso_gate.cards.card import Card
 from sayso_gate.core import Gate
 from sayso_gate.errors import no_such_request
 from sayso_gate.history import Ending, Filter, Page, Readable
 from sayso_gate.kinds import kind_of
 from sayso_gate.permission import ADMIN, APPROVE
-from sayso_gate.principal import Principal
+from sayso_gate.principal import Kind, Principal
 from sayso_gate.records import Freeze, Grant, Request, Status, Wall
+from sayso_gate.transaction import Transaction
 
 RECENT = timedelta(hours=24)
 MOST_DENIALS = 20  # among which a card looks for related ones
-MOST_WALLS = 200
 MOST_AGENTS = 50
 OF_EACH_AGENT = 10
 
 PENDING = Filter(status=Status.PENDING)
+
+
+class ShownGrant(NamedTuple):
+    grant: Grant
+    card: Card
+    reach: str
+    why_paused: str | None  # it approves nothing now, but would again if this changed
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +65,8 @@ class View:
         return Card(request, self.reader, self.gate.rules, self.gate.store.now())
 
     async def card(self, request: Request) -> Card:
+        if request.walled_until and not await self.wall(request):
+            request = replace(request, walled_until=None)  # another request's lift took it along
         if request.status is not Status.PENDING:
             return self.short_card(request)
         store, now = self.gate.store, self.gate.store.now()
@@ -86,26 +101,51 @@ class View:
     async def endings(self) -> list[Ending]:
         return await self.gate.store.history.endings(self._readable)
 
-    async def grants(self) -> list[tuple[Grant, Card]]:
-        tx = self.gate.read_only()
-        return [
-            (grant, self.short_card(request))
-            for grant in await tx.state.unexpired(Grant, tx.now)
-            if self._may_read(request := await tx.request(grant.request_id))
+    async def mark_seen(self, requests: Iterable[Request]) -> None:
+        """So that an agent whose request then expires is not told that it reached nobody."""
+        ids = [
+            each.id
+            for each in requests
+            if each.status is Status.PENDING
+            and not each.reached
+            and may_decide(self.gate.rules, self.reader, each)
         ]
+        if ids and self.reader.kind is Kind.HUMAN:
+            await self.gate.run(_mark_reached, ids)
 
-    async def walls(self) -> list[tuple[datetime, Card]]:
-        """The requests that block others, and until when, the latest first."""
+    async def grant(self, request: Request) -> ShownGrant | None:
+        """The one that was given with this request."""
         tx = self.gate.read_only()
-        found: dict[str, tuple[datetime, Card]] = {}
-        for wall in await tx.state.unexpired(Wall, tx.now):
-            if len(found) == MOST_WALLS:
-                break
-            if not (self._is_approver or wall.requester == self.reader.name):
-                continue
-            if wall.until and self._may_read(request := await tx.request(wall.request_id)):
-                found[request.id] = wall.until, self.short_card(request)
-        return list(found.values())
+        grant = await grants.given_with(tx, request)
+        if grant is None or grant.request_id != request.id:
+            return None
+        why_paused = await grants.why_paused(tx, request)
+        return ShownGrant(grant, self.short_card(request), grants.reach(grant), why_paused)
+
+    async def grants(self) -> list[ShownGrant]:
+        tx = self.gate.read_only()
+        requests = [
+            await tx.request(each.request_id) for each in await tx.state.unexpired(Grant, tx.now)
+        ]
+        found = [await self.grant(request) for request in requests if self._may_read(request)]
+        return [each for each in found if each]
+
+    async def wall(self, request: Request) -> Standing | None:
+        return await walls.standing(self.gate.read_only(), request)
+
+    async def walls(self) -> list[tuple[Standing, Card]]:
+        """Each request that blocks others, the latest first."""
+        tx = self.gate.read_only()
+        ids = dict.fromkeys(
+            wall.request_id
+            for wall in await tx.state.unexpired(Wall, tx.now)
+            if self._is_approver or wall.requester == self.reader.name
+        )
+        return [
+            (standing, self.short_card(request))
+            for request in [await tx.request(each) for each in ids]
+            if self._may_read(request) and (standing := await walls.standing(tx, request))
+        ]
 
     async def freezes(self) -> list[Freeze]:
         return await self.gate.store.state.all(Freeze)
@@ -124,3 +164,8 @@ class View:
 
     def _may_read(self, request: Request) -> bool:
         return may_read(self.gate.rules, self.reader, request)
+
+
+async def _mark_reached(tx: Transaction, ids: list[str]) -> None:
+    for request_id in ids:
+        tx.save(replace(await tx.request(request_id), reached=True))

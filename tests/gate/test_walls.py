@@ -90,3 +90,42 @@ async def test_the_wall_of_an_expiry_that_nobody_noticed_ends_on_time(world):
     await world.builder.ask()
     world.clock.move(minutes=70)
     assert (await world.builder.ask()).status == 201
+
+
+async def test_a_lift_of_a_wall_that_has_gone_leaves_a_newer_one(world):
+    [old] = await deny_each(world, "push", {"n": 1})
+    await world.advance(hours=1)
+    await deny_each(world, "push", {"n": 1})
+    assert (await lift(world.owner, old)).refusal == (404, "not_found")
+    assert (await world.builder.ask("push", {"n": 1})).outcome == ("denied", "wall")
+
+
+async def test_a_lift_leaves_a_run_that_its_request_was_no_part_of(world):
+    [old] = await deny_each(world, "push", {"n": 0})
+    await world.approved("push", {"n": 9})
+    first, _, _ = await deny_each(world, "push", {"n": 1}, {"n": 2}, {"n": 3})
+    assert (await lift(world.owner, old)).status == 200
+    assert (await world.builder.ask("push", {"n": 4})).outcome == ("denied", "wall")
+    assert (await lift(world.owner, first)).status == 200
+    assert (await world.builder.ask("push", {"n": 4})).status == 201
+
+
+async def test_a_request_that_a_run_refused_lifts_that_run_and_no_later_one(world):
+    await deny_each(world, "push", {"n": 1}, {"n": 2}, {"n": 3})
+    one, other = [await world.builder.ask("push", {"n": n}) for n in (4, 5)]
+    assert (await lift(world.owner, one)).status == 200
+    assert "lift" not in (await world.owner.get(other, card="true"))["card"]["choices"]
+    await deny_each(world, "push", {"n": 6}, {"n": 7}, {"n": 8})
+    assert (await lift(world.owner, other)).status == 404
+
+
+async def test_each_listed_wall_says_how_far_it_reaches(world):
+    await world.builder.ask("late", ttl_seconds=1)
+    await world.advance(seconds=1)
+    await deny_each(world, "pull", {})
+    await deny_each(world, "push", {"n": 1}, {"n": 2}, {"n": 3})
+    items = (await world.owner.call("GET", "/v1/walls"))["items"]
+    reach = {item["summary"].split()[0]: item["reach"] for item in items}
+    assert reach["pull"] == "It stops this exact request from builder."
+    assert "unless builder asks with `again`" in reach["late"]
+    assert "3 denials in a row, it stops every push request from builder" in reach["push"]

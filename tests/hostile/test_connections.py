@@ -145,13 +145,23 @@ async def test_large_answers_to_waits_are_not_free(world, monkeypatch):
     assert (statuses[0], statuses[-1]) == (200, 429)
 
 
-async def test_one_persons_event_streams_are_bounded(world, inbox, monkeypatch):
-    monkeypatch.setattr(inbox_call, "MOST_IN_FLIGHT", 3)
-    streams = [await inbox.http.get(inbox.base + "events") for _ in range(4)]
-    assert [stream.status for stream in streams] == [200, 200, 200, 429]
+async def test_one_persons_inbox_calls_are_bounded(world, inbox, monkeypatch):
+    monkeypatch.setattr(inbox_call, "MOST_IN_FLIGHT", 1)
+    has_begun, may_end = asyncio.Event(), asyncio.Event()
+    read_form = inbox_call.read_form
+
+    async def read_slowly(http):
+        has_begun.set()
+        await may_end.wait()
+        return await read_form(http)
+
+    monkeypatch.setattr(inbox_call, "read_form", read_slowly)
+    slow = asyncio.create_task(inbox.post("sign-out"))
+    await has_begun.wait()
+    assert (await inbox.get()).status == 429
     assert (await world.owner.approve(await world.builder.ask())).status == 200
-    for stream in streams:
-        stream.close()
+    may_end.set()
+    await slow
 
 
 async def test_one_agents_huge_requests_do_not_hide_anothers(world, inbox, monkeypatch):

@@ -91,3 +91,14 @@ async def test_a_new_link_clears_away_those_that_ran_out_and_no_others(world):
         world.clock.move(minutes=5)
     left = [each.until - world.clock.now for each in await gate.store.state.all(SignIn)]
     assert sorted(left) == [timedelta(0), timedelta(minutes=5)]
+
+
+async def test_only_the_same_form_may_repeat_a_sign_in_and_only_at_once(world, browser):
+    link = await link_for(world)
+
+    async def post(nonce):
+        return (await browser.load("POST", link, data={"nonce": nonce * 64})).status
+
+    assert [await post(nonce) for nonce in "aab"] == [200, 200, 401]
+    world.clock.move(minutes=1)
+    assert await post("a") == 401

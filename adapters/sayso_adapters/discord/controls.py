@@ -26,8 +26,9 @@ async def login(context: ChannelContext, person: Principal, *, signed: bool) -> 
 async def list_grants(view: View) -> Json:
     grants = await view.grants()
     text, buttons = f"**Standing grants: {len(grants)}**", []
-    for number, (grant, card) in enumerate(grants[:_MOST_GRANTS], 1):
-        text += f"\n**{number}** `{grant.requester}`, ending {relative(grant.until)}\n"
+    for number, (grant, card, _, why_paused) in enumerate(grants[:_MOST_GRANTS], 1):
+        state = "paused, and ending" if why_paused else "ending"
+        text += f"\n**{number}** `{grant.requester}`, {state} {relative(grant.until)}\n"
         text += excerpt(card.summary, 200)
         buttons.append(Button.on(card.request, Verb.REVOKE).drawn(f"Revoke {number}"))
     return layout.message(text, buttons)

@@ -22,6 +22,7 @@ from sayso_bot.web.api.models import Health
 from sayso_bot.web.api.time_shares import Meter, TimeShare
 from sayso_bot.web.in_flight import InFlightLimits
 from sayso_bot.web.inbox import routes as inbox
+from sayso_bot.web.inbox.call import Site
 from sayso_bot.web.origin import require_own
 from sayso_config.errors import ConfigError
 from sayso_gate.principal import Kind
@@ -97,6 +98,8 @@ async def _server(service: Service) -> web.Server:
             require_own(http, service.config.server)
             return await route(http)
         except Exception as error:
+            if inbox.is_from_browser(http):
+                return Site.of(service, http).problem(http, error)
             is_aap = http.raw_path.startswith(aap.BASE)
             return aap.error_response(error) if is_aap else problems.response_for(error)
 

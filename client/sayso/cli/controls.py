@@ -10,12 +10,15 @@ agent_argument = click.argument("agent", required=False)
 
 
 def _print_in_force(console: Console, page: Json) -> None:
-    lines = [
-        f"{item['id']}  until {item['until'][:19]} UTC  {item['requester']}: {item['summary']}"
-        for item in page["items"]
-    ]
+    lines = []
+    for state, items in (("", page["items"]), ("Paused. ", page.get("paused", []))):
+        for item in items:
+            what = f"{item['requester']}: {item['summary']}"
+            lines.append(f"{item['id']}  until {item['until'][:19]} UTC  {what}")
+            if "reach" in item:
+                lines.append(f"    {state}{item['reach']}")
     console.result(page, *lines)
-    if not lines:
+    if not page["items"]:
         console.say("None stands.")
 
 

@@ -1,5 +1,7 @@
 """The emergency stop, for one agent or for all. It leaves no walls."""
 
+from datetime import datetime
+
 from sayso_gate.approval import grants
 from sayso_gate.approval.ending import end, expire_if_overdue, void
 from sayso_gate.approval.guards import frozen
@@ -47,10 +49,14 @@ async def _end_frozen(tx: Transaction, scope: str, limit: int = ALL) -> bool:
 
 
 @audited_as("thaw")
-async def thaw(tx: Transaction, admin: Principal, scope: str | None = None) -> list[Freeze]:
+async def thaw(
+    tx: Transaction, admin: Principal, scope: str | None = None, shown_at: datetime | None = None
+) -> list[Freeze]:
     """Ends the freeze on one agent or, with no scope, every freeze."""
     tx.rules.permissions.require(admin, ADMIN)
     ended = [record for record in await tx.state.all(Freeze) if scope in (None, record.scope)]
+    if shown_at and [record.at for record in ended] != [shown_at]:
+        raise Refusal("request_changed", "The freeze that you were shown has ended. Look again.")
     scopes = [record.scope for record in ended]
     # A crash may have cut a freeze short. What it had yet to end must not come back to life.
     for each in [EVERYONE] if EVERYONE in scopes else scopes:

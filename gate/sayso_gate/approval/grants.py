@@ -2,8 +2,9 @@
 
 from datetime import timedelta
 
+from sayso_gate.approval import walls
 from sayso_gate.approval.ending import void
-from sayso_gate.approval.guards import may_decide, request_to_decide, require_human
+from sayso_gate.approval.guards import may_decide, objection_to, request_to_decide, require_human
 from sayso_gate.auth import by_name
 from sayso_gate.errors import Refusal
 from sayso_gate.kinds import kind_of
@@ -52,11 +53,43 @@ async def covering(tx: Transaction, draft: Request) -> Grant | None:
     return grant if may_decide(tx.rules, by_name(tx.rules, grant.giver), draft) else None
 
 
+async def given_with(tx: Transaction, request: Request) -> Grant | None:
+    """The grant that was given with this request or approved it, and not a later one."""
+    grant = await tx.state.get(Grant, request.requester, request.action.digest)
+    if grant and tx.now < grant.until and grant.request_id in (request.id, request.granted_by):
+        return grant
+    return None
+
+
+def reach(grant: Grant) -> str:
+    return f"{grant.requester} may repeat this, with exactly these params, as often as it likes."
+
+
+async def why_paused(tx: Transaction, request: Request) -> str | None:
+    """What keeps the grant from approving this request again now. Give it a read-only `tx`."""
+    if wall := await walls.blocking_request(tx, request.requester, request.action.wall_key):
+        return f"The same request was {wall.status} later, and its wall stands."
+    if request.erased:
+        return None  # there are no params left to judge
+    if denial := await objection_to(tx, request):
+        return denial.note
+    if not can_cover(tx.rules, request):
+        return "Under the present config, no grant covers this action."
+    kind = kind_of(request.action)
+    if request.send and not request.secrets_erased:
+        try:
+            if not kind.has_same_effect(request, await kind.prepare(tx, request)):
+                return "Its target has changed."
+        except Refusal as refusal:
+            return refusal.detail
+    return None
+
+
 @audited_as("revoke")
 async def revoke(tx: Transaction, approver: Principal, request_id: str) -> None:
     request = await request_to_decide(tx, approver, request_id)
-    grant = await tx.state.get(Grant, request.requester, request.action.digest)
-    if grant is None or tx.now >= grant.until:
+    grant = await given_with(tx, request)
+    if grant is None:
         raise Refusal("not_found", "No grant stands for that request.")
     await _end_with_its_tokens(tx, grant, approver.name, request)
 

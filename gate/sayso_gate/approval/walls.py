@@ -1,18 +1,30 @@
 """A no stays a no: the same ask, or a run of denied ones, does not reach a person again."""
 
+from dataclasses import dataclass
 from datetime import datetime
 
 from msgspec.structs import replace
 
 from sayso_gate.approval.guards import request_to_decide, require_human
+from sayso_gate.errors import Refusal
 from sayso_gate.kinds import kind_of
 from sayso_gate.outbox.queueing import save_and_update_cards
 from sayso_gate.principal import Principal
-from sayso_gate.records import Request, Wall
+from sayso_gate.records import Cause, Request, Wall
 from sayso_gate.rule import audited_as
 from sayso_gate.transaction import Transaction
 
 DENIALS_IN_A_ROW = 3
+_MOST_REMEMBERED = 20  # of the requests in one run
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """What a lift of one request would remove."""
+
+    until: datetime
+    reach: str  # in words
+    newest_id: str  # of the requests that built it, to tell it from what stands later
 
 
 def run_key(request: Request) -> str:
@@ -27,7 +39,7 @@ def expiry_key(request: Request) -> str:
 async def blocking_request(tx: Transaction, requester: str, key: str) -> Request | None:
     """The request whose ending still stands in the way, with the time until which it does."""
     wall = await tx.state.get(Wall, requester, key)
-    if wall is None or wall.until is None or tx.now >= wall.until:
+    if wall is None or not _stands(tx, wall):
         return None
     return replace(await tx.request(wall.request_id), walled_until=wall.until)
 
@@ -38,7 +50,8 @@ async def after_denial(tx: Transaction, request: Request) -> datetime:
     run = await tx.state.get(Wall, request.requester, run_key(request))
     denials = run.denials + 1 if run else 1
     run_until = until if denials >= DENIALS_IN_A_ROW else None
-    tx.save(Wall(request.requester, run_key(request), request.id, run_until, denials))
+    earlier = (*run.earlier, run.request_id)[-_MOST_REMEMBERED:] if run else ()
+    tx.save(Wall(request.requester, run_key(request), request.id, run_until, denials, earlier))
     return until
 
 
@@ -53,11 +66,61 @@ def remove(tx: Transaction, request: Request, *keys: str) -> None:
         tx.drop(Wall(request.requester, key, request.id, None))
 
 
+async def standing(tx: Transaction, request: Request) -> Standing | None:
+    walls = [wall for wall in await _walls_of(tx, request) if _stands(tx, wall)]
+    if not walls:
+        return None
+    widest, agent = walls[-1], request.requester
+    if widest.denials:
+        subject = kind_of(request.action).denial_reach(request.asked)
+        reach = (
+            f"After {widest.denials} denials in a row, it stops {subject} from {agent} "
+            "that would go to a person."
+        )
+    elif widest.key == expiry_key(request):
+        reach = f"It stops this exact request from {agent}, unless {agent} asks with `again`."
+    else:
+        reach = f"It stops this exact request from {agent}."
+    return Standing(max(wall.until or tx.now for wall in walls), reach, widest.request_id)
+
+
 @audited_as("lift")
-async def lift(tx: Transaction, approver: Principal, request_id: str) -> Request:
+async def lift(
+    tx: Transaction, approver: Principal, request_id: str, shown_newest_id: str | None = None
+) -> Request:
     """Lets this ask reach a person again, and forgets the run of denials that it was part of."""
     request = await request_to_decide(tx, approver, request_id)
     require_human(approver, "lift a wall")
-    remove(tx, request, request.asked.wall_key, expiry_key(request), run_key(request))
+    stands = await standing(tx, request)
+    if stands is None:
+        raise Refusal("not_found", "No wall stands for that request: it has ended or was lifted.")
+    if shown_newest_id not in (None, stands.newest_id):
+        raise Refusal(
+            "request_changed", "This wall has changed since it was shown to you. Look again."
+        )
+    remove(tx, request, *(wall.key for wall in await _walls_of(tx, request)))
     tx.log("wall.lifted", approver.name, request)
     return await save_and_update_cards(tx, replace(request, walled_until=None))
+
+
+async def _walls_of(tx: Transaction, request: Request) -> list[Wall]:
+    """Narrowest first. A later request may have built a wall under the same key, which is its."""
+    walls = []
+    for key in (expiry_key(request), request.asked.wall_key):
+        wall = await tx.state.get(Wall, request.requester, key)
+        if wall and wall.request_id == request.id and _stands(tx, wall):
+            walls.append(wall)
+    if run := await tx.state.get(Wall, request.requester, run_key(request)):
+        is_part = run.request_id == request.id or (walls and request.id in run.earlier)
+        if is_part or _was_refused_by(run, request):
+            walls.append(run)
+    return walls
+
+
+def _was_refused_by(run: Wall, request: Request) -> bool:
+    is_same_wall = request.walled_until == run.until and request.id > run.request_id
+    return request.rests_on is Cause.WALL and is_same_wall
+
+
+def _stands(tx: Transaction, wall: Wall) -> bool:
+    return wall.until is not None and tx.now < wall.until

@@ -38,6 +38,7 @@ class BatchItem(Struct, kw_only=True):
 
 class BatchResult(Struct, kw_only=True):
     items: list[BatchItem]
+    summary: Annotated[str, Meta(description="What the batch did, in words.")]
 
 
 # Clients that are generated from the OpenAPI document know these two by name.
@@ -48,13 +49,18 @@ class StandingView(Struct, kw_only=True):
     summary: str
     by: str | None
     until: datetime
+    reach: Annotated[str, Meta(description="What it covers or stops now, in words.")]
 
 
 class StandingList(Struct, kw_only=True):
     items: list[StandingView]
+    paused: Annotated[
+        list[StandingView],
+        Meta(description="Grants that approve nothing now. `reach` says why."),
+    ] = []
 
 
-def _view(card: Card, by: str | None, until: datetime) -> StandingView:
+def _view(card: Card, by: str | None, until: datetime, reach: str) -> StandingView:
     request = card.request
     return StandingView(
         id=request.id,
@@ -63,7 +69,12 @@ def _view(card: Card, by: str | None, until: datetime) -> StandingView:
         summary=card.summary,
         by=by,
         until=until,
+        reach=reach,
     )
+
+
+def _denier(card: Card) -> str | None:
+    return card.request.decision.by if card.request.decision else None
 
 
 async def decide_batch(call: Call) -> web.Response:
@@ -78,15 +89,16 @@ async def decide_batch(call: Call) -> web.Response:
         else BatchItem(id=request_id, status=result.status)
         for request_id, result in results.items()
     ]
-    return reply(BatchResult(items=items))
+    return reply(BatchResult(items=items, summary=batches.summary(results)))
 
 
 async def list_grants(call: Call) -> web.Response:
     """The standing grants that cover you, or requests that you may decide."""
-    live = await call.view.grants()
-    return reply(
-        StandingList(items=[_view(card, grant.giver, grant.until) for grant, card in live])
-    )
+    listed = StandingList(items=[])
+    for grant, card, reach, why_paused in await call.view.grants():
+        view = _view(card, grant.giver, grant.until, why_paused or reach)
+        (listed.paused if why_paused else listed.items).append(view)
+    return reply(listed)
 
 
 async def revoke_grant(call: Call) -> web.Response:
@@ -98,8 +110,7 @@ async def revoke_grant(call: Call) -> web.Response:
 async def list_walls(call: Call) -> web.Response:
     """The walls that stand before you, or before requests that you may decide."""
     items = [
-        _view(card, card.request.decision.by if card.request.decision else None, until)
-        for until, card in await call.view.walls()
+        _view(card, _denier(card), wall.until, wall.reach) for wall, card in await call.view.walls()
     ]
     return reply(StandingList(items=items))
 

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from datetime import timedelta
 from itertools import groupby
 
+from sayso_bot.web.inbox.editor import fingerprint
 from sayso_gate.cards.text import ADDED, REMOVED, editable, visible
+from sayso_gate.records import EVERYONE
 
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
@@ -22,9 +24,20 @@ def runs(body: str) -> Iterator[tuple[str, str]]:
 
 
 def _style(line: str) -> str:
-    if line.startswith(("$ ", "AS USER: ")):
+    if line.startswith(("$ ", "AS USER: ", "To: ", "Subject: ")):
         return "lead"
     return "removed" if line.startswith(REMOVED) else "added" if line.startswith(ADDED) else ""
 
 
-FILTERS = {"span": span, "runs": runs, "editable": editable, "visible": visible}
+def whom(scope: str) -> str:
+    return "every agent" if scope == EVERYONE else scope
+
+
+FILTERS = {
+    "span": span,
+    "whom": whom,
+    "fingerprint": fingerprint,
+    "runs": runs,
+    "editable": editable,
+    "visible": visible,
+}

@@ -1,32 +1,26 @@
-"""What an approver does. Each of these calls a rule of the gate, and shows what came of it."""
+"""What an approver does. Each of these calls a rule of the gate, and says what came of it."""
 
-from datetime import timedelta
+import re
+from datetime import datetime, timedelta
 
 from aiohttp import web
 from msgspec.structs import replace
 
-from sayso_bot.web.inbox import pages
-from sayso_bot.web.inbox.call import PageCall
+from sayso_bot.web.inbox import editor, pages
+from sayso_bot.web.inbox.call import PageCall, is_in_place
+from sayso_bot.web.inbox.formats import whom
 from sayso_gate.approval import batches, freezing, grants, walls
 from sayso_gate.approval.deciding import Answer, Verdict, decide
 from sayso_gate.errors import Refusal
 from sayso_gate.link import door, inbound
-from sayso_gate.params import parse_params
 from sayso_gate.records import EVERYONE
 from sayso_gate.risk import Risk
 
 VIA = "inbox"
-_PAGE_OF = {
-    **dict.fromkeys(("lift", "revoke"), "/standing"),
-    **dict.fromkeys(("resend", "release", "discard"), "/attention"),
-}
-STEP = f"{{step:{'|'.join(_PAGE_OF)}}}"
 
 
 def _answer(call: PageCall) -> Answer:
-    # A browser counts a line break as one character, and then sends two.
-    note = call.field("note").replace("\r\n", "\n").strip() or None
-    given = Answer(Verdict.DENY, VIA, call.field("digest"), note)
+    given = Answer(Verdict.DENY, VIA, call.field("digest"), call.field("note").strip() or None)
     match call.field("do").split():
         case ["deny"]:
             return given
@@ -36,12 +30,9 @@ def _answer(call: PageCall) -> Answer:
             grant = timedelta(minutes=int(minutes))
         case _:
             raise Refusal("invalid", "Press one of the buttons.")
-    # What stands in the editor is what is approved, whichever button is pressed.
-    typed = call.field("params")
     return replace(
         given,
         verdict=Verdict.APPROVE,
-        params=parse_params(typed) if typed else None,
         grant=grant,
         risk=_risk(call.field("risk")),
         confirmed=bool(call.field("confirmed")),
@@ -55,48 +46,101 @@ def _risk(name: str) -> Risk | None:
         raise Refusal("invalid", "This form names no known risk. Reload the page.") from None
 
 
+def _id(call: PageCall) -> str:
+    return call.http.match_info["id"]
+
+
+def _version(call: PageCall) -> int | None:
+    shown = call.field("shown")
+    return int(shown) if re.fullmatch("[0-9]{1,9}", shown) else None
+
+
 async def answer(call: PageCall) -> web.Response:
+    view, typed = call.view, editor.typed_in(dict(call.form))
     try:
-        request_id = call.http.match_info["id"]
-        await call.service.gate.act(decide, call.person, request_id, _answer(call))
+        given = _answer(call)
+        # What stands in the editor is what is approved, whichever button is pressed.
+        if typed and given.verdict is Verdict.APPROVE:
+            card = view.short_card(await view.request(_id(call)))
+            given = replace(given, params=editor.edited_params(card, typed))
+        request = await call.service.gate.act(decide, call.person, _id(call), given)
     except Refusal as refusal:
-        return await pages.request_page(call, refusal.detail, 409)  # with what was typed
-    return call.go(f"/?done={request_id}")
+        if typed and refusal.code == "request_changed":
+            refusal.detail += " Your edit is kept: if you approve it, it replaces what is shown."
+        if is_in_place(call.http):
+            raise
+        return await pages.request_page(call, refusal.detail, typed | {"note": call.field("note")})
+    sentence = view.short_card(request).status_line
+    if given.grant and (shown := await view.grant(request)):
+        length = grants.OFFERED[given.grant // timedelta(minutes=1)]
+        sentence += f" A grant stands for {length}: {shown.reach}"
+    return call.done(sentence, "/", request.id)
 
 
 async def answer_batch(call: PageCall) -> web.Response:
-    ticked = [f"{value}  ".split(" ") for name, value in call.form if name == "item"]
-    shown = [batches.Shown(each[0], each[1], _risk(each[2])) for each in ticked]
-    answer = _answer(call)
-    results = await batches.decide_each(call.service.gate, call.person, shown, answer)
-    if refused := [each.detail for each in results.values() if isinstance(each, Refusal)]:
-        problem = f"{len(refused)} of {len(results)} did not count. {refused[0]}"
-        return await pages.pending(call, problem)
-    return call.go("/")
+    form = dict(call.form)
+    ticked = [f"{value}  ".split(" ")[:3] for name, value in call.form if name == "item"]
+    shown = [
+        batches.Shown(id, digest, _risk(risk), form.get(f"note.{id}"), f"edited.{id}" in form)
+        for id, digest, risk in ticked
+    ]
+    results = await batches.decide_each(call.service.gate, call.person, shown, _answer(call))
+    summary = batches.summary(results)
+    if results and not any(isinstance(each, Refusal) for each in results.values()):
+        return call.done(summary, "/")
+    if is_in_place(call.http):
+        raise Refusal("request_changed", summary)
+    return await pages.pending(call, summary)
 
 
-async def step(call: PageCall) -> web.Response:
-    """A button that needs nothing but an id."""
-    act, person, named = call.service.gate.act, call.person, call.http.match_info["id"]
-    match call.http.match_info["step"]:
-        case "lift":
-            await act(walls.lift, person, named)
-        case "revoke":
-            await act(grants.revoke, person, named)
-        case "resend":
-            await act(door.resend, person, named)
-        case "release":
-            await act(inbound.release, person, named)
-        case "discard":
-            await act(inbound.discard, person, named)
-    return call.go(_PAGE_OF[call.http.match_info["step"]])
+async def lift(call: PageCall) -> web.Response:
+    shown = call.field("shown") or None
+    request = await call.service.gate.act(walls.lift, call.person, _id(call), shown)
+    return call.done(f"The wall is lifted. {request.requester} may ask again.", "/standing")
+
+
+async def revoke(call: PageCall) -> web.Response:
+    await call.service.gate.act(grants.revoke, call.person, _id(call))
+    return call.done("The grant is revoked, with its unspent approvals.", "/standing")
+
+
+async def resend(call: PageCall) -> web.Response:
+    await call.service.gate.act(door.resend, call.person, _id(call), _version(call))
+    return call.done("It was queued to be sent again.", "/attention", _id(call))
+
+
+async def arrived(call: PageCall) -> web.Response:
+    await call.service.gate.act(door.mark_arrived, call.person, _id(call), _version(call))
+    return call.done("It is marked as arrived.", "/attention", _id(call))
+
+
+async def release(call: PageCall) -> web.Response:
+    message = await call.service.gate.act(inbound.release, call.person, _id(call))
+    return call.done(f"Released to {message.box}.", "/attention")
+
+
+async def discard(call: PageCall) -> web.Response:
+    await call.service.gate.act(inbound.discard, call.person, _id(call))
+    return call.done("Discarded.", "/attention")
 
 
 async def freeze(call: PageCall) -> web.Response:
-    await freezing.freeze_all(call.service.gate, call.person, call.field("scope") or EVERYONE)
-    return call.go("/standing")
+    scope = call.field("scope") or EVERYONE
+    if scope == EVERYONE and call.field("question"):  # the script asks it, and leaves it out
+        return call.page("confirm_freeze")
+    await freezing.freeze_all(call.service.gate, call.person, scope)
+    return call.done(f"You froze {whom(scope)}.", "/standing")
 
 
 async def thaw(call: PageCall) -> web.Response:
-    await call.service.gate.act(freezing.thaw, call.person, call.field("scope"))
-    return call.go("/standing")
+    scope, shown = call.field("scope"), call.field("shown")
+    try:
+        shown_at = datetime.fromisoformat(shown) if shown else None
+    except ValueError:
+        raise Refusal("invalid", "This form names no known freeze. Reload the page.") from None
+    ended = await call.service.gate.act(freezing.thaw, call.person, scope, shown_at)
+    return call.done(f"You thawed {whom(scope)}." if ended else "That was not frozen.", "/standing")
+
+
+# Each of these is posted to its own name and an id.
+BY_ID = (lift, revoke, resend, arrived, release, discard)

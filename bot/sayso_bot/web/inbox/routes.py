@@ -6,14 +6,13 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from sayso_adapters.serving.problems import problem_for
 from sayso_bot.runtime.service import Service
 from sayso_bot.web.in_flight import InFlightLimits
 from sayso_bot.web.inbox import forms, history, pages, signing_in
-from sayso_bot.web.inbox.call import PageCall, Site
+from sayso_bot.web.inbox.call import ID, PageCall, Site, see_other
 
 _SESSION = "/inbox/s/{path_secret:[A-Za-z0-9_-]{22}}"
-_ID = "{id:[0-9a-f-]{36}}"
+_ID = f"{{id:{ID}}}"
 _LINK = "/inbox/login/{link:[A-Za-z0-9_-]{1,64}}"
 
 
@@ -22,10 +21,19 @@ async def _static(http: web.Request) -> web.StreamResponse:
     return web.FileResponse(path, headers={"Cache-Control": "no-cache"})
 
 
+async def _with_slash(service: Service, http: web.Request) -> web.Response:
+    return see_other(f"{http.match_info['path_secret']}/")
+
+
+def is_from_browser(http: web.Request) -> bool:
+    """Some HTTP libraries ask for HTML too, but they bring a key."""
+    is_page = "text/html" in http.headers.get("Accept", "") and "Authorization" not in http.headers
+    return is_page or http.raw_path.startswith("/inbox")
+
+
 def routes(service: Service) -> list[tuple[str, str, Handler]]:
-    in_flight = (
-        InFlightLimits()
-    )  # apart from the API's, so that a busy key never shuts its owner out
+    # Apart from the API's, so that a busy key never shuts its owner out.
+    in_flight = InFlightLimits()
 
     def open_to_all(
         page: Callable[[Service, web.Request], Awaitable[web.StreamResponse]],
@@ -34,10 +42,7 @@ def routes(service: Service) -> list[tuple[str, str, Handler]]:
             try:
                 return await page(service, http)
             except Exception as error:
-                problem = problem_for(error)
-                return Site.of(service, http).page(
-                    "signed_out", problem.status, problem=problem.detail
-                )
+                return Site.of(service, http).problem(http, error)
 
         return handle
 
@@ -47,26 +52,28 @@ def routes(service: Service) -> list[tuple[str, str, Handler]]:
             try:
                 return await page(call)
             except Exception as error:
-                problem = problem_for(error)
-                return call.page("page", problem.status, problem=problem.detail)
+                return call.problem(error)
 
         return open_to_all(handle)
 
     return [
         ("GET", "/", open_to_all(signing_in.signed_out)),
         ("GET", "/inbox", open_to_all(signing_in.signed_out)),
+        ("GET", "/inbox/", open_to_all(signing_in.signed_out)),
         ("GET", _LINK, open_to_all(signing_in.offer)),
         ("POST", _LINK, open_to_all(signing_in.sign_in)),
-        ("GET", r"/inbox/static/{name:inbox\.css|inbox\.js|icon\.svg}", _static),
+        ("GET", r"/inbox/static/{name:inbox\.css|(?:inbox|merge)\.js|icon\.svg}", _static),
         ("GET", f"{_SESSION}/", signed_in(pages.pending)),
-        ("GET", f"{_SESSION}/events", signed_in(pages.events)),
+        ("GET", _SESSION, open_to_all(_with_slash)),
+        ("GET", f"{_SESSION}/changes", signed_in(pages.changes)),
+        ("GET", f"{_SESSION}/cards", signed_in(pages.cards)),
         ("GET", f"{_SESSION}/history", signed_in(history.history)),
         ("GET", f"{_SESSION}/standing", signed_in(pages.controls)),
         ("GET", f"{_SESSION}/attention", signed_in(pages.attention)),
         ("GET", f"{_SESSION}/requests/{_ID}", signed_in(pages.request_page)),
         ("POST", f"{_SESSION}/requests/{_ID}", signed_in(forms.answer)),
         ("POST", f"{_SESSION}/batch", signed_in(forms.answer_batch)),
-        ("POST", f"{_SESSION}/{forms.STEP}/{_ID}", signed_in(forms.step)),
+        *(("POST", f"{_SESSION}/{form.__name__}/{_ID}", signed_in(form)) for form in forms.BY_ID),
         ("POST", f"{_SESSION}/freeze", signed_in(forms.freeze)),
         ("POST", f"{_SESSION}/thaw", signed_in(forms.thaw)),
         ("POST", f"{_SESSION}/sign-out", signed_in(signing_in.sign_out)),

@@ -1,12 +1,16 @@
 """The pages that need no session, and the way out."""
 
 import secrets
+from base64 import urlsafe_b64encode
 
 from aiohttp import web
 
 from sayso_bot.runtime.service import Service
-from sayso_bot.web.inbox.call import PageCall, Site, cookie_name, see_other, session_of
+from sayso_bot.web.inbox.call import PageCall, Site, cookie_name, read_form, see_other, session_of
 from sayso_gate import sessions
+from sayso_gate.auth import derive
+
+_NONCE_BYTES = 32
 
 
 async def signed_out(service: Service, http: web.Request) -> web.Response:
@@ -16,14 +20,23 @@ async def signed_out(service: Service, http: web.Request) -> web.Response:
 
 async def offer(service: Service, http: web.Request) -> web.Response:
     person = await sessions.by_link(service.gate.read_only(), http.match_info["link"])
-    return Site.of(service, http).page("login", name=person.name)
+    return Site.of(service, http).page(
+        "login", name=person.name, nonce=secrets.token_hex(_NONCE_BYTES)
+    )
 
 
 async def sign_in(service: Service, http: web.Request) -> web.Response:
     site, link = Site.of(service, http), http.match_info["link"]
-    await sessions.by_link(service.gate.read_only(), link)  # a stranger causes no write
-    in_path, in_cookie = secrets.token_urlsafe(16), secrets.token_urlsafe(32)
-    await service.gate.run(sessions.start, link, f"{in_path} {in_cookie}")
+    nonce = dict(await read_form(http)).get("nonce", "")
+    if len(nonce) < 2 * _NONCE_BYTES:
+        nonce = secrets.token_hex(_NONCE_BYTES)
+    # The same form makes the same session, so that its second press is as good as its first.
+    for_path = derive(service.gate.server_key, "session path", link, nonce)
+    in_path = urlsafe_b64encode(bytes.fromhex(for_path)).decode()[:22]
+    in_cookie = derive(service.gate.server_key, "session cookie", link, nonce)
+    session = f"{in_path} {in_cookie}"
+    await sessions.require_startable(service.gate.read_only(), link, session)
+    await service.gate.run(sessions.start, link, session)
     base = f"{site.root}/s/{in_path}/"
     response = see_other(base)
     response.set_cookie(
