@@ -16,16 +16,21 @@ from sayso_bot.runtime.service import Service
 from sayso_config.links import sign_in_link
 from sayso_gate import auth
 from sayso_gate.action import Action
+from sayso_gate.approval import grants, walls
 from sayso_gate.approval.asking import Ask, ask
+from sayso_gate.core import Gate
+from sayso_gate.errors import Refusal
 from sayso_gate.permission import APPROVE
 from sayso_gate.principal import Kind
+from sayso_gate.records import Request, Status
+from sayso_gate.view import View
 
 AGENT = "trial-agent"
 
 _NEXT = """
 sayso is running. Ctrl-C stops it.
 
-1. Open the inbox as {approver}. A first request is waiting there.
+1. Open the inbox as {approver}. {first}
 
    {link}
 
@@ -60,14 +65,37 @@ async def add_trial_agent(home: Home) -> None:
             add_principal(gate, AGENT, Kind.AGENT)
 
 
+async def _ask_first(gate: Gate) -> str:
+    """Says what came of it. An earlier trial's answer to this same request is set aside."""
+    agent, operator = gate.rules.principals[AGENT], auth.THE_OPERATOR
+    view = View(gate, operator)
+    try:
+        for _, card in await view.walls():
+            if _is_first(card.request) and await view.wall(card.request):
+                await gate.act(walls.lift, operator, card.request.id)
+        for shown in await view.grants():
+            if _is_first(shown.card.request):
+                await gate.act(grants.revoke, operator, shown.grant.request_id)
+        request = (await gate.act(ask, agent, _FIRST)).request
+    except Refusal as refusal:
+        return f"No first request could be made: {refusal.detail}"
+    if request.status is Status.PENDING:
+        return "A first request is waiting there."
+    return f"The first request is not waiting. {view.short_card(request).status_line}"
+
+
+def _is_first(request: Request) -> bool:
+    return (request.requester, request.action.name) == (AGENT, _FIRST.action.name)
+
+
 async def _print_next_steps(service: Service) -> None:
     gate, principals = service.gate, service.gate.rules.principals
     people = [p for p in principals.values() if p.kind is Kind.HUMAN and APPROVE in p.capabilities]
     if not people:
         raise click.ClickException(f"No human in {service.home.config_file} holds {APPROVE}.")
-    await gate.act(ask, principals[AGENT], _FIRST)
     click.echo(
         _NEXT.format(
+            first=await _ask_first(gate),
             link=await sign_in_link(gate, service.config.server, people[0], "saysod"),
             url=service.config.server.local_url,
             sayso=shlex.quote(str(Path(sys.argv[0]).absolute().with_name("sayso"))),
