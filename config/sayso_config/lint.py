@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+from itertools import combinations, product, starmap
 
 from sayso_config import policy_lint
 from sayso_config.channels import Account
 from sayso_config.destinations import destinations_for, people_at
 from sayso_config.schema import Config
-from sayso_gate.pattern import matches
-from sayso_gate.permission import APPROVE, PRIVILEGED
+from sayso_gate.pattern import matches, may_overlap
+from sayso_gate.permission import APPROVE, LINK, PRIVILEGED
 from sayso_gate.principal import GATE
 
 
@@ -22,7 +23,7 @@ def errors(config: Config) -> list[str]:
     return (
         list(_principal_errors(config))
         or [*_selector_errors(config), *_channel_errors(config)]
-        or list(_target_errors(config))
+        or [*_target_errors(config), *_site_errors(config)]
     )
 
 
@@ -78,6 +79,18 @@ def _target_errors(config: Config) -> Iterator[str]:
             yield f"targets.{name}: it could post where approval cards appear; choose another place"
 
 
+def _site_errors(config: Config) -> Iterator[str]:
+    if len({name.lower() for name in config.sites}) < len(config.sites):
+        yield "sites: two names differ only in their letter case; rename one"
+    for (one, a), (other, b) in combinations(config.sites.items(), 2):
+        shared = (set(a.hosts) & set(b.hosts)) or {a.env} & {b.env} - {None}
+        if shared and any(starmap(may_overlap, product(a.agents, b.agents))):
+            yield (
+                f"sites.{other}: sites.{one} also has {min(map(str, shared))}; "
+                "remove one, or give the two different `agents`"
+            )
+
+
 def warnings(config: Config) -> Iterator[str]:
     """What does not stop sayso, but is probably not meant."""
     held = [config.capabilities_of(name) for name in config.principals]
@@ -92,4 +105,8 @@ def warnings(config: Config) -> Iterator[str]:
         able = sum((action.approvers or APPROVE) in capabilities for capabilities in approvers)
         if approvers and able < action.quorum:
             yield f'actions."{pattern}": it needs {action.quorum} approvers, and {able} may decide'
+    for name, site in config.sites.items():
+        covered = [each for each in config.principals if any(matches(p, each) for p in site.agents)]
+        if not any(LINK in config.capabilities_of(each) for each in covered):
+            yield f"sites.{name}: none of its agents holds {LINK}, which the door needs"
     yield from policy_lint.warnings(config)

@@ -13,6 +13,7 @@ from sayso_gate.retyping import retyped
 from sayso_gate.risk import DEFAULT_TIERS, Tier
 from sayso_gate.rulebook import ActionEntry, Route, Rulebook
 from sayso_gate.shell import CommandPattern, Splitter
+from sayso_gate.site import Site
 from sayso_gate.target import Target
 
 
@@ -60,6 +61,10 @@ def rulebook(config: Config, permissions: Permissions, split_shell: Splitter) ->
             )
             for name, t in config.targets.items()
         },
+        sites=tuple(
+            Site(name.lower(), s.hash, s.hosts, s.agents, s.token is not None, s.env)
+            for name, s in config.sites.items()
+        ),
         token_ttl=config.tokens.ttl,
         wall_after_denial=config.walls.after_denial,
         wall_after_expiry=config.walls.after_expiry,

@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 from datetime import timedelta
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self, TypeVar
 from zoneinfo import ZoneInfo
@@ -13,6 +12,8 @@ from pydantic import BeforeValidator, Field, IPvAnyNetwork, model_validator
 
 from sayso_config.channels import Account, Channels
 from sayso_config.conditions import When
+from sayso_config.consenting import NeedsConsent
+from sayso_config.sites import DoorConfig, SiteTable
 from sayso_config.targets.base import TargetTable
 from sayso_config.values import (
     Address,
@@ -34,6 +35,7 @@ from sayso_gate.auth import OS
 from sayso_gate.policy import Disposition
 from sayso_gate.principal import Kind
 from sayso_gate.risk import Risk
+from sayso_gate.site import SITE_PREFIX, is_loopback
 
 AnyRisk = Annotated[Risk, AnyCase]
 OsUser = Annotated[str, shaped(r"[A-Za-z_][\w.-]{0,31}", "write the name of an OS user")]
@@ -47,13 +49,6 @@ A = TypeVar("A", bound=Account)
 
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 class Server(Table):
@@ -226,6 +221,8 @@ class Config(Table):
     routes: tuple[RouteConfig, ...] = ()
     channels: Channels = Channels()
     targets: dict[Name, TargetTable] = Field(default_factory=dict)
+    sites: dict[Name, SiteTable] = Field(default_factory=dict)
+    door: DoorConfig = DoorConfig()
     network: Network = Network()
 
     # Of all that replicas must agree on, which is all but their own addresses.
@@ -240,6 +237,18 @@ class Config(Table):
 
     def target(self, name: str) -> TargetTable:
         return next(target for key, target in self.targets.items() if key.lower() == name.lower())
+
+    @property
+    def needing_consent(self) -> dict[str, NeedsConsent]:
+        """Each target and site, by the name that its consent is stored under."""
+        targets = {name.lower(): target for name, target in self.targets.items()}
+        return {**targets, **{SITE_PREFIX + name.lower(): s for name, s in self.sites.items()}}
+
+    @property
+    def listeners(self) -> list[Address]:
+        """Every address that the service listens on."""
+        channels = (value for each in self.channels.switched_on.values() for _, value in each)
+        return [self.server.listen, *(each for each in channels if isinstance(each, Address))]
 
     def accounts(self, model: type[A]) -> dict[str, A]:
         """Each person's account of one type, by the person's name."""

@@ -74,6 +74,10 @@ def origin_of(url: str) -> tuple[str, int]:
     return (parts.hostname or "").rstrip("."), parts.port or {"http": 80}.get(parts.scheme, 443)
 
 
+def token_prefix_for(header: str, written: str | None) -> str:
+    return "Bearer " if written is None and header.lower() == "authorization" else written or ""
+
+
 def _hours(value: object) -> tuple[time, time]:
     found = re.fullmatch(r"(\d\d?):(\d\d) ?- ?(\d\d?):(\d\d)", str(value))
     if not found:

@@ -7,14 +7,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_gate import auth
-from sayso_gate.approval.ending import cancel
+from sayso_gate.approval.ending import end, expire_if_overdue, void
 from sayso_gate.approval.guards import require_human
 from sayso_gate.approval.origin import SANDBOX_ID, session_ended
 from sayso_gate.errors import Refusal
 from sayso_gate.link.consent import open_sites
 from sayso_gate.permission import ADMIN, NETWORK
 from sayso_gate.principal import GATE, Kind, Principal
-from sayso_gate.records import ApiKey, DoorCall, Session
+from sayso_gate.records import ApiKey, DoorCall, Request, Session, Status
 from sayso_gate.rule import audited_as
 from sayso_gate.site import Site
 from sayso_gate.transaction import Transaction
@@ -67,7 +67,7 @@ async def open_session(tx: Transaction, person: Principal, opening: Opening) -> 
 def agent_named(tx: Transaction, name: str) -> Principal:
     agent = tx.rules.principals.get(name)
     if agent is None or agent.kind is Kind.HUMAN:
-        why = "is a human, and a command would act with their authority" if agent else "is unknown"
+        why = "is a human" if agent else "is not in the config that the gate has loaded"
         raise Refusal("not_found", f"`{name}` {why}. `saysod agent add NAME` adds an agent.")
     return agent
 
@@ -107,10 +107,19 @@ async def end_session(tx: Transaction, session_id: str) -> None:
         return
     for request in await tx.state.open_requests(tx.now, session.agent):
         if request.session == session.id and (session.is_started or request.action.from_door):
-            await cancel(tx, auth.by_name(tx.rules, session.agent), request.id)
+            await _withdraw(tx, request)
     for call in await tx.state.all(DoorCall, session.id):
         tx.drop(call)
     if (key := await tx.state.get(ApiKey, session.key_hash)) and not key.revoked_at:
         auth.revoke_key(tx, key, GATE)
     tx.drop(session)
     tx.log("session.ended", GATE, session=session.id, agent=session.agent)
+
+
+async def _withdraw(tx: Transaction, request: Request) -> None:
+    why = "Its sandbox has ended."
+    if request.status is Status.APPROVED:
+        if not request.is_queued:  # a send that a person agreed to needs no sandbox
+            await void(tx, request, GATE, why)
+    elif (await expire_if_overdue(tx, request)).status is Status.PENDING:
+        await end(tx, replace(request, withdrawal=why), Status.CANCELLED)

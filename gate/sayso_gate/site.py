@@ -1,10 +1,16 @@
 """What the gate knows of a site: its hosts and its agents, and no credential."""
 
+import re
+from ipaddress import IPv6Address, ip_address
+
 from msgspec import Struct
 
 from sayso_gate.pattern import matches
 
 SITE_PREFIX = "site:"  # of its consent. No target's name has a colon
+
+_LONGEST_HOST = 253
+_HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|((?:[\w-]{1,63}\.)*[\w-]{1,63})\.?)(?::([0-9]{1,5}))?")
 
 
 class Site(Struct, frozen=True):
@@ -23,7 +29,16 @@ def host_and_port(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def split_host(text: str) -> tuple[str, int]:
-    """The reverse of `host_and_port`."""
-    host, _, port = text.rpartition(":")
-    return host.strip("[]"), int(port)
+def parse_host(text: str, default_port: int = 443) -> tuple[str, int]:
+    """One spelling for each host. Raises ValueError."""
+    found = text.isascii() and _HOST.fullmatch(text.lower())
+    if not found or len(found[2] or "") > _LONGEST_HOST or not 0 < int(found[3] or 1) < 2**16:
+        raise ValueError("write a name in ASCII, with an optional :port and nothing else")
+    return found[2] or str(IPv6Address(found[1])), int(found[3] or default_port)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

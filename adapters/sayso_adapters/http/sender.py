@@ -20,10 +20,11 @@ from sayso_adapters.network.guarded import (
     NotSent,
     fetch,
 )
+from sayso_adapters.network.redaction import Redactor
 from sayso_adapters.targets.context import SendContext, fits_a_header
 from sayso_adapters.targets.failures import failed_in_tls
-from sayso_adapters.targets.redaction import Redactor
 from sayso_config.targets.base import schema_problem
+from sayso_config.values import token_prefix_for
 from sayso_gate.action import Action
 from sayso_gate.errors import Refusal
 from sayso_gate.link.door import AttemptResult, AttemptStatus
@@ -97,8 +98,7 @@ async def _credential(context: SendContext, target: HttpTarget) -> str:
         [token] = context.secrets.values()
     if not fits_a_header(token):
         raise _Stopped(AttemptStatus.BLOCKED, "Its credential is not one line of ASCII.")
-    usual = "Bearer " if target.token_header.lower() == "authorization" else ""
-    return (usual if target.token_prefix is None else target.token_prefix) + token
+    return token_prefix_for(target.token_header, target.token_prefix) + token
 
 
 async def _access_token(context: SendContext, target: HttpTarget, oauth: OAuth) -> str:

@@ -11,25 +11,28 @@ from sayso_bot.home.opening import OpenHome
 from sayso_gate.cards.text import visible
 from sayso_gate.link.consent import give
 from sayso_gate.records import Consent
+from sayso_gate.site import SITE_PREFIX
 
 
 @click.command()
 @click.option("--yes", is_flag=True, help="Agree without being asked.")
 @with_gate
 async def consent(opened: OpenHome, yes: bool) -> None:
-    """Show each new or changed target, and switch it on if you agree."""
+    """Show each new or changed target or site, and switch it on if you agree."""
     given = {each.target: each.definition for each in await opened.store.state.all(Consent)}
     waiting = [
-        Consent(name.lower(), target.hash, target.definition)
-        for name, target in opened.config.targets.items()
-        if given.get(name.lower()) != target.definition
+        Consent(name, table.hash, table.definition)
+        for name, table in opened.config.needing_consent.items()
+        if given.get(name) != table.definition
     ]
     if not waiting:
-        click.echo("Every target has your consent.")
+        click.echo("Every target has your consent, and so does every site.")
         return
     for each in waiting:
         before = given.get(each.target, "")
-        click.secho(f"{'Changed' if before else 'New'} target: {each.target}", bold=True)
+        name = each.target.removeprefix(SITE_PREFIX)
+        kind = "target" if name == each.target else "site"
+        click.secho(f"{'Changed' if before else 'New'} {kind}: {name}", bold=True)
         for line in difflib.ndiff(before.splitlines(), each.definition.splitlines()):
             if not line.startswith("?"):
                 click.secho(visible(line), fg={"+": "green", "-": "red"}.get(line[0]))

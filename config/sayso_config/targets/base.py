@@ -1,6 +1,5 @@
 """What every type of target has."""
 
-import hashlib
 import json
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -8,8 +7,9 @@ from dataclasses import asdict
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator
 
+from sayso_config.consenting import NeedsConsent
 from sayso_config.targets.slots import Content, Shape, Static, require_static
 from sayso_config.values import Duration, SecretRef, Table, Url
 from sayso_gate.action import Params
@@ -61,21 +61,10 @@ def schema_problem(schema: dict[str, Any], value: object) -> str | None:
     return f"{error.json_path[1:100]}: it must fit {rule[:300]}"
 
 
-class TargetTable(Table):
+class TargetTable(NeedsConsent):
     type: str  # its provider's name
-    # The table as it was written, which is what consent is given to.
-    definition: str = Field(exclude=True)
     deadline: Duration = timedelta(minutes=10)
     params: Schema | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _keep_definition(cls, table: Any) -> Any:
-        return table | {"definition": json.dumps(table, indent=1, sort_keys=True, default=str)}
-
-    @property
-    def hash(self) -> str:
-        return hashlib.sha256(self.definition.encode()).hexdigest()
 
     @property
     def repeat_window(self) -> timedelta:

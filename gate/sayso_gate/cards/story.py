@@ -49,7 +49,7 @@ def _approval(request: Request, decision: Decision) -> str:
     if decision.cause is Cause.GRANT:
         return f"Allowed by a standing grant that {decision.by} gave earlier. Nobody was asked."
     if decision.cause is Cause.POLICY and decision.by == BY_SANDBOX:
-        return "Allowed, since it stays inside the sandbox. Nobody was asked."
+        return "Allowed, since the sandbox needs no card for this. Nobody was asked."
     if decision.cause is Cause.POLICY:
         return f"Allowed by the rule {decision.by}. Nobody was asked."
     who = listed(request.approvals or [decision.by])

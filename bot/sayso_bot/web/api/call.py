@@ -16,12 +16,12 @@ from sayso_bot.runtime.service import Service
 from sayso_bot.web.api.limiter import Limiter
 from sayso_bot.web.api.time_shares import Meter, UsedUp
 from sayso_bot.web.in_flight import is_large
-from sayso_config.schema import is_loopback
 from sayso_gate import auth
 from sayso_gate.errors import Refusal
 from sayso_gate.params import parse_json, without_credentials
 from sayso_gate.principal import Principal
 from sayso_gate.rule import P, Rule, T
+from sayso_gate.site import is_loopback
 from sayso_gate.view import View
 
 _IDEMPOTENCY_KEY = re.compile(r"[ -~]{1,255}")
