@@ -2,7 +2,7 @@ from base64 import b64encode
 
 import pytest
 
-from sayso_adapters.targets.redaction import REDACTED, Redactor
+from sayso_adapters.network.redaction import REDACTED, Redactor
 
 
 def test_what_holds_no_secret_keeps_its_type():

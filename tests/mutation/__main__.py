@@ -19,7 +19,7 @@ AREAS = [
     "gate",
     "adapters/sayso_adapters/discord/wire/signature.py",
     "adapters/sayso_adapters/network",
-    "adapters/sayso_adapters/targets/redaction.py",
+    "adapters/sayso_adapters/network.redaction.py",
     "client/sayso/elevation",
 ]
 TESTS = [

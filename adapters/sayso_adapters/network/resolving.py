@@ -16,9 +16,13 @@ _LOOKUPS = ThreadPoolExecutor(max_workers=8, thread_name_prefix="lookup")
 _NUMBER = re.compile(r"[0-9]+|0x[0-9a-f]*", re.IGNORECASE)
 
 
+def is_literal(host: str) -> bool:
+    return ":" in host or bool(_NUMBER.fullmatch(host.rstrip(".").rpartition(".")[2]))
+
+
 async def addresses_of(host: str) -> list[str]:
     """A literal comes back as it was spelled: the system would turn 0x7f.1 into a real address."""
-    if ":" in host or _NUMBER.fullmatch(host.rstrip(".").rpartition(".")[2]):
+    if is_literal(host):
         return [host]
     return await asyncio.get_running_loop().run_in_executor(_LOOKUPS, look_up, host)
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import aiohttp
 
+from sayso_adapters.network.redaction import Redactor
 from sayso_adapters.registry import PROVIDERS, TARGETS
 from sayso_adapters.targets.context import SendContext
-from sayso_adapters.targets.redaction import Redactor
 from sayso_config.errors import ConfigError
 from sayso_config.schema import Network
 from sayso_config.secrets import Secrets

@@ -15,9 +15,9 @@ _LINE_BREAK = r"(?:\r?\n|(?:\\r)?\\n)?"  # base64 is often wrapped
 class Redactor:
     def __init__(self, secrets: Iterable[str]) -> None:
         forms = [
-            form for secret in sorted(secrets, key=len, reverse=True) for form in _forms(secret)
+            form for secret in sorted(secrets, key=len, reverse=True) for form in forms_of(secret)
         ]
-        self._pattern = re.compile("|".join(map(_however_escaped, forms))) if forms else None
+        self._pattern = re.compile("|".join(map(however_escaped, forms))) if forms else None
 
     def __call__(self, value: Any) -> Any:
         """Redacts text, or every key and value of parsed JSON."""
@@ -31,7 +31,7 @@ class Redactor:
         return text if found else value
 
 
-def _forms(secret: str) -> Iterator[str]:
+def forms_of(secret: str) -> Iterator[str]:
     raw = secret.encode()
     yield secret
     whole = b64encode(raw).decode()
@@ -46,7 +46,7 @@ def _forms(secret: str) -> Iterator[str]:
             yield from dict.fromkeys((encoding, encoding.replace("+", "-").replace("/", "_")))
 
 
-def _however_escaped(text: str) -> str:
+def however_escaped(text: str) -> str:
     """Encoders differ in which characters they escape, so each may be spelt either way."""
     return _LINE_BREAK.join(f"(?:{'|'.join(_spellings(char))})" for char in text)
 

@@ -1,0 +1,39 @@
+"""A git push at the door: what its card is made from."""
+
+from sayso_adapters.door.bodies import Body
+from sayso_adapters.door.calls import Call
+from sayso_adapters.door.errors import TurnedAway
+from sayso_adapters.door.git import Push, read_push
+from sayso_adapters.door.messages import Headers
+from sayso_gate.action import Params
+from sayso_gate.errors import Refusal
+
+RESULT = "application/x-git-receive-pack-result"
+_SERVICE = "/git-receive-pack"
+# The card does not show headers, so only those that git needs go out.
+_KEPT = ("content-encoding", "user-agent", "git-protocol", "authorization", "cookie")
+
+
+def is_push(call: Call) -> bool:
+    return call.method == "POST" and call.plain_path.rstrip("/").lower().endswith(_SERVICE)
+
+
+def push_in(call: Call, body: Body | None) -> Push | None:
+    """None for git's empty probe. It takes a while, so the door calls it in a thread."""
+    if body is None or call.query or not call.path.endswith(_SERVICE):
+        raise TurnedAway(400, "bad_push", "This is not a push as git makes one. Use `git push`.")
+    try:
+        with body.decoded(call.coding) as plain:
+            return read_push(plain.rewound())
+    except Refusal as refusal:
+        raise TurnedAway(400, "bad_push", refusal.detail) from None
+
+
+def params_of(call: Call, push: Push) -> Params:
+    repository = call.plain_path.removesuffix(_SERVICE).strip("/").removesuffix(".git")
+    return {"repository": repository, "url": call.url.removesuffix(_SERVICE), **push.params()}
+
+
+def headers_of(call: Call) -> Headers:
+    kept = [header for header in call.headers if header[0] in _KEPT]
+    return [*kept, ("content-type", "application/x-git-receive-pack-request"), ("accept", RESULT)]
