@@ -9,7 +9,7 @@ COMPILE := PATH="$$PATH:$(BIN)" uv pip compile pyproject.toml --quiet --group bu
 HASS := .real/home-assistant
 AGENTS := .real/agents
 
-.PHONY: run test test-real test-home-assistant test-linux test-postgres prove bench mutate lint lock
+.PHONY: run test test-door test-real test-home-assistant test-linux test-postgres prove bench mutate lint lock
 
 run: .venv/run.installed
 	@$(BIN)/saysod trial
@@ -18,8 +18,12 @@ test: .venv/dev.installed
 	$(BIN)/pytest -n auto
 
 # Needs root, nginx, iproute2 and git.
-test-real: .venv/dev.installed .real/ntfy/bin/ntfy test-home-assistant test-linux test-postgres
-	$(BIN)/pytest -m real -k 'not home_assistant' --ignore tests/linux
+test-real: .venv/dev.installed .real/ntfy/bin/ntfy test-home-assistant test-linux test-postgres test-door
+	$(BIN)/pytest -m real -k 'not home_assistant' --ignore tests/linux --ignore tests/door
+
+# Needs root, bubblewrap and the programs that `.ci/run` installs.
+test-door: .venv/dev.installed
+	tests/support/own_network.sh $(BIN)/pytest -m real tests/door
 
 # The tests that reach the store through the service, again on a real PostgreSQL.
 test-postgres: .venv/dev.installed

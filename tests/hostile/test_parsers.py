@@ -17,8 +17,8 @@ from sayso.hook.hosts import HOSTS
 from sayso_adapters.config_file import parse
 from sayso_adapters.discord import markup
 from sayso_adapters.discord.buttons import Button, Verb
+from sayso_adapters.network.redaction import Redactor
 from sayso_adapters.shell import plain_commands
-from sayso_adapters.targets.redaction import Redactor
 from sayso_config.errors import ConfigError
 from sayso_config.schema import Config
 from sayso_config.targets.slots import Content

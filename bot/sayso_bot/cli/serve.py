@@ -12,6 +12,7 @@ import click
 import uvloop
 
 from sayso_bot.cli.common import with_home
+from sayso_bot.door.launchers import taking_sandboxes
 from sayso_bot.home import reloading
 from sayso_bot.home.folder import Home
 from sayso_bot.home.host import TRIAL_NOTICE, runs_as_a_person
@@ -46,7 +47,12 @@ async def _serve(home: Home, when_ready: Callable[[Service], Awaitable[None]] | 
         asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
     # Only now, so that a reload which is asked for during the start is not lost.
     with serving(home, "serve"):
-        async with open_home(home) as gate, running(gate) as service, listening(service):
+        async with (
+            open_home(home) as gate,
+            running(gate) as service,
+            taking_sandboxes(service),
+            listening(service),
+        ):
             for warning in lint.warnings(service.config):
                 log.warning(warning)
             log.info("serving %s at %s", home.path, service.config.server.local_url)

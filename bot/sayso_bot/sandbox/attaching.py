@@ -1,15 +1,29 @@
-"""A launcher's side of its session."""
+"""A launcher's side of its session: it stays attached to the service, through any restart."""
 
+import asyncio
+import os
+import socket
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import json
+
+from sayso_adapters.door.attachment import Hello, Welcome, socket_path
+from sayso_adapters.door.protocol import Setup
 from sayso_adapters.door.sites import Model
+from sayso_adapters.linux import sockets
+from sayso_adapters.linux.sandbox import SandboxError
 from sayso_bot.home.opening import OpenHome
 from sayso_gate import auth, sandboxes
 from sayso_gate.approval.origin import new_sandbox_id
 from sayso_gate.core import Gate
+from sayso_gate.errors import Refusal
+
+RETRY_SECONDS = 0.1
+WELCOME_SECONDS = 10
+GOODBYE_SECONDS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,17 +36,96 @@ class GateAddress:
 
     @classmethod
     def of(cls, opened: OpenHome) -> "GateAddress":
-        server, gate = opened.config.server, opened.gate
-        certificate = server.tls_cert and opened.home.path / server.tls_cert
+        home, server, gate = opened.home.path, opened.config.server, opened.gate
+        certificate = server.tls_cert and home / server.tls_cert
         proof = sandboxes.operator_proof(gate.server_key)
-        return cls(opened.home.path / "sandbox.sock", server.local_url, certificate, proof, gate)
+        return cls(socket_path(home, server), server.local_url, certificate, proof, gate)
 
 
-@dataclass(slots=True)
 class Attached:
-    address: GateAddress
-    key: str = field(repr=False)
     opened: sandboxes.Opened
+
+    def __init__(
+        self,
+        address: GateAddress,
+        key: str,
+        opening: sandboxes.Opening,
+        models: Sequence[Model],
+        chatter: Sequence[str],
+    ) -> None:
+        self.address, self.key, self._opening = address, key, opening
+        self.models, self.chatter = tuple(models), tuple(chatter)
+        self._link: socket.socket | None = None
+        self._unaudited = 0
+
+    async def open(self) -> None:
+        if gate := self.address.gate:
+            self.opened = await gate.act(sandboxes.open_session, auth.THE_OPERATOR, self._opening)
+        try:
+            await self._attach()
+        except OSError as error:
+            if gate is None:
+                raise SandboxError(
+                    f"The gate does not answer at {self.address.sandbox_socket} "
+                    f"({error.strerror or 'no answer'}). Start its service."
+                ) from None
+
+    async def _attach(self) -> None:
+        link = sockets.for_messages()
+        try:
+            link.setblocking(False)
+            with sockets.short_name(self.address.sandbox_socket) as name:
+                link.connect(name)
+            hello = Hello(self.address.credential, self._opening, self._unaudited)
+            sockets.send(link, json.encode(hello))
+            message, _ = await asyncio.wait_for(sockets.receive(link), WELCOME_SECONDS)
+            welcome = json.decode(message, type=Welcome)
+            if welcome.refusal:
+                raise Refusal(*welcome.refusal)
+        except BaseException:
+            link.close()
+            raise
+        assert welcome.opened
+        self.opened, self._link, self._unaudited = welcome.opened, link, 0
+
+    async def stay(self, setup: Setup | None, listeners: Sequence[socket.socket]) -> None:
+        """Raises Refusal if the gate has ended the session."""
+        while True:
+            if link := self._link:
+                with suppress(OSError):
+                    if setup:
+                        sockets.send(link, json.encode(setup), listeners)
+                    await sockets.receive(link)
+                link.close()
+                self._link = None
+            await self._while_down(setup, listeners)
+
+    async def _while_down(self, setup: Setup | None, listeners: Sequence[socket.socket]) -> None:
+        """A door with no gate refuses everything, in words that a program shows."""
+        from sayso_adapters.door.gate_client import GateClient  # slow, and seldom needed
+        from sayso_adapters.door.proxy import Door
+
+        no_gate = GateClient()
+        refusing = asyncio.create_task(Door(setup, no_gate).serve(listeners)) if setup else None
+        try:
+            while self._link is None:
+                await asyncio.sleep(RETRY_SECONDS)
+                self._unaudited, no_gate.unaudited = self._unaudited + no_gate.unaudited, 0
+                with suppress(OSError):
+                    await self._attach()
+        finally:
+            if refusing:
+                refusing.cancel()
+                await asyncio.wait([refusing])
+
+    async def close(self) -> None:
+        """When this returns, the session has ended and its counts are in the audit log."""
+        if link := self._link:
+            with link, suppress(OSError):
+                link.shutdown(socket.SHUT_WR)
+                await asyncio.wait_for(sockets.receive(link), GOODBYE_SECONDS)
+        if gate := self.address.gate:
+            await gate.run(sandboxes.end_session, self._opening.session)
 
 
 @asynccontextmanager
@@ -46,18 +139,14 @@ async def attached(
     chatter: Sequence[str] = (),
 ) -> AsyncIterator[Attached]:
     """`chatter` is refused with no card. Each is a host pattern, with or without a path pattern."""
-    key, gate = auth.new_key(), address.gate
-    assert gate
+    key, project = auth.new_key(), os.fsencode(workdir).decode(errors="replace")
+    hosts = tuple(model.host for model in models)
     opening = sandboxes.Opening(
-        new_sandbox_id(),
-        auth.hash_secret(key),
-        agent,
-        str(workdir),
-        is_started,
-        tuple(model.host for model in models),
+        new_sandbox_id(), auth.hash_secret(key), agent, project, is_started, hosts
     )
-    opened = await gate.act(sandboxes.open_session, auth.THE_OPERATOR, opening)
+    session = Attached(address, key, opening, models, chatter)
     try:
-        yield Attached(address, key, opened)
+        await session.open()
+        yield session
     finally:
-        await gate.run(sandboxes.end_session, opening.session)
+        await session.close()

@@ -10,8 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from sayso_adapters.channels.reconnecting import cancel
+from sayso_adapters.door.protocol import Setup
 from sayso_adapters.linux import listeners
 from sayso_adapters.linux.sandbox import Plan, Sandbox
+from sayso_bot.sandbox import door_environment
 from sayso_bot.sandbox.attaching import Attached
 from sayso_bot.sandbox.relay import relaying
 
@@ -44,38 +47,62 @@ async def run_confined(
     servers: Mapping[tuple[str, int], Serve] | None = None,
 ) -> int:
     """Returns the exit status. Each of `servers` is given a listening socket at its address."""
-    servers = servers or {}
+    servers, setup = servers or {}, None
+    plan = replace(plan, ports=list(servers))
+    if session.opened.session.has_door and not plan.network:
+        plan, setup = _with_door(plan, session)
     async with AsyncExitStack() as stack:
         # Not in TMPDIR: no work folder can hold /tmp, so no other sandbox can reach this socket.
         private = Path(stack.enter_context(TemporaryDirectory(prefix="sayso-sandbox-", dir="/tmp")))
         relay, address = private / SOCKET.name, session.address
-        plan = replace(plan, shown={**plan.shown, SOCKET: relay}, ports=list(servers))
+        plan = replace(plan, shown={**plan.shown, SOCKET: relay})
         await stack.enter_async_context(
             relaying(relay, address.url, address.certificate, session.key)
         )
         ours, theirs = map(stack.enter_context, socket.socketpair())
-        process = start(Sandbox(plan), theirs if servers else None)
+        process = start(Sandbox(plan), theirs if plan.ports else None)
         stack.callback(process.kill)
         theirs.close()
-        found = await asyncio.to_thread(listeners.receive, ours, len(servers))
+        found = await asyncio.to_thread(listeners.receive, ours, len(plan.ports))
+        for listener in found:
+            stack.enter_context(listener)
         for serve, listener in zip(servers.values(), found, strict=False):
-            stack.callback(asyncio.ensure_future(serve(stack.enter_context(listener))).cancel)
-        return await _until_over(process, signals, stop)
+            stack.push_async_callback(cancel, asyncio.ensure_future(serve(listener)))
+        staying = asyncio.create_task(session.stay(setup, found[len(servers) :]))
+        stack.push_async_callback(cancel, staying)
+        status = await _until_over(process, signals, [staying, *filter(None, [stop])])
+        if staying.done() and not staying.cancelled():
+            staying.result()  # it raises why the session has ended
+        return status
+
+
+def _with_door(plan: Plan, session: Attached) -> tuple[Plan, Setup]:
+    from sayso_adapters.door.authority import Authority  # slow, and not every sandbox has a door
+
+    authority, sites = Authority(), session.opened.sites
+    hosts = [*(model.host for model in session.models), *(h for s in sites for h in s.hosts)]
+    places = {door_environment.PROXY: None, **door_environment.loopback_ports(hosts)}
+    places = {port: place for port, place in places.items() if port not in plan.ports}
+    plan = door_environment.with_door(plan, sites, authority.certificate)
+    setup = Setup(authority.pem, tuple(places.values()), session.models, session.chatter)
+    return replace(plan, ports=[*plan.ports, *places]), setup
 
 
 async def _until_over(
-    process: subprocess.Popen[bytes], signals: asyncio.Queue[int], stop: Awaitable[object] | None
+    process: subprocess.Popen[bytes],
+    signals: asyncio.Queue[int],
+    stops: Sequence[Awaitable[object]],
 ) -> int:
     ended = asyncio.create_task(asyncio.to_thread(process.wait))
     signalled = asyncio.create_task(signals.get())
-    stopped = asyncio.ensure_future(stop or asyncio.Event().wait())
-    done, _ = await asyncio.wait((ended, signalled, stopped), return_when=asyncio.FIRST_COMPLETED)
+    others = [signalled, *map(asyncio.ensure_future, stops)]
+    done, _ = await asyncio.wait((ended, *others), return_when=asyncio.FIRST_COMPLETED)
     process.kill()
-    signalled.cancel()
-    stopped.cancel()
+    for each in others:
+        each.cancel()
     status = await ended
     if signalled in done:
         return 128 + signalled.result()
-    if stopped in done:
+    if done != {ended}:
         return STOPPED
     return status if status >= 0 else 128 - status

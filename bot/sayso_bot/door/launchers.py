@@ -1,0 +1,145 @@
+"""The socket that sandboxes attach to. A session ends when its launcher goes, however it goes."""
+
+import asyncio
+import socket
+import sys
+import time
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager, suppress
+
+from msgspec import MsgspecError, json
+
+from sayso_adapters.door.attachment import Hello, Welcome, socket_path
+from sayso_adapters.door.protocol import Setup
+from sayso_adapters.linux import sockets
+from sayso_adapters.store.engine import StoreError
+from sayso_bot.door.answering import Answering
+from sayso_bot.door.process import run_door
+from sayso_bot.runtime.service import Service
+from sayso_config.errors import ConfigError
+from sayso_gate import auth, sandboxes
+from sayso_gate.errors import Refusal
+from sayso_gate.records import Session
+
+HELLO_SECONDS = 5
+MOST_UNKNOWN = 64  # connections that have yet to prove who they are
+RENEW_SECONDS = 5
+COUNTS_SECONDS = 15 * 60
+
+
+class Launchers:
+    def __init__(self, service: Service) -> None:
+        self._service, self._gate = service, service.gate
+        self._attached: dict[str, Answering] = {}
+        self._unknown = asyncio.Semaphore(MOST_UNKNOWN)
+        self.tasks: set[asyncio.Task[None]] = set()
+
+    async def accept(self, listener: socket.socket) -> None:
+        while True:
+            await self._unknown.acquire()
+            await sockets.readable(listener)
+            try:
+                launcher = listener.accept()[0]
+            except OSError:
+                self._unknown.release()
+                await asyncio.sleep(0.1)
+                continue
+            self.tasks.add(task := asyncio.create_task(self._attend(launcher)))
+            task.add_done_callback(self.tasks.discard)
+
+    async def keep_sessions(self) -> None:
+        """Ends those whose launcher went while no gate was there to see it."""
+        counted_at = time.monotonic()
+        while True:
+            await asyncio.sleep(RENEW_SECONDS)  # by now, a launcher that lives has attached again
+            with suppress(StoreError):
+                if self._attached:
+                    await self._gate.run(sandboxes.keep_open, list(self._attached))
+                store = self._service.store
+                for session in await store.state.ended(Session, store.now(), 100):
+                    await self._gate.run(sandboxes.end_session, session.id)
+                if time.monotonic() > counted_at + COUNTS_SECONDS:
+                    counted_at = time.monotonic()
+                    for answering in list(self._attached.values()):
+                        await answering.log_counts()
+
+    async def _attend(self, launcher: socket.socket) -> None:
+        with launcher, suppress(OSError, MsgspecError, StoreError):
+            launcher.setblocking(False)
+            try:
+                hello, opened = await asyncio.wait_for(self._greet(launcher), HELLO_SECONDS)
+            except Refusal as refusal:
+                sockets.send(launcher, json.encode(Welcome(None, (refusal.code, refusal.detail))))
+                return
+            finally:
+                self._unknown.release()
+            session = opened.session
+            answering = self._attached[session.id] = Answering(self._service, session)
+            try:
+                answering.count_refusals("gate_down", hello.refused_while_down)
+                await answering.log_counts()
+                if await self._until_gone(launcher, opened, answering):
+                    await self._gate.run(sandboxes.end_session, session.id)
+            finally:
+                self._attached.pop(session.id, None)
+                await answering.log_counts()
+
+    async def _greet(self, launcher: socket.socket) -> tuple[Hello, sandboxes.Opened]:
+        message, unwanted = await sockets.receive(launcher)
+        for each in unwanted:
+            each.close()
+        hello, gate = json.decode(message, type=Hello), self._gate
+        if auth.same_secret(hello.credential, sandboxes.operator_proof(gate.server_key)):
+            person = auth.THE_OPERATOR
+        else:
+            person = await auth.by_key(gate.store.state, gate.rules, hello.credential)
+        return hello, await gate.act(sandboxes.open_session, person, hello.opening)
+
+    async def _until_gone(
+        self, launcher: socket.socket, opened: sandboxes.Opened, answering: Answering
+    ) -> bool:
+        """False if it was the door that went. The launcher then attaches anew, and gets another."""
+        try:
+            sockets.send(launcher, json.encode(Welcome(opened)))
+            message, listeners = await sockets.receive(launcher)
+        except ConnectionError:
+            return True
+        gone = asyncio.Event()
+        with ExitStack() as stack:
+            for each in listeners:
+                stack.enter_context(each)
+            watching = asyncio.create_task(sockets.readable(launcher))
+            watching.add_done_callback(lambda _: gone.set())
+            try:
+                await run_door(json.decode(message, type=Setup), listeners, answering, gone)
+                return gone.is_set()
+            finally:
+                watching.cancel()
+                await asyncio.wait([watching])
+
+
+@asynccontextmanager
+async def taking_sandboxes(service: Service) -> AsyncIterator[None]:
+    if sys.platform != "linux":
+        yield
+        return
+    path, launchers = socket_path(service.home.path, service.config.server), Launchers(service)
+    with sockets.for_messages() as listener:
+        try:
+            path.unlink(missing_ok=True)
+            with sockets.short_name(path) as name:
+                listener.bind(name)
+            path.chmod(0o666 if service.config.server.socket else 0o600)
+        except OSError as error:
+            raise ConfigError(f"cannot listen on {path}: {error.strerror}") from None
+        listener.listen()
+        listener.setblocking(False)
+        jobs = [launchers.accept(listener), launchers.keep_sessions()]
+        launchers.tasks.update(map(asyncio.create_task, jobs))
+        try:
+            yield
+        finally:
+            for task in launchers.tasks:
+                task.cancel()
+            await asyncio.wait(launchers.tasks)
+            path.unlink(missing_ok=True)
