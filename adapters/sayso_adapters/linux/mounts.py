@@ -3,7 +3,7 @@
 import os
 import pwd
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 _SYSTEM = [
@@ -14,6 +14,7 @@ _SHARED = [*_SYSTEM, *map(Path, ("/home", "/tmp", "/var"))]
 _OFF_LIMITS = [Path("/", name) for name in ("boot", "dev", "etc", "proc", "run", "sys", "sayso")]
 # What /etc links to on some systems.
 _FOR_NETWORK = [Path("/etc/resolv.conf"), Path("/var/lib/ca-certificates")]
+_ETC = Path("/etc")
 _FIRST_PERSON_UID = 1000
 
 
@@ -32,14 +33,23 @@ def is_system(folder: Path) -> bool:
     )
 
 
+def is_always_shown(path: Path) -> bool:
+    return any(path.is_relative_to(folder) for folder in _SYSTEM)
+
+
 def arguments(
     writable: Mapping[Path, Path],
     shown: Mapping[Path, Path],
     hidden: Iterable[Path],
     *,
     network: bool,
+    links: Mapping[Path, Path],
+    written: Collection[Path],
 ) -> list[str]:
-    """The first two map a path inside to its source. `hidden` is masked wherever it shows."""
+    """The first two map a path inside to its source. `hidden` is masked wherever it shows.
+
+    `written` are files that are already there, and that /etc must not cover.
+    """
     system = [path for path in _SYSTEM if path.is_dir() and not path.is_symlink()]
     sources = {path: path for path in system}
     if network:
@@ -57,14 +67,17 @@ def arguments(
     words = ["--proc", "/proc", "--dev", "/dev"]
     for scratch in ("/tmp", "/dev/shm"):
         words += ["--perms", "1777", "--tmpfs", scratch]
-    for link in filter(Path.is_symlink, _SYSTEM):
-        words += ["--symlink", str(link.readlink()), str(link)]
+    system_links = {link: link.readlink() for link in filter(Path.is_symlink, _SYSTEM)}
+    for link, target in {**links, **system_links}.items():
+        words += ["--dir", str(link.parent), "--symlink", str(target), str(link)]
     for path in sorted({*sources, *masks}):  # a parent sorts before what is mounted inside it
         words += ["--dir", str(path.parent)]
         if path in emptied:
             words += ["--tmpfs", str(path)]
         elif path in masks:
             words += ["--ro-bind", os.devnull, str(path)]  # a device on such a mount cannot open
+        elif path == _ETC:
+            words += _around(path, written)
         else:
             words += ["--bind" if path in writable else "--ro-bind", str(sources[path]), str(path)]
     for entry in Path("/proc").iterdir():
@@ -73,6 +86,18 @@ def arguments(
     for path in (*emptied, Path("/proc"), Path("/dev"), Path("/")):
         words += ["--remount-ro", str(path)]
     return words
+
+
+def _around(path: Path, written: Collection[Path]) -> list[str]:
+    """Nothing can be added to a read-only mount, so a folder that gains files goes in by parts."""
+    if path in written:
+        return []
+    if not any(each.is_relative_to(path) for each in written):
+        if path.is_symlink():
+            return ["--symlink", str(path.readlink()), str(path)]
+        return ["--ro-bind-try", str(path), str(path)]
+    entries = path.iterdir() if os.access(path, os.R_OK | os.X_OK) and path.is_dir() else ()
+    return [word for entry in entries for word in _around(entry, written)]
 
 
 def _homes() -> set[Path]:

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from socket import socket
@@ -23,6 +23,11 @@ _ISOLATION = (
 )
 # The devices inside are the host's own, and root could change their modes as their owner.
 _READ_ONLY_DEVICES = ("--mount", "sh", "-c", 'mount -o remount,bind,ro /dev && exec "$@"', "sh")
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_APPARMOR_FIX = """\
+AppArmor keeps ordinary users from making namespaces here. To let bubblewrap make them, run:
+  echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' |
+    sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap"""
 
 
 class SandboxError(OSError):
@@ -42,16 +47,44 @@ class Plan:
     writable: Mapping[Path, Path] = field(default_factory=dict)  # like `shown`
     # Addresses on the loopback inside, where the launcher is to accept the connections.
     ports: Sequence[tuple[str, int]] = ()
+    links: Mapping[Path, Path] = field(default_factory=dict)  # each with its target
+
+
+def owner_inside(plan: Plan) -> tuple[int, int]:
+    """The user and the group that the command runs as."""
+    if os.geteuid() != 0:
+        return os.geteuid(), os.getegid()
+    if not plan.os_user:
+        owner = plan.workdir.stat()
+        return owner.st_uid, owner.st_gid
+    try:
+        user = pwd.getpwnam(plan.os_user)
+    except KeyError:
+        raise SandboxError(
+            f"The OS user {plan.os_user} does not exist. Run `saysod permission sync --apply`."
+        ) from None
+    return user.pw_uid, user.pw_gid
+
+
+def require_usable(workdir: Path) -> None:
+    """A quick check of the machine, for before anything is set up."""
+    _require_linux()
+    as_user = ["--unshare-user"] if os.geteuid() else []
+    mounted = ["--ro-bind", "/", "/", "--proc", "/proc"]
+    trial = subprocess.run(
+        [_bubblewrap(workdir), *as_user, *_ISOLATION, "--unshare-net", *mounted, "true"],
+        env={"PATH": SYSTEM_PATH},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    if trial.returncode:
+        raise _cannot_set_up(trial.stderr.decode(errors="replace").strip())
 
 
 class Sandbox:
     def __init__(self, plan: Plan) -> None:
         """Raises unless a trial run shows that the plan works here."""
-        if sys.platform != "linux":
-            raise SandboxError(
-                "The sandbox needs Linux. Here, run the agent in a container or a virtual "
-                "machine, with a key from `saysod key issue`."
-            )
+        _require_linux()
         self._plan = plan
         self._outside = [_bubblewrap(plan.workdir)]
         self._options = [*_ISOLATION, *(() if plan.network else ("--unshare-net",))]
@@ -65,15 +98,26 @@ class Sandbox:
         for name, value in plan.environment.items():
             self._options += ["--setenv", name, value]
         writable = {plan.workdir: plan.workdir, **plan.writable}
-        self._options += mounts.arguments(writable, plan.shown, plan.hidden, network=plan.network)
+        self._options += mounts.arguments(
+            writable,
+            plan.shown,
+            plan.hidden,
+            network=plan.network,
+            links=plan.links,
+            written=plan.scripts,
+        )
         self._try()
 
     def start(
-        self, command: Sequence[str], stderr: int | None = None, handover: socket | None = None
+        self,
+        command: Sequence[str],
+        streams: Sequence[int | None] = (None, None, None),
+        handover: socket | None = None,
     ) -> subprocess.Popen[bytes]:
         """Killing the process, or the thread that started it, ends all that is inside.
 
-        A listening socket for each of the plan's ports comes out through `handover`.
+        `streams` replace stdin, stdout and stderr. A listening socket for each of the plan's ports
+        comes out through `handover`.
         """
         first = listeners.command(self._plan.python, handover, self._plan.ports) if handover else []
         with ExitStack() as stack:
@@ -106,23 +150,16 @@ class Sandbox:
                 ],
                 env={"PATH": SYSTEM_PATH},  # bubblewrap's own environment is readable inside
                 pass_fds=[each.fileno() for each in (*files, handover) if each],
-                stderr=stderr,
+                stdin=streams[0],
+                stdout=streams[1],
+                stderr=streams[2],
                 umask=0o022,
             )
 
     def _drop_root(self) -> None:
         """Root mounts, as only it may reach every source, and then gives up all that it can."""
-        if name := self._plan.os_user:
-            try:
-                user = pwd.getpwnam(name)
-            except KeyError:
-                raise SandboxError(
-                    f"The OS user {name} does not exist. Run `saysod permission sync --apply`."
-                ) from None
-            self._uid, gid, groups = user.pw_uid, user.pw_gid, "--init-groups"
-        else:
-            owner = self._plan.workdir.stat()
-            self._uid, gid, groups = owner.st_uid, owner.st_gid, "--clear-groups"
+        self._uid, gid = owner_inside(self._plan)
+        groups = "--init-groups" if self._plan.os_user else "--clear-groups"
         for needed_by_setpriv in ("CAP_SETUID", "CAP_SETGID", "CAP_SETPCAP"):
             self._options += ["--cap-add", needed_by_setpriv]
         self._outside[:0] = [_tool("unshare", "util-linux"), *_READ_ONLY_DEVICES]
@@ -133,7 +170,7 @@ class Sandbox:
 
     def _try(self) -> None:
         """Tells a failed set-up from a failed command, which bubblewrap's exit status does not."""
-        trial = self.start(["/bin/sh", "-c", "test -w ."], stderr=subprocess.PIPE)
+        trial = self.start(["/bin/sh", "-c", "test -w ."], (None, None, subprocess.PIPE))
         said = trial.communicate()[1].decode(errors="replace").strip()
         if trial.returncode == 0:
             return
@@ -142,11 +179,27 @@ class Sandbox:
                 f"The command would run as uid {self._uid}, which cannot write to the work "
                 f"folder. Run `chown -R {self._uid} {self._plan.workdir}`, or choose another."
             )
+        raise _cannot_set_up(said)
+
+
+def _require_linux() -> None:
+    if sys.platform != "linux":
         raise SandboxError(
-            f"The sandbox cannot be set up: {said}\nIt needs bubblewrap 0.5 or later and the "
-            "right to make namespaces. Check the sysctls user.max_user_namespaces and "
-            "kernel.apparmor_restrict_unprivileged_userns, and the limits of any container."
+            "The sandbox needs Linux. Here, run the agent in a container or a virtual "
+            "machine, with a key from `saysod key issue`."
         )
+
+
+def _cannot_set_up(said: str) -> SandboxError:
+    fix = (
+        "It needs bubblewrap 0.5 or later and the right to make namespaces. Check the sysctls "
+        "user.max_user_namespaces and kernel.apparmor_restrict_unprivileged_userns, and the "
+        "limits of any container."
+    )
+    with suppress(OSError):
+        if os.geteuid() and _APPARMOR_SWITCH.read_text().strip() == "1":
+            fix = _APPARMOR_FIX
+    return SandboxError(f"The sandbox cannot be set up: {said}\n{fix}")
 
 
 def _bubblewrap(workdir: Path) -> str:

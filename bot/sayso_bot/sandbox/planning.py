@@ -6,6 +6,7 @@ import sys
 import sysconfig
 import tomllib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from sayso_config.loading import read
 from sayso_gate.permission import NETWORK
 from sayso_gate.principal import Kind, Principal
 
-_BIN, _LIB = Path("/sayso/bin"), Path("/sayso/lib")
+BIN, _LIB = Path("/sayso/bin"), Path("/sayso/lib")
 _CLIENT = ("sayso", "click")
 _INHERITED = ("LANG", "LC_ALL", "TERM", "TZ")
 
@@ -32,7 +33,23 @@ def plan(opened: OpenHome, agent: Principal, workdir: Path, variables: Sequence[
             "Name an agent; `saysod agent add NAME` adds one."
         )
     settings = list(_strings(tomllib.loads(read(opened.home.config_file))))
-    hidden = _gate_files(opened, settings)
+    return replace(
+        plan_apart_from(_gate_files(opened, settings), workdir, variables, settings),
+        network=opened.gate.rules.permissions.holds(agent, NETWORK),
+        os_user=agent.os_user,
+    )
+
+
+def plan_apart_from(
+    gate_files: Sequence[Path],
+    workdir: Path,
+    variables: Sequence[str],
+    settings: Sequence[str] = (),
+) -> Plan:
+    """`settings` are the texts in the gate's config, for a launcher that may read it."""
+    hidden = [*gate_files, profile.folder().absolute(), all_state()]
+    if chosen := os.environ.get("SAYSO_PROFILE"):
+        hidden.append(profile.locate(chosen).absolute())
     _require_apart(workdir, hidden)
     python = Path(sys.base_prefix, "bin", f"python{sysconfig.get_python_version()}").resolve()
     if not python.exists():
@@ -46,11 +63,11 @@ def plan(opened: OpenHome, agent: Principal, workdir: Path, variables: Sequence[
             **{path: path for path in (python, *libraries) if path.exists()},
             **{_LIB / name: _package(name) for name in _CLIENT},
         },
-        scripts={_BIN / "sayso": f'#!/bin/sh\nexec {launcher} "$@"\n'},
+        scripts={BIN / "sayso": f'#!/bin/sh\nexec {launcher} "$@"\n'},
         hidden=hidden,
         environment=_environment(workdir, variables, settings),
-        network=opened.gate.rules.permissions.holds(agent, NETWORK),
-        os_user=agent.os_user,
+        network=False,
+        os_user=None,
         python=python,
     )
 
@@ -75,11 +92,7 @@ def _gate_files(opened: OpenHome, settings: Sequence[str]) -> list[Path]:
         *(f"{store}{suffix}" for suffix in ("", "-wal", "-shm")),
         *(server.tls_cert, server.tls_key, server.socket),
         *(text.removeprefix("file:") for text in settings if text.startswith("file:")),
-        profile.folder().absolute(),
-        all_state(),
     ]
-    if chosen := os.environ.get("SAYSO_PROFILE"):
-        named.append(profile.locate(chosen).absolute())
     return [home.path / Path(str(path)).expanduser() for path in named if path]
 
 
@@ -125,7 +138,7 @@ def _environment(
     return {
         "HOME": str(workdir),
         **passed,
-        "PATH": f"{_BIN}:{passed.get('PATH', SYSTEM_PATH)}",
+        "PATH": f"{BIN}:{passed.get('PATH', SYSTEM_PATH)}",
         "PWD": str(workdir),
         "SAYSO_URL": f"unix:{SOCKET}",
     }

@@ -14,6 +14,15 @@ def all_state() -> Path:
 def state_folder(workdir: Path) -> Path:
     """This user's private folder for the project, made if need be. `workdir` is resolved."""
     all_state().mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder = all_state() / hashlib.sha256(os.fsencode(workdir)).hexdigest()[:16]
+    folder = _folder_of(workdir)
     folder.mkdir(mode=0o700, exist_ok=True)
     return folder
+
+
+def is_project(folder: Path) -> bool:
+    """Whether an agent has been started there, and so may have written what it holds."""
+    return _folder_of(folder).exists()
+
+
+def _folder_of(workdir: Path) -> Path:
+    return all_state() / hashlib.sha256(os.fsencode(workdir)).hexdigest()[:16]
