@@ -26,7 +26,7 @@ class Filter:
     requester: str | None = None
     unknown_send: bool = False
     session: str | None = None
-    # These take the search index. While that is far behind, a page can be short and have a `next`.
+    # While the search index is far behind, a page by dates or words can be short, with a `next`.
     since: datetime | None = None  # asked at this time or later
     until: datetime | None = None  # and before this
     asked_person: bool = False

@@ -2,18 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from typing import Any
 
 import regex
 from msgspec.structs import replace
 
-from sayso_gate.action import Params
+from sayso_gate.cards.masking import MASK, masked
+from sayso_gate.cards.text import ESCAPE_START
+from sayso_gate.cards.writer import BodyWriter
 from sayso_gate.characters import DOTLESS_I
 from sayso_gate.detection.eraser import ERASED
 from sayso_gate.erasing import Copies, without_secrets
 from sayso_gate.kinds import kind_of
-from sayso_gate.kinds.command_rules import PLAIN_VARIABLES
 from sayso_gate.records import Request
 
 MOST_WORDS = 50_000  # different ones, of one request
@@ -25,7 +24,9 @@ _LETTER = r"[\p{Letter}\p{Mark}\p{Number}]"
 _WORD = regex.compile(rf"(?V1)([{_LETTER}&&[{_UNSPACED}]]+)|([{_LETTER}--[{_UNSPACED}]]+|\p{{So}})")
 # Capitals often go without their accents, and what cannot be seen cannot be typed.
 _IGNORED = regex.compile(r"[\u0300-\u036f\p{Default_Ignorable_Code_Point}]+")
-_FIELD_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
+# Only the card's own labels can start a line of its body.
+_FIELD_NAME = re.compile(r"^ *(?:[A-Za-z_][A-Za-z0-9_-]*|old_string → new_string):", re.MULTILINE)
+_ESCAPE = re.compile(rf"{ESCAPE_START}U\+([0-9A-F]{{4,6}}).")
 
 
 def words_in(text: str) -> list[str]:
@@ -47,34 +48,19 @@ def words_of(request: Request, *, may_hold_secrets: bool) -> list[str]:
     if may_hold_secrets or request.checked_version is None:
         unchecked = replace(request, checked_version=request.version - 1)
         request = without_secrets(Copies(unchecked, [])).request
-    decision = request.decision
-    shown = [
-        *(request.requester, request.action.name, request.project, request.subagent),
-        *request.approvals,
-        *((decision.by, decision.note) if decision else ()),
-        request.reason[:_REASON_LENGTH],
-        _less_routine(kind_of(request.action).shown_params(request)),
-    ]
-    return words_in("\n".join(_values(shown)).replace(ERASED, " "))[:MOST_WORDS]
+    written = [request.project, request.session, request.subagent, request.reason[:_REASON_LENGTH]]
+    written += [decision.note for decision in request.decisions]
+    parts = [request.requester, request.action.name, *request.approvals]
+    parts += [request.decision.by if request.decision else "", *map(masked, filter(None, written))]
+    text = "\n".join(parts if request.erased else [*parts, _action_as_shown(request)])
+    return words_in(text.replace(ERASED, " ").replace(MASK, " "))[:MOST_WORDS]
 
 
-def _less_routine(params: Params) -> Params:
-    """Every command has these variables, so `bin` or `usr` would find them all."""
-    match params:
-        case {"argv": _, "env": dict(env)}:
-            named = [pair for pair in env.items() if pair[0] not in PLAIN_VARIABLES]
-            return params | {"env": named}
-    return params
-
-
-def _values(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, child in value.items():
-            if not _FIELD_NAME.fullmatch(key):  # such as a path or an address
-                yield key
-            yield from _values(child)
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from _values(item)
-    elif value is not None and not isinstance(value, bool):
-        yield str(value)
+def _action_as_shown(request: Request) -> str:
+    kind = kind_of(request.action)
+    shown = kind.describe(
+        replace(request.action, params=kind.shown_params(request)),
+        BodyWriter(None, True, request.secrets_erased, request.project),
+    )
+    text = _FIELD_NAME.sub("", "\n".join([shown.verb, shown.folder, *shown.lines]))
+    return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)

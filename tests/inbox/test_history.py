@@ -2,6 +2,7 @@ import re
 from datetime import UTC, datetime
 from html import unescape
 
+import pytest
 from yarl import URL
 
 from tests.store.test_search import ALLOW, copies
@@ -38,7 +39,11 @@ async def test_times_dates_and_the_chart_are_in_the_browsers_zone(world, inbox):
         assert await listed(inbox, f"from={local:%Y-%m-%d}&to={local:%Y-%m-%d}") == ["it"]
 
 
-async def test_allowed_calls_push_nothing_off_the_list_or_the_chart(world, inbox):
+@pytest.mark.parametrize("far_behind", [0, 1000])
+async def test_allowed_calls_push_nothing_off_the_list_or_the_chart(
+    world, inbox, monkeypatch, far_behind
+):
+    monkeypatch.setattr("sayso_adapters.store.search.IN_A_BATCH", far_behind)
     await world.reload(ALLOW)
     await world.approved("act-it")
     await copies(world, await world.builder.ask("routine"), 120)

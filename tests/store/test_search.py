@@ -51,7 +51,8 @@ async def test_all_words_must_be_among_the_values_that_the_card_shows(world):
         "40 kim@example.org": ["pay"],
         "other users today owner": ["drop"],
         "report users": [],
-        **{key: [] for key in ("token", "amount", "argv", "status", "null", "true", "repo")},
+        "run make": ["cmd"],
+        **{key: [] for key in ("token", "amount", "argv", "status", "null", "repo", "lang")},
     }
     assert {q: await found(world.owner, q) for q in expected} == expected
 

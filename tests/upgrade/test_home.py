@@ -219,3 +219,11 @@ async def test_the_names_that_users_search_by_are_all_still_there(release, tmp_p
     for part in ("audit", "schemas"):
         for name, members in old[part].items():
             assert set(members) <= set(new[part][name]), name
+
+
+async def test_what_it_stored_can_be_searched(release, world):
+    listed = (await world.builder.call("GET", "/v1/requests"))["items"]
+    for request in listed:
+        query = {"q": f"{request['action']} {request['reason']}", "since": request["created_at"]}
+        assert request in (await world.builder.call("GET", "/v1/requests", params=query))["items"]
+    assert len(listed) >= len(release.requests)

@@ -28,12 +28,22 @@ class SqlHistory:
     ) -> Page:
         """Newest first. A page of large requests ends early, once it holds PAGE_BYTES."""
         where = _conditions(readable, wanted)
-        if _needs_search(readable, wanted):
+        if await self._needs_search(readable, wanted):
             sized, floor = await self._search.find(readable, wanted, where, limit + 1, before)
             return await self._page(sized, limit, floor)
         where = where.also("id < ?", before)
         sql = f"SELECT id, size FROM requests WHERE {where.sql} ORDER BY id DESC LIMIT ?"
         return await self._page(await self._reader.fetch(sql, *where.args, limit + 1), limit, None)
+
+    async def _needs_search(self, readable: Readable, wanted: Filter) -> bool:
+        if wanted.text or wanted.since or wanted.until:
+            return True
+        is_of_one_asker = wanted.requester or wanted.session or not readable.is_approver
+        has_no_index = (wanted.asked_person or wanted.ended or wanted.hide_allowed) or (
+            is_of_one_asker and wanted.status not in (None, Status.PENDING)
+        )
+        # Reading through the requests is slow, but far quicker than indexing them.
+        return bool(has_no_index) and not await self._search.is_far_behind()
 
     async def count(self, readable: Readable, wanted: Filter) -> int:
         """Goes by the requests' own columns, and so not by words or dates."""
@@ -122,15 +132,6 @@ async def audit_pages(reader: Reader, after: int = 0) -> AsyncIterator[list[Entr
     while rows := await reader.fetch(sql, after, _AUDIT_PAGE):
         yield [Entry(*row) for row in rows]
         after = rows[-1][0]
-
-
-def _needs_search(readable: Readable, wanted: Filter) -> bool:
-    """Whether no index of the requests' own serves it."""
-    is_of_one_asker = wanted.requester or wanted.session or not readable.is_approver
-    if is_of_one_asker and wanted.status not in (None, Status.PENDING):
-        return True
-    by_time, by_end = wanted.since or wanted.until, wanted.ended or wanted.hide_allowed
-    return bool(wanted.text or wanted.asked_person or by_time or by_end)
 
 
 def _conditions(readable: Readable, wanted: Filter) -> Where:

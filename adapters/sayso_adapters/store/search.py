@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from sayso_adapters.store.engine import Engine, Row
 from sayso_adapters.store.full_text import Query, terms_for
 from sayso_adapters.store.ids import FIRST_ID, LAST_ID, id_at, time_in
-from sayso_adapters.store.indexing import Indexer
+from sayso_adapters.store.indexing import IN_A_BATCH, Indexer
 from sayso_adapters.store.labels import labels_wanted
 from sayso_adapters.store.tables import seconds
 from sayso_adapters.store.where import Where
 from sayso_gate.history import Filter, Readable
 from sayso_gate.words import words_in
 
-PATIENCE = 5.0  # seconds, for an index that is far behind
+PATIENCE = 7.0  # seconds, for an index that is far behind. The command waits 10 for an answer
 _SECONDS_BETWEEN_LOOKS = 0.5
 
 
@@ -40,6 +40,10 @@ class Search:
             rows = await self._engine.full_text.find(self._engine.scans, query)
             if not floor or len(rows) == limit or time.monotonic() >= end:
                 return rows, floor
+
+    async def is_far_behind(self) -> bool:
+        sql = f"SELECT 1 FROM search_queue LIMIT 1 OFFSET {IN_A_BATCH}"
+        return bool(await self._engine.lookups.fetch(sql))
 
     async def _ids_between(self, since: float | None, until: float | None) -> tuple[str, str]:
         """An id has the time of the replica that made it, which may be off from the gate's."""

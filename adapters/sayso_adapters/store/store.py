@@ -22,7 +22,7 @@ from sayso_gate.state import Change, Dropped, State
 T = TypeVar("T")
 
 MOST_IN_A_BATCH = 200
-_JOBS_WHEN_BUSY = 100  # from one of the indexer's turns to the next
+_JOBS_WHEN_BUSY = 300  # from one of the indexer's turns to the next
 SETTINGS = "settings"  # the name of a stored value
 
 

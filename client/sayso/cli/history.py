@@ -60,7 +60,5 @@ def history(
 
 def _line(request: Json) -> str:
     asked = datetime.fromisoformat(request["created_at"]).astimezone()
-    return (
-        f"{asked:%Y-%m-%d %H:%M:%S %Z}  {request['id']}  {request['status']:<9}  "
-        f"{request['requester']}: {request['card']['summary']}"
-    )
+    label, headline = request["card"]["status_label"], request["card"]["headline"]
+    return f"{asked:%Y-%m-%d %H:%M:%S %Z}  {request['id']}  {label:<9}  {headline}"
