@@ -125,6 +125,14 @@ async def test_nobody_finds_what_they_may_not_read(world):
     assert ([item["action"] for item in page["items"]], page["next"]) == (["plain"], None)
 
 
+@pytest.fixture
+def idle(monkeypatch):
+    """However slow the machine is, one turn of the indexer does all of its work."""
+    monkeypatch.setattr(indexing, "_SECONDS_IN_A_TURN", 600)
+    monkeypatch.setattr(indexing, "_REST_FOR_EACH_ENTRY", 0)
+    monkeypatch.setattr("sayso_adapters.store.store._BUSY", 600)
+
+
 async def holds(world, word):
     """Whether the index has the word's term, in use or not."""
     [term] = terms_for([word])
@@ -147,7 +155,7 @@ async def test_a_secret_is_never_found_or_indexed_even_while_its_request_waits(w
         await erase(world)
 
 
-async def test_a_word_that_a_note_shows_to_be_a_secret_leaves_the_index(world):
+async def test_a_word_that_a_note_shows_to_be_a_secret_leaves_the_index(idle, world):
     request = await world.builder.ask("it", reason="use hunter2")
     assert await found(world.owner, "hunter2") == ["it"] and await holds(world, "hunter2")
     await world.owner.deny(request, note="do not write password=hunter2")
@@ -159,10 +167,9 @@ async def test_a_word_that_a_note_shows_to_be_a_secret_leaves_the_index(world):
 
 
 @pytest.mark.parametrize("most_merges", [fts5.MOST_MERGES, 0])
-async def test_old_text_is_not_found_and_leaves_no_trace(blank, monkeypatch, most_merges):
+async def test_old_text_is_not_found_and_leaves_no_trace(idle, blank, monkeypatch, most_merges):
     monkeypatch.setattr(fts5, "MOST_MERGES", most_merges)
     monkeypatch.setattr(fts5, "_PAGES_IN_A_STEP", 1)
-    monkeypatch.setattr(indexing, "_SECONDS_IN_A_TURN", 600)
     world = await blank.start(RETENTION)
     many = " ".join(f"w{number}" for number in range(2000))
     await world.owner.deny(await world.builder.ask("old", {"text": f"{PRIVATE} {many}"}))
@@ -177,6 +184,14 @@ async def test_old_text_is_not_found_and_leaves_no_trace(blank, monkeypatch, mos
     assert not await holds(world, PRIVATE) and not in_files(world.home.path, PRIVATE)
     assert await found(world.owner, "w7") == ["new"]
     assert await found(world.owner, "builder") == ["new", "old"]
+
+
+async def test_a_busy_gate_leaves_most_of_the_indexing_for_later(world, monkeypatch):
+    monkeypatch.setattr("sayso_adapters.store.store._BUSY", -1)
+    monkeypatch.setattr(indexing, "IN_A_TURN", 0)
+    await world.builder.ask("it")
+    await world.service.update_index()
+    assert not await holds(world, "web") and await found(world.owner, "web") == ["it"]
 
 
 async def test_a_change_made_during_the_indexing_is_not_lost(world, monkeypatch):

@@ -1,6 +1,7 @@
 """Commits changes one after another, and those that are waiting together in one sync."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -22,7 +23,7 @@ from sayso_gate.state import Change, Dropped, State
 T = TypeVar("T")
 
 MOST_IN_A_BATCH = 200
-_JOBS_WHEN_BUSY = 300  # from one of the indexer's turns to the next
+_BUSY = 0.2  # seconds spent on commits, from one of the indexer's turns to the next
 SETTINGS = "settings"  # the name of a stored value
 
 
@@ -44,7 +45,7 @@ class SqlStore:
         # The hash of this replica's config and keys. It writes only while they are those in force.
         self.settings: str | None = None
         self._last_batch = 0
-        self._jobs = 0  # since the indexer's last turn began
+        self._time_writing = 0.0  # since the indexer's last turn began
         self._damaged: dict[str, int] = {}  # how many outbox rows to look past, by destination
         self._seen: int | None = None  # the last audit entry that is ours, or is in a gap
         self._gaps: list[tuple[int, int]] = []
@@ -57,7 +58,6 @@ class SqlStore:
     async def commit(self, work: Work[T]) -> T:
         answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._queue.append(_Job(work, answer))
-        self._jobs += 1
         if self._writing is None or self._writing.done():
             self._writing = asyncio.create_task(self._drain())
         return await answer
@@ -112,8 +112,8 @@ class SqlStore:
 
     async def update_index(self) -> None:
         """Gives way to commits. A search indexes whatever this has left."""
-        was_busy, self._jobs = self._jobs > _JOBS_WHEN_BUSY, 0
-        await self.indexer.take_turn(lambda: was_busy or self._jobs > _JOBS_WHEN_BUSY)
+        was_busy, self._time_writing = self._time_writing > _BUSY, 0.0
+        await self.indexer.take_turn(lambda: was_busy or self._time_writing > _BUSY)
 
     async def close(self) -> None:
         if self._writing:
@@ -125,7 +125,7 @@ class SqlStore:
         while self._queue:
             batch = [self._queue.popleft() for _ in range(min(len(self._queue), MOST_IN_A_BATCH))]
             seen, is_alone = self._seen, len(batch) == self._last_batch == 1
-            self._last_batch = len(batch)
+            self._last_batch, began = len(batch), time.monotonic()
             try:
                 async with self.engine.transaction(is_alone=is_alone) as writer:
                     results, whole = await self._apply(writer, batch)
@@ -133,6 +133,7 @@ class SqlStore:
             except Exception as error:
                 self.failure, self._seen = error, seen
                 results, whole = [_Failed(error)] * len(batch), Change()
+            self._time_writing += time.monotonic() - began
             for job, result in zip(batch, results, strict=True):
                 _answer(job, result)
             for listener in self.listeners:
