@@ -4,6 +4,7 @@ import os
 import pwd
 import stat
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import takewhile
 from pathlib import Path
 
 _SYSTEM = [
@@ -56,7 +57,8 @@ def arguments(
         sources |= {path.resolve(): path for path in _FOR_NETWORK if path.exists()}
     sources |= {**shown, **writable}
 
-    unwanted = {path for folder in system for path in _private(folder)} | _homes()
+    private = (path for folder in system for path in _private(folder))
+    unwanted = {path for path in private if writable.keys().isdisjoint(path.parents)} | _homes()
     masks: set[Path] = set()
     for path in sorted((unwanted - set(sources)) | {path.resolve() for path in hidden}):
         cover = next((p for p in (path, *path.parents) if p in masks or p in sources), None)
@@ -78,8 +80,10 @@ def arguments(
             words += ["--ro-bind", os.devnull, str(path)]  # a device on such a mount cannot open
         elif path == _ETC:
             words += _around(path, written)
+        elif path in writable:
+            words += _writable(path, sources[path], {*sources, *masks})
         else:
-            words += ["--bind" if path in writable else "--ro-bind", str(sources[path]), str(path)]
+            words += ["--ro-bind", str(sources[path]), str(path)]
     for entry in Path("/proc").iterdir():
         if not entry.name.isdecimal() and entry.is_file() and _is_private(entry.stat().st_mode):
             words += ["--ro-bind", os.devnull, str(entry)]
@@ -98,6 +102,22 @@ def _around(path: Path, written: Collection[Path]) -> list[str]:
         return ["--ro-bind-try", str(path), str(path)]
     entries = path.iterdir() if os.access(path, os.R_OK | os.X_OK) and path.is_dir() else ()
     return [word for entry in entries for word in _around(entry, written)]
+
+
+def _writable(folder: Path, source: Path, mounted: set[Path]) -> list[str]:
+    """Mounts it so that no folder that holds another mount can be renamed, and carry that away.
+
+    The kernel renames no folder that is mounted on. Those mounts then lie under a second one of
+    the whole, so that files still move between the folders as on one file system.
+    """
+    held: set[Path] = set()
+    for path in mounted:
+        between = list(takewhile(lambda above: above not in mounted, path.parents))
+        if between and between[-1].parent == folder:
+            held.update(between)
+    bind = ["--bind", str(source), str(folder)]
+    pins = [word for path in sorted(held, reverse=True) for word in ("--tmpfs", str(path))]
+    return [*bind, *pins, *bind] if pins else bind
 
 
 def _homes() -> set[Path]:
