@@ -152,6 +152,9 @@ class Client:
         body = _without_unset(status=status, note=note, exit_status=exit_status)
         return _request(self._call("POST", f"{_path(request_id)}/outcome", body))
 
+    def mark_arrived(self, request_id: str) -> Json:
+        return _request(self._call("POST", f"{_path(request_id)}/arrived"))
+
     def resend(self, request_id: str) -> Json:
         return _request(self._call("POST", f"{_path(request_id)}/resend"))
 

@@ -5,6 +5,12 @@ from typing import Any
 Json = dict[str, Any]
 
 
+def note_of(request: Json) -> str | None:
+    """What the approvers wrote."""
+    note: str | None = request.get("note") or (request.get("decision") or {}).get("note")
+    return note
+
+
 class SaysoError(Exception):
     """A failure with a stable `code`, and a `detail` that names the cause and the fix."""
 
@@ -26,8 +32,7 @@ class SaysoError(Exception):
     @property
     def note(self) -> str | None:
         """What the approver wrote with their decision."""
-        decision: Json = self.problem.get("decision") or {}
-        return decision.get("note")
+        return note_of(self.problem)
 
 
 class Invalid(SaysoError):

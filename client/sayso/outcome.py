@@ -10,7 +10,10 @@ from sayso.errors import (
     Refused,
     SaysoError,
     Undecided,
+    note_of,
 )
+
+_AGAIN = "To ask once more, add --again, or in code set `again`."
 
 
 def token_of(request: Json) -> str:
@@ -41,9 +44,10 @@ def _explain(request: Json) -> tuple[type[SaysoError], str, str]:
         case "pending":
             return Undecided, "pending", f"Still pending. Run: sayso wait {request['id']}"
         case "cancelled":
-            return Cancelled, "cancelled", "The request was cancelled."
+            why = request.get("withdrawal") or ""
+            return Cancelled, "cancelled", f"The request was cancelled. {why}".rstrip()
         case "expired":
-            return Expired, "expired", _expiry(request)
+            return Expired, "expired", f"{expiry_of(request)} {_AGAIN}"
         case "approved" if delivery := request.get("delivery"):
             what = f"Approved; the send is {delivery['status']}. {delivery.get('detail') or ''}"
             hint = " Do not ask again: it may have arrived." * (delivery["status"] == "unknown")
@@ -51,25 +55,51 @@ def _explain(request: Json) -> tuple[type[SaysoError], str, str]:
         case "approved" if request.get("redeemed_at"):
             return Refused, "token_spent", "This approval was already used. It works only once."
         case "approved":
-            return Refused, "token_expired", "This approval can no longer be used. Ask again."
+            parts = (
+                "This approval can no longer be used.",
+                request.get("withdrawal"),
+                "Ask again.",
+            )
+            return Refused, "token_expired", " ".join(filter(None, parts))
         case _:
             return Denied, "denied", _denial(request)
 
 
-def _expiry(request: Json) -> str:
+def approval_of(request: Json) -> str:
+    """Who or what said yes, with each approver's note."""
+    decision = request.get("decision") or {}
+    if decision.get("cause") == "grant":
+        return f"Approved by a standing grant that {decision['by']} gave earlier."
+    if decision.get("cause") == "policy":
+        return f"Approved by a policy: {decision['by']}."
+    who = " and ".join(request.get("approvals") or [str(decision.get("by"))])
+    return f"Approved by {who}{_quoted(note_of(request))}."
+
+
+def expiry_of(request: Json) -> str:
+    if request.get("withdrawal"):
+        return f"Expired early; nobody said no. {request['withdrawal']}"
+    if names := request.get("approvals"):
+        votes = f"{len(names)} of {request['quorum']} approvals ({', '.join(names)})"
+        return f"Expired with only {votes}{_quoted(note_of(request))}; nobody said no."
     unseen = "" if request.get("reached") else " No channel had shown it to anyone."
-    again = "To ask once more, add --again, or in code set `again`."
-    return f"Expired with no answer; nobody said no.{unseen} {again}"
+    return f"Expired with no answer; nobody said no.{unseen}"
 
 
 def _denial(request: Json) -> str:
     decision = request.get("decision") or {}
-    cause, by, note = decision.get("cause"), decision.get("by"), decision.get("note")
-    text = "Denied earlier" if cause == "wall" else "Denied"
-    if cause in ("approver", "wall") and by:
-        text += f" by {by}"
-    elif cause:
-        text += f" ({cause})"
-    if note:
-        text += f': "{note}"'
-    return f"{text}. This is final: do not retry or reword it."
+    by, note = decision.get("by"), decision.get("note")
+    match decision.get("cause"):
+        case "approver":
+            text = f"Denied by {by}{_quoted(note_of(request))}."
+        case "wall" if decision.get("via") != "sayso":
+            text = f"Denied earlier by {by}{_quoted(note)}."
+        case "wall":
+            text = f"Denied by a wall, and nobody was asked. {note or ''}".rstrip()
+        case cause:
+            text = f"Denied{f' ({cause})' if cause else ''}{_quoted(note)}."
+    return f"{text} This is final: do not retry or reword it."
+
+
+def _quoted(note: str | None) -> str:
+    return f': "{note}"' if note else ""

@@ -33,7 +33,7 @@ def test_the_agent_is_told_of_an_edit(gate):
 def test_a_batch_answers_what_it_printed_and_not_what_came_later(gate):
     shown = gate.ask("shown")
     batch = gate.spawn("batch", "deny", approver="owner")
-    assert "asks: shown" in batch.stderr.readline()
+    assert "builder · shown" in batch.stderr.readline()
     later = gate.ask("later")
     assert batch.finish("y\n").returncode == 0
     assert [gate.get(each["id"])["status"] for each in (shown, later)] == ["denied", "pending"]

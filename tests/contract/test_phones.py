@@ -34,7 +34,7 @@ async def test_an_action_that_the_phone_would_cut_has_no_approve(channel):
         ["x" * 2000, "\n" * 75, "a\n" * 12, "W" * 300, "語" * 200, "😀" * 200, "\ufdfd" * 30]
     ):
         await channel.world.builder.ask(f"sql{number}", {"query": filler + END}, "W" * 100)
-        card = await sees(channel, f"asks: sql{number}")
+        card = await sees(channel, f"builder · sql{number}")
         assert "Approve" not in card.buttons and "Deny" in card.buttons
         assert "Too long to show here. Approve it where" in card.drawn
 
@@ -44,7 +44,7 @@ async def test_wherever_approve_appears_the_end_of_the_action_is_drawn(channel):
     for words in range(40, 120, 10):
         params = {"query": "select " * words + END}
         await channel.world.builder.ask(f"sql{words}", params, "why " * 200)
-        card = await sees(channel, f"asks: sql{words}")
+        card = await sees(channel, f"builder · sql{words}")
         offered.append("Approve" in card.buttons)
         assert (END in card.drawn) == offered[-1]
     assert offered[0] and not offered[-1]
@@ -82,7 +82,7 @@ async def test_a_command_in_a_deep_folder_names_the_folder_once(channel):
     }
     _, card = await channel.ask("cmd", command)
     assert "Approve" in card.buttons and card.drawn.count(folder) == 1
-    assert "env: PATH=/usr/bin:/bin A='b C=d' • file: ./go.sh\n│ #!/bin/sh\n│ make" in card.drawn
+    assert "env: A='b C=d'\nfile: ./go.sh\n│ #!/bin/sh\n│ make" in card.drawn
 
 
 async def test_an_agents_text_stays_text_on_the_card_in_lists_and_in_outcomes(channel):
@@ -136,5 +136,5 @@ async def test_approve_on_a_card_whose_risk_has_risen_is_told_so(unstarted):
     await channel.world.builder.ask(risk="high")
     assert (await channel.press(card, "Approve"))["code"] == "request_changed"
     await sees(channel, "Your Approve did not count. The request was edited, or its risk raised")
-    await channel.press(await sees(channel, "builder asks (high)"), "Approve")
+    await channel.press(await sees(channel, "High risk."), "Approve")
     assert await status(channel, request) == "approved"

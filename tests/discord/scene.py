@@ -52,11 +52,11 @@ api_url = "{discord.api_url}"
 
 
 def code_blocks(text):
-    return re.findall(r"```\n(.*?)\n```", text, re.DOTALL)
+    return re.findall(r"```(?:diff)?\n(.*?)\n```", text, re.DOTALL)
 
 
 def outside_code(text):
-    return re.sub(r"```.*?```", "", text, flags=re.DOTALL)
+    return re.sub(r"```.*?```|`[^`\n]+`", "", text, flags=re.DOTALL)
 
 
 class Scene:
@@ -87,7 +87,7 @@ class Scene:
         return (await self.world.builder.get(request))["status"]
 
     def cards(self, channel=CHANNEL):
-        return [m for m in self.discord.messages(channel) if " asks: " in m.text]
+        return [m for m in self.discord.messages(channel) if re.match(r"\S \*\*", m.text)]
 
     def nudges(self):
         return [m for m in self.discord.messages() if m not in self.cards()]

@@ -20,8 +20,8 @@ to = ["discord", "discord:owner", "discord:second"]
 async def test_a_denial_shows_only_to_those_who_may_read_it(scene):
     world, discord = scene.world, scene.discord
     await world.reload(ROUTED + scene.settings, WITH_HR)
-    await world.owner.deny(await world.builder.ask("hr.fire", {"who": "kim"}))
-    request = await world.builder.ask()
+    await world.owner.deny(await world.builder.ask("hr.fire", {"command": "kill kim"}))
+    request = await world.builder.ask(params={"command": "kill web"})
     await world.settle()
     [shared], [theirs] = scene.cards(), scene.cards(discord.dm_channel(SECOND))
     assert "kim" in scene.cards(discord.dm_channel(OWNER))[-1].text

@@ -43,6 +43,7 @@ async def test_a_card_shows_the_message_and_then_its_fate(stage, destination, as
     assert ending not in card.text
     card = await press(stage, "Approve")
     assert ending in card.text and not card.buttons
+    assert card.text.startswith("✅") == (status == 200) and "· approved" not in card.text
 
 
 @pytest.mark.parametrize("policy", ["", ALLOWED])
@@ -50,11 +51,31 @@ async def test_an_unknown_outcome_offers_to_send_again(stage, destination, ask, 
     destination.answers.append(DROP)
     await ask(policy)
     card = stage.cards()[0] if policy else await press(stage, "Approve")
-    assert "UNKNOWN" in card.text and list(card.buttons) == ["Send again"]
+    assert "UNKNOWN" in card.text and list(card.buttons) == ["It arrived", "Send again"]
     assert len(destination.received) == 1
     card = await press(stage, "Send again")
     assert "Sent." in card.text and not card.buttons
     assert len(destination.received) == 2
+
+
+async def test_an_unknown_send_is_not_green_until_a_person_says_that_it_arrived(
+    stage, destination, ask
+):
+    destination.answers.append(DROP)
+    await ask()
+    card = await press(stage, "Approve")
+    assert card.text.startswith("❓") and "outcome unknown" in card.text
+    card = await press(stage, "It arrived")
+    assert card.text.startswith("✅") and "owner says that it arrived." in card.text
+    assert (len(destination.received), card.buttons) == (1, {})
+
+
+async def test_a_second_try_that_fails_says_so(stage, destination, ask):
+    destination.answers += [DROP, (400, {})]
+    await ask(ALLOWED)
+    card = await press(stage, "Send again")
+    assert "owner had it sent again." in card.text and "The last try failed." in card.text
+    assert card.text.startswith("❓") and "It arrived" in card.buttons
 
 
 async def test_an_allowed_send_that_arrives_gets_no_card(stage, destination, ask):

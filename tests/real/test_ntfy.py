@@ -37,7 +37,7 @@ def start(ntfy, blank):
 async def ask(world, ntfy, action="deploy", **more):
     request = await world.builder.ask(action, **more)
     await world.settle()
-    return request, await ntfy.notification(f"asks: {action}")
+    return request, await ntfy.notification(f"builder · {action}")
 
 
 async def status(world, request, wait=0):
@@ -182,7 +182,8 @@ async def test_any_text_arrives_plain_and_small_enough_to_push(ntfy, start, text
     _, card = await ask(await start(), ntfy, params={"text": text}, reason=text[:900])
     assert len(json.dumps(card.event, ensure_ascii=False).encode()) < 4000
     assert ("Approve" in card.buttons) == (len(text) < 100)
-    assert "content_type" not in card.event and card.event["title"] == "builder asks (high)"
+    assert "content_type" not in card.event
+    assert card.event["title"].startswith(f'builder · deploy: text: "{text[:7]}')
 
 
 async def test_buttons_can_use_another_url(ntfy, start):
@@ -298,7 +299,7 @@ async def test_on_an_iphone_a_raised_request_and_its_second_step_get_the_buttons
     await ntfy.press("owner", (await ntfy.on_an_iphone())[1], "Confirm")
     assert await status(world, request, wait=20) == "approved"
     await world.settle()
-    assert "asks: other" in (await ntfy.on_an_iphone())[1].text
+    assert "builder · other" in (await ntfy.on_an_iphone())[1].text
 
 
 async def test_a_daily_limit_holds_back_nudges_before_cards(ntfy, start):
@@ -306,7 +307,9 @@ async def test_a_daily_limit_holds_back_nudges_before_cards(ntfy, start):
     await ask(world, ntfy)
     await world.advance(minutes=10)
     await ask(world, ntfy, "more")
-    assert [event["title"] for event in await ntfy.events()] == ["builder asks (high)"] * 2
+    assert [event["title"] for event in await ntfy.events()] == [
+        f'builder · {action}: app: "web"' for action in ("deploy", "more")
+    ]
 
 
 async def test_a_refused_token_is_not_tried_again(ntfy, world):

@@ -7,6 +7,8 @@ is stored for it.
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from typing import NamedTuple
 
 import aiohttp
 
@@ -28,6 +30,17 @@ class ChannelContext:
     secrets: Secrets
     http: aiohttp.ClientSession
 
+    def clock(self, person: str) -> "Clock":
+        entry = self.config.principals.get(person)
+        return Clock(self.gate.store.now(), entry.timezone if entry else None)
+
+
+class Clock(NamedTuple):
+    """The time, and the zone in which one reader wants it."""
+
+    time: datetime
+    zone: tzinfo | None
+
 
 @dataclass(frozen=True, slots=True)
 class Posting:
@@ -39,8 +52,8 @@ class Posting:
 
     card: Card
     row: OutboxRow
-    audience: tuple[Principal, ...]  # who may decide it there, and is not in quiet hours
-    silent: bool  # everyone who may decide it there is in quiet hours
+    audience: tuple[Principal, ...]  # who has yet to decide it there, and is not in quiet hours
+    silent: bool  # everyone who may decide it there is in quiet hours, or has already approved it
     link: str | None  # to the inbox, for a card that is too long to show here
 
 

@@ -1,15 +1,15 @@
 """Cards as notifications. Each stands alone, since not every phone can replace or clear one."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 from sayso_adapters.channels.action_text import layouts
-from sayso_adapters.channels.base import Posting
+from sayso_adapters.channels.base import Clock, Posting
 from sayso_adapters.channels.screen import Screen
 from sayso_gate.approval.phone_buttons import Button, buttons_on
 from sayso_gate.cards.card import Card
+from sayso_gate.cards.story import Tone
 from sayso_gate.cards.text import cut
 from sayso_gate.records import Status
 
@@ -17,16 +17,24 @@ MOST_CHARACTERS = 1024  # Android cuts here, counting in UTF-16
 MOST_LISTED = 8
 LEAST_REASON = 100  # even where the phone has no rows left for it
 ELSEWHERE = "Approve it where all of it shows: Discord, the inbox or `sayso approve`."
+TITLE_LENGTH = 80
+
+_TITLE = Screen(rows=1)
+_TO_SETTLE = "Discord, the inbox and the terminal can mark it as arrived, or send it again."
 
 
 @dataclass(frozen=True, slots=True)
 class Notification:
-    title: str  # holds none of the agent's text
+    title: str
     message: str  # never the agent's text alone
     buttons: tuple[Button, ...] = ()
 
     def without_buttons(self, why: str) -> "Notification":
-        return replace(self, message=f"{why}\n{self.message}", buttons=())
+        # Nothing waits on a send's button, and its message names the other ways.
+        is_about_a_send = Button.ARRIVED in self.buttons
+        return replace(
+            self, message=self.message if is_about_a_send else f"{why}\n{self.message}", buttons=()
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +42,14 @@ class NotificationFormat:
     screen: Screen
     can_be_pushed: Callable[[str], bool]  # whether a message is small enough for the provider
 
-    def card(self, posting: Posting, now: datetime, *, is_nudge: bool) -> Notification:
+    def card(self, posting: Posting, now: Clock, *, is_nudge: bool) -> Notification:
         card = posting.card
         if card.request.status is not Status.PENDING:
             return self.outcome(card)
         prefix = "Still waiting: " if is_nudge else ""
         return self._pending(card, now, prefix, buttons_on(card), posting.link)
 
-    def second_step(self, card: Card, now: datetime) -> Notification:
+    def second_step(self, card: Card, now: Clock) -> Notification:
         """What follows Approve on a critical request: the whole action again, and Confirm."""
         buttons = buttons_on(card, is_second_step=True)
         return self._pending(card, now, "Confirm to approve: ", buttons, None)
@@ -50,42 +58,41 @@ class NotificationFormat:
         """For a topic that strangers can read: no params and no buttons."""
         pending = sum(card.request.status is Status.PENDING for card in cards)
         news = f"Requests waiting for you: {pending}." if pending else "A request has ended."
+        if any(map(is_bad_news, cards)):
+            news = "A send needs a look."
         return Notification("sayso", f"{news} {why} {ELSEWHERE if pending else ''}".strip())
 
-    def summary(self, cards: Sequence[Card], now: datetime) -> Notification:
+    def summary(self, cards: Sequence[Card], now: Clock) -> Notification:
         """Several cards in one nudge, or what fell in quiet hours. It has no buttons."""
-        lines = [
-            f"{card.request.requester}: {card.summary} ({_deadline(card, now)})"
-            for card in cards[:MOST_LISTED]
-        ]
+        lines = [f"{card.headline} ({_deadline(card, now)})" for card in cards[:MOST_LISTED]]
         more = [f"And {len(cards) - len(lines)} more."] if len(cards) > len(lines) else []
         message = _longest("\n".join(["Waiting or missed:", *lines, *more]), self._arrives)
         return Notification(f"sayso: {len(cards)} to look at", message)
 
     def outcome(self, card: Card, refusal: str | None = None) -> Notification:
         """How a request ended, or why a press on it changed nothing."""
-        request = card.request
-        message = f"{refusal or card.status_line}\n{request.requester} asked: {card.summary}"
-        return Notification(f"sayso: {request.status}", _longest(message, self._arrives))
+        buttons = () if refusal else buttons_on(card)
+        notes = [f"Note from {note.by}: {cut(note.text, LEAST_REASON)}" for note in card.notes]
+        lines = [refusal or card.status_line, card.headline, *notes, _TO_SETTLE if buttons else ""]
+        message = _longest("\n".join(filter(None, lines)), self._arrives)
+        return Notification(_title(f"{card.story.label.capitalize()}: ", card), message, buttons)
 
     def _pending(
-        self, card: Card, now: datetime, prefix: str, buttons: tuple[Button, ...], link: str | None
+        self, card: Card, now: Clock, prefix: str, buttons: tuple[Button, ...], link: str | None
     ) -> Notification:
-        """It takes a yes only if the phone draws the whole, unmasked action."""
-        request = card.request
-        foot = f"\n{_deadline(card, now)}"
-        if request.quorum > 1:
-            foot += f" {card.status_line}"
-        if card.denials:
-            foot += f"\nRecently denied: {card.denials[0]}"
+        """It takes a yes only if the phone draws the heading and the whole, unmasked action."""
+        foot = _foot(card, now)
 
         def fits(text: str) -> bool:
             # Where a phone cuts what follows, it ends the last row with dots.
             return self._arrives(text + foot) and self._shows(f"{text}…")
 
-        for action in layouts(card):
-            if fits(action):
-                break
+        def actions(lead: str) -> Iterator[str]:
+            return layouts(card, with_heading=not _TITLE.shows(f"{lead}{card.heading}: …"))
+
+        # A longer title can cost the message a row, which must not cost it its buttons.
+        fitting = ((lead, text) for lead in (prefix, "") for text in actions(lead) if fits(text))
+        prefix, action = next(fitting, (prefix, [*actions(prefix)][-1]))
         if card.is_masked or not fits(action):
             why = "Secrets are masked." if card.is_masked else "Too long to show here."
             advice = f"\n{why} {f'See all of it at {link}' if link else ELSEWHERE}"
@@ -99,8 +106,11 @@ class NotificationFormat:
             is_short = len(reason) <= LEAST_REASON
             return (self._arrives if is_short else self._shows)(with_reason(reason))
 
-        title = f"{prefix}{request.requester} asks ({request.risk})"
-        return Notification(title, with_reason(_longest(card.reason, has_room)), buttons)
+        message = with_reason(_longest(card.reason, has_room))
+        for line in filter(None, (card.origin, card.routine and f"Routine: {card.routine}")):
+            if self._shows(f"{message}\n{line}"):
+                message += f"\n{line}"
+        return Notification(_title(prefix, card), message, buttons)
 
     def _arrives(self, message: str) -> bool:
         characters = len(message.encode("utf-16-le")) // 2
@@ -117,9 +127,37 @@ def _longest(text: str, fits: Callable[[str], bool]) -> str:
     return cut(text, length) if length else ""
 
 
-def _deadline(card: Card, now: datetime) -> str:
+def _title(prefix: str, card: Card) -> str:
+    return cut(prefix + card.headline, TITLE_LENGTH)
+
+
+def _foot(card: Card, now: Clock) -> str:
+    lines = [
+        *(f"Recently denied: {denial}" for denial in card.denials[:1]),
+        *(cut(remark, LEAST_REASON * 2) for remark in card.remarks[:2]),
+        f"{card.request.risk.title()} risk. {_deadline(card, now)}",
+    ]
+    if card.request.quorum > 1:
+        lines.append(card.status_line)
+        lines += [f"Note from {by}: {cut(text, LEAST_REASON)}" for by, text in card.notes[-1:]]
+    return "".join(f"\n{line}" for line in lines)
+
+
+def _deadline(card: Card, now: Clock) -> str:
+    """With no zone for the reader, a time of day would only mislead."""
     request = card.request
     if request.status is not Status.PENDING:
         return card.status_line
-    minutes = max(int((request.expires_at - now).total_seconds() // 60), 0)
-    return f"Expires at {request.expires_at:%H:%M} UTC, in {minutes} min."
+    hours, minutes = divmod(max(int((request.expires_at - now.time).total_seconds() // 60), 0), 60)
+    left = f"{hours} h {minutes} min" if hours else f"{minutes} min"
+    if now.zone is None:
+        return f"Expires in {left}."
+    end = request.expires_at.astimezone(now.zone)
+    day = "at" if end.date() == now.time.astimezone(now.zone).date() else f"on {end:%a} at"
+    return f"Expires {day} {end:%H:%M}, in {left}."
+
+
+def is_bad_news(card: Card) -> bool:
+    """Whether a send that somebody approved has not gone, or may not have."""
+    is_approved = card.request.send is not None and card.request.status is Status.APPROVED
+    return is_approved and card.story.tone in (Tone.BAD, Tone.UNSURE)

@@ -25,7 +25,7 @@ def offer(cards: Sequence[Card]) -> Json:
     buttons: list[Json] = []
     for card in cards[: layout.MOST_LISTED * 5]:
         request, number = card.request, len(buttons) + 1
-        entry = f"**{number}** {layout.title(request)}\n{layout.whole(card.body_start)}\n"
+        entry = f"**{number}** {layout.head(card)}\n{layout.whole(card.body_start)}\n"
         fits = size(text + entry) <= MESSAGE_LIMIT - 100 and number <= layout.MOST_LISTED
         if fits and Choice.BATCH in card.choices:
             text += entry

@@ -20,6 +20,7 @@ class Verb(StrEnum):
     SNOOZE = "snooze"
     LIFT = "lift"
     RESEND = "resend"
+    ARRIVED = "arrived"
     MORE = "more"
     GRANT = "grant"
     REVOKE = "revoke"
@@ -44,6 +45,7 @@ _LOOKS = {
     Verb.SNOOZE: ("Snooze", _Style.GREY),
     Verb.LIFT: ("Lift wall", _Style.GREY),
     Verb.RESEND: ("Send again", _Style.GREY),
+    Verb.ARRIVED: ("It arrived", _Style.GREY),
     Verb.MORE: ("More", _Style.GREY),
     Verb.GRANT: ("Grant", _Style.GREEN),
     Verb.REVOKE: ("Revoke", _Style.RED),
@@ -57,7 +59,7 @@ class Button(Struct, frozen=True):
     verb: Verb
     request_id: str
     digest: str  # of the action that it was shown with
-    page: int = 0  # or, for a grant, its minutes
+    page: int = 0  # or a grant's minutes, or the version of a send that is to go again
     risk: Risk | None = None  # that it was shown with; cards from release 0.1 name none
 
     @classmethod

@@ -1,14 +1,18 @@
 """`/sayso`: private answers, for approvers only, except that anyone may `tell`."""
 
+from contextlib import suppress
+
 from sayso_adapters.channels.base import ChannelContext
 from sayso_adapters.discord import batch, controls, history, layout, messages
 from sayso_adapters.discord.interaction import Interaction, Option, privately
 from sayso_adapters.discord.wire.rest import Json
+from sayso_adapters.store.engine import StoreError
 from sayso_gate.approval import presses
 from sayso_gate.cards.card import Card
 from sayso_gate.errors import Refusal
 from sayso_gate.link.inbound import MAX_AGENT, MAX_TEXT
 from sayso_gate.principal import Principal
+from sayso_gate.records import Request
 from sayso_gate.view import View
 
 _SUBCOMMAND, _TEXT = 1, 3
@@ -62,12 +66,15 @@ async def answer_command(
         case [Option(name="triage", options=given)]:
             return privately(await messages.triage(context.gate, person, given))
         case [Option(name="pending")]:
-            return _listed("Waiting for you", await _pending(view))
+            cards = await _pending(view)
+            await _mark_seen(view, [card.request for card in cards[: layout.MOST_LISTED]])
+            return _listed("Waiting for you", cards)
         case [Option(name="history", options=given)]:
             zone = context.config.principals[person.name].timezone
             return privately(await history.search(view, given, zone))
         case [Option(name="show", options=[Option(value=request_id)])]:
             request = await context.gate.act(presses.look, person, request_id.strip().lower())
+            await _mark_seen(view, [request])
             return privately(layout.review(await view.card(request), 0))
         case [Option(name="status")]:
             return privately(await _status(view))
@@ -85,6 +92,11 @@ async def answer_command(
 
 def _listed(title: str, cards: list[Card]) -> Json:
     return privately(layout.listing(title, cards) if cards else f"{title}: nothing.")
+
+
+async def _mark_seen(view: View, requests: list[Request]) -> None:
+    with suppress(StoreError):  # a store that takes no writes must still be readable
+        await view.mark_seen(requests)
 
 
 async def _pending(view: View) -> list[Card]:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from sayso_adapters.channels.base import ChannelContext
 from sayso_adapters.discord.commands import answer_command
+from sayso_adapters.discord.editing import Drafts
 from sayso_adapters.discord.interaction import (
     PRIVATE,
     Interaction,
@@ -40,6 +41,7 @@ class Handler:
         self._rest = rest
         self._application_id = application_id
         self._seen: dict[str, datetime] = {}
+        self._drafts = Drafts()
         self._tasks: set[asyncio.Task[Any]] = set()
 
     async def answer(self, event: Interaction, *, signed: bool) -> Json:
@@ -78,7 +80,7 @@ class Handler:
             if event.type == Sent.COMMAND:
                 return await answer_command(self._context, person, event, signed=signed)
             if event.type in (Sent.PRESS, Sent.SUBMIT):
-                return await answer_press(View(gate, person), event, signed=signed)
+                return await answer_press(View(gate, person), event, self._drafts, signed=signed)
             return privately("sayso does not take this kind of interaction.")
         except Refusal as refusal:
             log.info("%r was refused: %s", person.name, refusal.code)

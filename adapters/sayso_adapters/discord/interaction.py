@@ -1,14 +1,18 @@
 """What Discord sends when someone presses, submits or types, and the answers that it takes."""
 
+from collections.abc import Sequence
 from enum import IntEnum
 
 from pydantic import BaseModel, Field
 
 from sayso_adapters.discord import layout
 from sayso_adapters.discord.buttons import Button
+from sayso_adapters.discord.editing import FORM_LENGTH, Box
 from sayso_adapters.discord.wire.rest import Json
+from sayso_gate.cards.text import cut
 
 PRIVATE = 64
+_LABEL_LENGTH, _HINT_LENGTH = 45, 100
 
 
 class Sent(IntEnum):
@@ -82,8 +86,9 @@ class Interaction(BaseModel):
         return bool(self.message and self.message.flags & PRIVATE)
 
     @property
-    def typed(self) -> str:
-        return "".join(label.component.value for label in self.data.components)
+    def typed(self) -> list[str]:
+        """What each box of a form held, in order."""
+        return [label.component.value for label in self.data.components]
 
 
 def privately(message: Json | str) -> Json:
@@ -96,12 +101,23 @@ def in_place(message: Json) -> Json:
     return {"type": Reply.UPDATE, "data": {k: v for k, v in message.items() if k != "flags"}}
 
 
-def form(on_submit: Button, title: str, label: str, most: int, value: str | None = None) -> Json:
-    field: Json = {"type": 4, "custom_id": "text", "style": 2, "max_length": most}
-    labelled = {
-        "type": 18,
-        "label": label,
-        "component": field | ({"value": value} if value else {}),
-    }
-    data = {"custom_id": on_submit.custom_id, "title": title, "components": [labelled]}
+def form(on_submit: Button, title: str, boxes: Sequence[Box], most: int = FORM_LENGTH) -> Json:
+    components = [_labelled(box, number, most) for number, box in enumerate(boxes)]
+    data = {"custom_id": on_submit.custom_id, "title": title, "components": components}
     return {"type": Reply.MODAL, "data": data}
+
+
+def _labelled(box: Box, number: int, most: int) -> Json:
+    style = 2 if box.is_long else 1
+    field: Json = {
+        "type": 4,
+        "custom_id": f"text{number or ''}",
+        "style": style,
+        "max_length": most,
+    }
+    labelled: Json = {"type": 18, "label": cut(box.label, _LABEL_LENGTH), "component": field}
+    if box.value:
+        field["value"] = box.value
+    if box.hint:
+        labelled["description"] = cut(box.hint, _HINT_LENGTH)
+    return labelled

@@ -2,29 +2,43 @@
 
 from collections.abc import Sequence
 
+from sayso_adapters.discord import editing
 from sayso_adapters.discord.buttons import Button, Verb, rows
-from sayso_adapters.discord.markup import MESSAGE_LIMIT, excerpt, fenced, paged, relative, size
+from sayso_adapters.discord.markup import (
+    MESSAGE_LIMIT,
+    bold,
+    exact,
+    excerpt,
+    fenced,
+    inline,
+    paged,
+    relative,
+    size,
+)
 from sayso_adapters.discord.wire.rest import Json
 from sayso_gate.approval.choices import Choice
 from sayso_gate.approval.grants import OFFERED
-from sayso_gate.cards.card import Card
-from sayso_gate.cards.text import cut, editable
-from sayso_gate.records import Request, Status
+from sayso_gate.cards.card import WHERE_LENGTH, Card
+from sayso_gate.cards.story import Tone
+from sayso_gate.cards.text import block, cut, visible
+from sayso_gate.records import Status
 from sayso_gate.risk import Risk
 
 NO_PREVIEWS = 4
 MOST_LISTED = 10
-FORM_LENGTH = 4000
 
-_ACTION_ROOM = 1450  # with the two names; the rest of a message is kept for the gate's own lines
+_ACTION_ROOM = 1450  # with the heading and the warnings; the rest is for the gate's own lines
 _PREVIEW_ROOM = 500
+_NOTE_ROOM = 300
 _SUMMARY_ROOM = 200
+_WARNINGS_ROOM = 300
 _RISK_MARKS = dict(zip(Risk, "⚪🟢🟡🟠🔴", strict=True))
-_END_MARKS = {
-    Status.APPROVED: "✅",
-    Status.DENIED: "⛔",
-    Status.EXPIRED: "⌛",
-    Status.CANCELLED: "🚫",
+_TONE_MARKS = {
+    Tone.WAITING: "📤",
+    Tone.GOOD: "✅",
+    Tone.BAD: "⛔",
+    Tone.UNSURE: "❓",
+    Tone.NEUTRAL: "⌛",
 }
 _SERVES = {
     Verb.APPROVE: {Choice.APPROVE},
@@ -34,8 +48,10 @@ _SERVES = {
     Verb.SNOOZE: {Choice.SNOOZE},
     Verb.MORE: {Choice.GRANT, Choice.EDIT},
     Verb.RESEND: {Choice.RESEND},
+    Verb.ARRIVED: {Choice.ARRIVED},
     Verb.LIFT: {Choice.LIFT},
 }
+_AFTERWARDS = (Verb.ARRIVED, Verb.RESEND, Verb.LIFT)
 
 
 def message(text: str, buttons: Sequence[Json] = (), ping: Sequence[str] = ()) -> Json:
@@ -62,14 +78,12 @@ def card_message(card: Card, ping: Sequence[str] = (), link: str | None = None) 
         inbox = f" So does <{link}>" if link else ""
         action, first = f"{preview}\n**Cut short.** Review shows all of it.{inbox}", Verb.REVIEW
     elif card.is_masked:
-        preview = excerpt(card.masked_body_start, _room(request))
+        preview = excerpt(card.masked_body_start, _room(card))
         action, first = f"{preview}\n**Secrets are masked.** Review shows all of it.", Verb.REVIEW
     else:
         action, first = whole(card.body_start), Verb.APPROVE
     more = [Verb.MORE] if first is Verb.APPROVE else []
-    buttons = _offered(
-        card, first, Verb.DENY, Verb.NOTE, Verb.SNOOZE, *more, Verb.RESEND, Verb.LIFT
-    )
+    buttons = _offered(card, first, Verb.DENY, Verb.NOTE, Verb.SNOOZE, *more, *_AFTERWARDS)
     ping = ping if request.needs_a_person else ()
     return message(_around(card, action, _ping_room(ping)), buttons, ping)
 
@@ -83,7 +97,7 @@ def review(card: Card, page: int) -> Json:
     if not is_last:
         buttons.append(Button.on(request, Verb.PAGE, page + 1).drawn())
     verbs = [Verb.APPROVE, Verb.DENY, Verb.NOTE, Verb.MORE] if is_last else [Verb.DENY, Verb.NOTE]
-    buttons += _offered(card, *verbs, Verb.RESEND, Verb.LIFT)
+    buttons += _offered(card, *verbs, *_AFTERWARDS)
     return message(_around(card, _page(pages, page)), buttons)
 
 
@@ -105,11 +119,19 @@ def options(card: Card) -> Json:
             Button.on(request, Verb.GRANT, minutes).drawn(f"Approve for {label}")
             for minutes, label in OFFERED.items()
         ]
-    if editable_text(card):
+    if editing.boxes(card):
         buttons.append(Button.on(request, Verb.EDIT).drawn())
     if not buttons:
         action += "\nIt takes no grant, and cannot be edited here."
     return message(_around(card, action), buttons)
+
+
+def refused_edit(card: Card, why: str, typed: Sequence[str], *, can_go_on: bool) -> Json:
+    """For its author's eyes. Edit opens the form again with what they typed."""
+    text = f"{excerpt(visible(why), _PREVIEW_ROOM)}\n**Nothing was approved.** Your edit is kept:\n"
+    text += excerpt(block("\n\n".join(typed)), MESSAGE_LIMIT - size(text))
+    button = Button.on(card.request, Verb.EDIT if can_go_on else Verb.REVIEW)
+    return message(text, [button.drawn()])
 
 
 def listing(heading: str, cards: Sequence[Card], ping: Sequence[str] = ()) -> Json:
@@ -118,10 +140,8 @@ def listing(heading: str, cards: Sequence[Card], ping: Sequence[str] = ()) -> Js
     room = MESSAGE_LIMIT - _ping_room(ping) - 80
     for number, card in enumerate(cards[:MOST_LISTED], 1):
         request = card.request
-        entry = (
-            f"\n**{number}** {_mark(request)} `{request.requester}` · {_state(request)}\n"
-            + excerpt(card.summary, _SUMMARY_ROOM)
-        )
+        entry = f"\n**{number}** {_mark(card)} {_heading(card)} · {_state(card)}"
+        entry += f"\n{excerpt(card.subject, _SUMMARY_ROOM)}" if card.subject else ""
         if size(text + entry) > room:
             break
         text += entry
@@ -132,21 +152,25 @@ def listing(heading: str, cards: Sequence[Card], ping: Sequence[str] = ()) -> Js
     return message(text, buttons, ping)
 
 
-def title(request: Request) -> str:
-    asks = f"`{request.requester}` asks: **`{request.action.name}`**"
-    return f"{_mark(request)} {asks} · {_state(request)}"
+def head(card: Card) -> str:
+    """What stands above the action: who wants to do what and where, and the warnings."""
+    return f"{_mark(card)} {_heading(card)} · {_state(card)}{_below_heading(card)}"
 
 
-def editable_text(card: Card) -> str | None:
-    """Only what fits whole in Discord's form can be edited there."""
-    text = editable(card.request.action.params) if Choice.EDIT in card.choices else None
-    return text if text and size(text) <= FORM_LENGTH else None
+def _heading(card: Card) -> str:
+    parts = (bold(card.request.requester), inline(card.where, WHERE_LENGTH), bold(card.verb))
+    return " · ".join(filter(None, parts))
+
+
+def _below_heading(card: Card) -> str:
+    warnings = f"⚠️ **{cut(' '.join(card.warnings), _WARNINGS_ROOM)}**" if card.warnings else ""
+    return "".join(f"\n{line}" for line in (inline(card.lead), warnings) if line)
 
 
 def _offered(card: Card, *verbs: Verb) -> list[Json]:
     """Those of these buttons that the gate offers to the card's reader."""
     return [
-        Button.on(card.request, verb).drawn()
+        Button.on(card.request, verb, card.request.version if verb is Verb.RESEND else 0).drawn()
         for verb in verbs
         if verb is Verb.REVIEW or card.choices & _SERVES[verb]
     ]
@@ -155,33 +179,45 @@ def _offered(card: Card, *verbs: Verb) -> list[Json]:
 def _around(card: Card, action: str, reserved: int = 0) -> str:
     """The action and what frames it. The extras share what room the action leaves."""
     request = card.request
-    top = f"{title(request)}\n{action}"
-    bottom = f"\n{cut(card.status_line, 140)}"
+    top, last = f"{head(card)}\n{action}", f"\n-# {request.id}"
     if request.status is Status.PENDING and request.snoozed_until:
-        bottom += f" Snooze ends {relative(request.snoozed_until)}."
-    bottom += f"\n-# {request.id}"
+        last = f" Snooze ends {relative(request.snoozed_until)}.{last}"
     denied = f"\n⚠️ Recently denied ({len(card.denials)})" if card.denials else ""
+    room = MESSAGE_LIMIT - reserved - size(top + last + denied)
 
-    def labelled(label: str, text: str, *taken: str, most: int = MESSAGE_LIMIT) -> str:
-        room = MESSAGE_LIMIT - reserved - size("".join((top, bottom, label, *taken)))
-        block = excerpt(text, min(room, most)) if text else ""
-        return label + block if block else ""
+    def taken(text: str) -> str:
+        nonlocal room
+        text = text if size(text) <= room else ""
+        room -= size(text)
+        return text
 
-    note = labelled(
-        "\nNote:\n", "\n".join(f"{n.by}: {n.text}" for n in card.notes), denied, most=_PREVIEW_ROOM
+    def labelled(label: str, text: str, most: int = MESSAGE_LIMIT) -> str:
+        shown = excerpt(text, min(room - size(label), most)) if text else ""
+        return taken(label + shown if shown else "")
+
+    status = taken(f"\n{cut(card.status_line, min(room - 1, _PREVIEW_ROOM))}")
+    notes = "".join(
+        labelled(f"\nNote from {bold(by)}:\n", text, _NOTE_ROOM) for by, text in card.notes
     )
-    denied += labelled(":\n", "\n".join(card.denials), denied, note, most=_PREVIEW_ROOM)
-    reason = labelled("\nReason, as the agent claims:\n", card.reason, denied, note)
-    return top + reason + denied + note + bottom
+    denied += labelled(":\n", "\n".join(card.denials), _PREVIEW_ROOM)
+    remarks = labelled("\n", "\n".join(card.remarks), _NOTE_ROOM)
+    origin = (
+        taken(f"\n-# {inline(card.origin, _SUMMARY_ROOM)}")
+        if card.origin and room > _PREVIEW_ROOM
+        else ""
+    )
+    reason = labelled("\nReason, as the agent claims:\n", card.reason)
+    routine = taken(f"\n-# Routine: {inline(card.routine)}") if card.routine else ""
+    return top + reason + denied + remarks + notes + origin + routine + status + last
 
 
-def _room(request: Request) -> int:
-    # Only what cannot change counts, or pages could shift under a reader and hide a part.
-    return _ACTION_ROOM - len(request.requester) - len(request.action.name)
+def _room(card: Card) -> int:
+    # Only what goes with the digest counts, or pages could shift under a reader and hide a part.
+    return _ACTION_ROOM - size(_heading(card) + _below_heading(card))
 
 
 def _pages(card: Card, text: str) -> list[str]:
-    return paged(text, _room(card.request))
+    return paged(text, _room(card))
 
 
 def _page(pages: list[str], page: int) -> str:
@@ -197,12 +233,13 @@ def _ping_room(ping: Sequence[str]) -> int:
     return min(sum(len(f" <@{user}>") for user in ping), _PREVIEW_ROOM)
 
 
-def _mark(request: Request) -> str:
-    return _END_MARKS.get(request.status) or _RISK_MARKS[request.risk]
+def _mark(card: Card) -> str:
+    is_pending = card.request.status is Status.PENDING
+    return _RISK_MARKS[card.request.risk] if is_pending else _TONE_MARKS[card.story.tone]
 
 
-def _state(request: Request) -> str:
+def _state(card: Card) -> str:
+    request = card.request
     if request.status is Status.PENDING:
         return f"{request.risk} risk · expires {relative(request.expires_at)}"
-    ended_at = request.ended_at or request.expires_at
-    return f"{request.risk} risk · {request.status} {relative(ended_at)}"
+    return f"{card.story.label} · {exact(request.ended_at or request.expires_at)}"

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 
-from sayso_gate.cards.text import escape
+from sayso_gate.cards.text import ADDED, REMOVED, cut, escape
 
 MESSAGE_LIMIT = 2000
 CONTINUED = "↪ "
@@ -22,13 +22,24 @@ def literal(text: str) -> str:
 
 
 def fenced(text: str) -> str:
-    """The only way in which an agent's text reaches Discord: nothing formats or links in here."""
-    return f"```\n{literal(text)}\n```"
+    """An agent's text reaches Discord only in this or `inline`: nothing formats or links there."""
+    language = "diff" if f"\n{ADDED}" in text or f"\n{REMOVED}" in text else ""
+    return f"```{language}\n{literal(text)}\n```"
+
+
+def inline(text: str, most: int = 100) -> str:
+    """One line. It must not stand inside other markup, whose end it could hold."""
+    return f"`{cut(text.replace('`', escape('`')), most)}`" if text else ""
+
+
+def bold(name: str) -> str:
+    """For names and the gate's own words, where only an underscore could be read as markup."""
+    return f"**`{name}`**" if "_" in name else f"**{name}**"
 
 
 def excerpt(text: str, room: int) -> str:
     """A code block of at most `room`, with any cut marked. Empty if nothing useful fits."""
-    text, room = literal(text), room - size(fenced(""))
+    text, room = literal(text), room - size(fenced("") + "diff")
     if size(text) <= room:
         return fenced(text)
     return fenced(_head(text, room - 1) + "…") if room > 20 else ""
@@ -52,6 +63,11 @@ def paged(text: str, room: int) -> list[str]:
 def relative(moment: datetime) -> str:
     """Discord counts this down by itself."""
     return f"<t:{int(moment.timestamp())}:R>"
+
+
+def exact(moment: datetime) -> str:
+    """Discord shows this in the reader's own zone."""
+    return f"<t:{int(moment.timestamp())}:f>"
 
 
 def _head(text: str, room: int) -> str:

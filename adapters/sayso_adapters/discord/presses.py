@@ -1,13 +1,15 @@
 """What each button does. Whether it may is for the gate's rules to say."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from functools import partial
 
 from msgspec.structs import replace
 
-from sayso_adapters.discord import batch, layout
+from sayso_adapters.discord import batch, editing, layout
 from sayso_adapters.discord.buttons import Button, Verb
 from sayso_adapters.discord.delivery import Ref
+from sayso_adapters.discord.editing import FORM_LENGTH, Box, Drafts
 from sayso_adapters.discord.interaction import Interaction, form, in_place, privately
 from sayso_adapters.discord.markup import relative
 from sayso_adapters.discord.wire.rest import Json
@@ -19,13 +21,12 @@ from sayso_gate.auth import ANY_APPROVER
 from sayso_gate.cards.card import Card
 from sayso_gate.errors import Refusal
 from sayso_gate.link import door
-from sayso_gate.params import parse_params
 from sayso_gate.principal import Principal
 from sayso_gate.records import OutboxRow, Request, Status
 from sayso_gate.view import View
 
 
-async def answer_press(view: View, event: Interaction, *, signed: bool) -> Json:
+async def answer_press(view: View, event: Interaction, drafts: Drafts, *, signed: bool) -> Json:
     gate, person = view.gate, view.reader
 
     def answer(verdict: Verdict) -> Answer:
@@ -49,16 +50,16 @@ async def answer_press(view: View, event: Interaction, *, signed: bool) -> Json:
         case Verb.NOTE:
             if Choice.DENY not in card.choices:
                 raise already_ended(request)
-            on_submit, longest = replace(button, verb=Verb.DENY), min(MAX_NOTE, layout.FORM_LENGTH)
-            return form(on_submit, "Deny with a note", "What should the agent know?", longest)
+            on_submit, longest = replace(button, verb=Verb.DENY), min(MAX_NOTE, FORM_LENGTH)
+            return form(
+                on_submit, "Deny with a note", [Box("What should the agent know?")], longest
+            )
         case Verb.MORE:
             _require_unchanged(button, request)
             return _one_to_one(event, layout.options(await view.card(request)))
         case Verb.EDIT:
             _require_unchanged(button, request)
-            title = f"Edit, then approve ({request.risk} risk)"
-            on_submit, text = Button.on(request, Verb.EDITED), layout.editable_text(card)
-            return form(on_submit, title, "Params", layout.FORM_LENGTH, text)
+            return _edit_form(card, drafts.of(card))
         case Verb.REVOKE:
             await gate.act(grants.revoke, person, request.id)
             return privately("The grant is revoked.")
@@ -72,8 +73,11 @@ async def answer_press(view: View, event: Interaction, *, signed: bool) -> Json:
             await gate.act(walls.lift, person, request.id)
             return privately(f"The wall is lifted: `{request.requester}` may ask this again.")
         case Verb.RESEND:
-            await gate.act(door.resend, person, request.id)
-            return privately("It is queued again.")
+            await gate.act(door.resend, person, request.id, button.page or None)
+            return privately("It is queued again. Its card will show how that went.")
+        case Verb.ARRIVED:
+            await gate.act(door.mark_arrived, person, request.id)
+            return privately("It is marked as arrived. Nothing was sent again.")
         case Verb.APPROVE if Choice.CONFIRM in card.choices:
             _require_unchanged(button, request)
             return _one_to_one(event, layout.confirmation(await view.card(request)))
@@ -82,14 +86,47 @@ async def answer_press(view: View, event: Interaction, *, signed: bool) -> Json:
         case Verb.GRANT:
             given = replace(answer(Verdict.APPROVE), grant=timedelta(minutes=button.page))
         case Verb.EDITED:  # submitting the form is the second step
-            params = parse_params(event.typed)
-            given = replace(answer(Verdict.APPROVE), params=params, confirmed=True)
+            given = replace(answer(Verdict.APPROVE), confirmed=True)
         case Verb.DENY:
-            given = replace(answer(Verdict.DENY), note=event.typed.strip() or None)
+            given = replace(answer(Verdict.DENY), note="".join(event.typed).strip() or None)
     given = replace(given, digest=button.digest, risk=button.risk)
+    if button.verb is Verb.EDITED:
+        return await _approve_edit(view, card, given, event.typed, drafts)
     decided = await gate.act(decide, person, request.id, given)
     # The message may be one that others see too.
     return _outcome(View(gate, ANY_APPROVER).short_card(decided))
+
+
+def _edit_form(card: Card, draft: Sequence[str]) -> Json:
+    request, boxes = card.request, editing.boxes(card)
+    if request.status is not Status.PENDING:
+        raise already_ended(request)
+    if not boxes:
+        raise Refusal("forbidden", "This cannot be edited here. Use the inbox or `sayso approve`.")
+    title = "Edit, then approve"
+    if len(draft) == len(boxes):
+        title = "Your last edit, to approve"
+        boxes = [box._replace(value=text) for box, text in zip(boxes, draft, strict=True)]
+    return form(Button.on(request, Verb.EDITED), f"{title} ({request.risk} risk)", boxes)
+
+
+async def _approve_edit(
+    view: View, card: Card, given: Answer, typed: Sequence[str], drafts: Drafts
+) -> Json:
+    request = card.request
+    drafts.keep(card, typed)
+    try:
+        if request.status is not Status.PENDING:
+            raise already_ended(request)
+        edit = replace(given, params=editing.typed_params(card, typed))
+        decided = await view.gate.act(decide, view.reader, request.id, edit)
+    except Refusal as refusal:
+        # Edit would vouch for the request as it is now, so one that has changed is shown first.
+        is_as_shown = (given.digest, given.risk) == (request.action.digest, request.risk)
+        can_go_on = is_as_shown and refusal.code not in ("request_changed", "request_ended")
+        return privately(layout.refused_edit(card, refusal.detail, typed, can_go_on=can_go_on))
+    drafts.drop(card)
+    return _outcome(View(view.gate, ANY_APPROVER).short_card(decided))
 
 
 def _was_pressed(event: Interaction, person: Principal, row: OutboxRow) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 
 from sayso_adapters.channels.base import Channel, ChannelContext, Posting, Undelivered
+from sayso_adapters.channels.notification import is_bad_news
 from sayso_adapters.channels.reconnecting import cancel, stay_connected
 from sayso_adapters.finding import Finding
 from sayso_adapters.home_assistant import checks, presses
@@ -60,15 +61,17 @@ class HomeAssistantChannel(Channel):
             await phone.clear(ref)
             if posting.card.request.risk is Risk.CRITICAL:
                 await phone.clear(second_step_tag(posting.row.request_id))
+            card, is_bad = posting.card, is_bad_news(posting.card)
+            shown, tone = phone.format.outcome(card), _tone([posting]) if is_bad else Tone.QUIET
             with suppress(Undelivered):
-                await phone.show(phone.format.outcome(posting.card), f"{ref}-end", Tone.QUIET)
+                await phone.show(shown, f"{ref}-end", tone, card, is_needed=is_bad)
 
     async def nudge(self, postings: Sequence[Posting]) -> str:
         first = postings[0]
         if len(postings) == 1 and first.card.request.status is Status.PENDING:
             return await self._show_card(first, _tone(postings), is_nudge=True)
         phone = await self._answerable(first.row.destination)
-        summary = phone.format.summary([each.card for each in postings], self.gate.store.now())
+        summary = phone.format.summary([each.card for each in postings], phone.clock())
         tag = f"{_tag(first)}-{first.row.nudges}"
         await phone.show(summary, tag, _tone(postings))
         return tag
@@ -112,7 +115,7 @@ class HomeAssistantChannel(Channel):
 
     async def _show_card(self, posting: Posting, tone: Tone, *, is_nudge: bool = False) -> str:
         phone = await self._answerable(posting.row.destination)
-        shown = phone.format.card(posting, self.gate.store.now(), is_nudge=is_nudge)
+        shown = phone.format.card(posting, phone.clock(), is_nudge=is_nudge)
         await phone.show(shown, _tag(posting), tone, posting.card, is_needed=not is_nudge)
         return _tag(posting)
 

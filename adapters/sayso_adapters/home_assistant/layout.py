@@ -26,7 +26,7 @@ _IOS_LEVELS = {Tone.URGENT: "time-sensitive", Tone.NORMAL: "active", Tone.QUIET:
 
 def _can_be_pushed(text: str) -> bool:
     """Once escaped, a whole push must fit in 4 KB."""
-    return len(json.dumps(for_android(text))) <= 2800
+    return len(json.dumps(for_android(text))) <= 2300
 
 
 FORMATS = {

@@ -1,9 +1,10 @@
 """Sends to approvers' phones, each within its own daily allowance."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
-from sayso_adapters.channels.base import ChannelContext, Undelivered
+from sayso_adapters.channels.base import ChannelContext, Clock, Undelivered
 from sayso_adapters.channels.notification import Notification
 from sayso_adapters.channels.quota import Quota
 from sayso_adapters.channels.reconnecting import GiveUp
@@ -11,7 +12,7 @@ from sayso_adapters.home_assistant import layout
 from sayso_adapters.home_assistant.settings import HomeAssistantPhone
 from sayso_adapters.home_assistant.wire import BadToken, HomeAssistant, HomeAssistantError
 from sayso_gate.approval.choices import Choice
-from sayso_gate.approval.phone_buttons import Buttons
+from sayso_gate.approval.phone_buttons import Button, Buttons
 from sayso_gate.cards.card import Card
 
 KIND = "home_assistant"
@@ -35,7 +36,9 @@ class Phone:
         name: str,
         settings: HomeAssistantPhone,
         quota: Quota,
+        clock: Callable[[], Clock],
     ) -> None:
+        self.clock = clock
         self.name, self.settings, self.quota = name, settings, quota
         self.format = layout.FORMATS[settings.platform]
         self._server = server
@@ -59,7 +62,7 @@ class Phone:
                 for button in notification.buttons
             }
             # The third place is Confirm's, and a tap that was meant for a no must not land on it.
-            takes_note = Choice.CONFIRM not in card.choices
+            takes_note = Button.DENY in secrets and Choice.CONFIRM not in card.choices
         platform = self.settings.platform
         push = layout.push(notification, platform, tag, tone, secrets, takes_note=takes_note)
         with translated():
@@ -78,6 +81,13 @@ def second_step_tag(request_id: str) -> str:
 def phones_of(context: ChannelContext, server: HomeAssistant, daily_limit: int) -> dict[str, Phone]:
     gate, buttons = context.gate, Buttons(context.gate, KIND)
     return {
-        name: Phone(server, buttons, name, account, Quota(gate, f"{KIND}:@{name}", daily_limit))
+        name: Phone(
+            server,
+            buttons,
+            name,
+            account,
+            Quota(gate, f"{KIND}:@{name}", daily_limit),
+            partial(context.clock, name),
+        )
         for name, account in context.config.accounts(HomeAssistantPhone).items()
     }

@@ -36,7 +36,7 @@ async def _decide(press: Press, phone: Phone, buttons: Buttons) -> None:
         _ignore(press, "the button is not one of this approver's")
     elif pressed.needs_second_step:
         card = pressed.card
-        step = phone.format.second_step(card, buttons.gate.store.now())
+        step = phone.format.second_step(card, phone.clock())
         try:
             # Under a tag of its own, since the app clears the card's after a press.
             await phone.show(

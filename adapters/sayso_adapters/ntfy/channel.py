@@ -6,18 +6,23 @@ from collections.abc import Sequence
 from functools import partial
 
 from sayso_adapters.channels.base import Channel, ChannelContext, Posting, Undelivered
-from sayso_adapters.channels.notification import ELSEWHERE, Notification, NotificationFormat
+from sayso_adapters.channels.notification import (
+    ELSEWHERE,
+    Notification,
+    NotificationFormat,
+    is_bad_news,
+)
 from sayso_adapters.channels.quota import Quota
 from sayso_adapters.channels.reconnecting import cancel, stay_connected
 from sayso_adapters.finding import Finding
 from sayso_adapters.ntfy import checks, layout
 from sayso_adapters.ntfy.access import Access, Flaw
 from sayso_adapters.ntfy.errors import translated
-from sayso_adapters.ntfy.iphone import Turns
+from sayso_adapters.ntfy.iphone import Turns, holds_turn
 from sayso_adapters.ntfy.replies import NtfyReplies
 from sayso_adapters.ntfy.settings import NtfyConfig, NtfyPhone
 from sayso_adapters.ntfy.wire import Json, Ntfy
-from sayso_gate.approval.phone_buttons import Buttons, Pressed, buttons_on, looks_like_a_secret
+from sayso_gate.approval.phone_buttons import Buttons, Pressed, looks_like_a_secret
 from sayso_gate.cards.card import Card
 from sayso_gate.outbox.destinations import owner_of
 from sayso_gate.records import Request, Status
@@ -55,11 +60,14 @@ class NtfyChannel(Channel):
 
     async def update(self, posting: Posting, ref: str) -> None:
         name, card = self._owner(posting.row.destination), posting.card
-        if card.request.status is Status.PENDING:
-            await self._show_card(name, posting, layout.priority([posting]))
+        priority = layout.priority([posting]) if _is_worth_a_sound(posting) else layout.QUIET
+        if card.request.status is not Status.PENDING and priority > layout.QUIET:
+            await self._clear(name, ref)  # Android would replace it without a sound
+        if card.request.needs_a_person:
+            await self._show_card(name, posting, priority)
         else:
-            await self._show_ending(name, card, ref)
-        if self._is_iphone(name) and not buttons_on(card):
+            await self._show_ending(name, card, ref, priority)
+        if self._is_iphone(name) and not holds_turn(card):
             await Turns(self.gate, name).pass_on()
 
     async def nudge(self, postings: Sequence[Posting]) -> str:
@@ -69,7 +77,7 @@ class NtfyChannel(Channel):
         if len(cards) == 1 and first.card.request.status is Status.PENDING:
             await self._show_card(name, first, priority, is_nudge=True)
             return first.card.request.id
-        shown = self._format(name).summary(cards, self.gate.store.now())
+        shown = self._format(name).summary(cards, self.context.clock(name))
         if await self._is_open(self._phones[name].topic):
             shown = self._format(name).bare(cards, Flaw.OPEN_TOPIC.value)
         ref = f"nudge-{first.row.nudges}-{first.row.request_id}"
@@ -110,7 +118,7 @@ class NtfyChannel(Channel):
         self, name: str, posting: Posting, priority: int, *, is_nudge: bool = False
     ) -> None:
         request = posting.card.request
-        shown = self._format(name).card(posting, self.gate.store.now(), is_nudge=is_nudge)
+        shown = self._format(name).card(posting, self.context.clock(name), is_nudge=is_nudge)
         with translated(self.gate):
             flaw = await self._access.flaw(self._phones[name])
         if flaw is Flaw.OPEN_TOPIC:
@@ -121,13 +129,13 @@ class NtfyChannel(Channel):
             shown = await Turns(self.gate, name).allowed(request, shown, is_nudge=is_nudge)
         await self._offer(name, request, request.id, shown, priority, is_nudge=is_nudge)
 
-    async def _show_ending(self, name: str, card: Card, ref: str) -> None:
+    async def _show_ending(self, name: str, card: Card, ref: str, priority: int) -> None:
         """It takes the card's place, and so its buttons go."""
         topic, form = self._phones[name].topic, self._format(name)
         shown = form.bare([card], "") if await self._is_open(topic) else form.outcome(card)
         if card.request.risk is Risk.CRITICAL:
             await self._clear(name, _second_step_ref(card.request))
-        await self._send(layout.message(topic, ref, shown, layout.QUIET))
+        await self._send(layout.message(topic, ref, shown, priority))
 
     async def _offer(
         self,
@@ -187,7 +195,7 @@ class NtfyChannel(Channel):
         card, form = pressed.card, self._format(name)
         try:
             if pressed.needs_second_step:
-                shown = form.second_step(card, self.gate.store.now())
+                shown = form.second_step(card, self.context.clock(name))
                 ref = _second_step_ref(card.request)
                 await self._offer(name, card.request, ref, shown, layout.RINGING)
             elif pressed.refusal:
@@ -202,6 +210,15 @@ class NtfyChannel(Channel):
     def _report(self) -> None:
         problems = {listener.problem for listener in self._listeners}
         self.problem = "; ".join(sorted(filter(None, problems))) or None
+
+
+def _is_worth_a_sound(posting: Posting) -> bool:
+    """A vote or a snooze is not. A card that was brought back, or now asks for more, is."""
+    request = posting.card.request
+    if request.status is not Status.PENDING:
+        return is_bad_news(posting.card)
+    asks_more = (request.risk_raised or request.unedited) and not request.snoozed_until
+    return posting.row.shown == 0 or bool(asks_more)
 
 
 def _second_step_ref(request: Request) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from sayso_adapters.channels.notification import ELSEWHERE, Notification
 from sayso_gate.approval.phone_buttons import Button, buttons_on
 from sayso_gate.auth import by_name
+from sayso_gate.cards.card import Card
 from sayso_gate.core import Gate
 from sayso_gate.housekeeping import store_value
 from sayso_gate.outbox.progress import show_again
@@ -67,7 +68,12 @@ class Turns:
 
     def _needs_buttons(self, request: Request) -> bool:
         view = View(self.gate, by_name(self.gate.rules, self.approver))
-        return bool(buttons_on(view.short_card(request)))
+        return holds_turn(view.short_card(request))
+
+
+def holds_turn(card: Card) -> bool:
+    """A send of unknown outcome has a button too, but must not keep a waiting request from its."""
+    return Button.DENY in buttons_on(card)
 
 
 def _turn(request: Request, buttons: tuple[Button, ...]) -> str:

@@ -8,6 +8,7 @@ from sayso_adapters.channels.notification import Notification, NotificationForma
 from sayso_adapters.channels.screen import SCREENS
 from sayso_adapters.ntfy.wire import Json
 from sayso_gate.approval.phone_buttons import Button
+from sayso_gate.cards.text import escape
 from sayso_gate.risk import Risk
 
 QUIET, NORMAL, RINGING = 2, 3, 4
@@ -23,7 +24,7 @@ _PRIORITY = {
 def _can_be_pushed(text: str) -> bool:
     """Push services cut a payload at 4,000 bytes, and that includes the title and the buttons."""
     escapes = 5 * sum(map(text.count, "<>&"))  # each takes six bytes in the server's JSON
-    return len(json.dumps(text, ensure_ascii=False).encode()) + escapes <= 2300
+    return len(json.dumps(text, ensure_ascii=False).encode()) + escapes <= 2000
 
 
 FORMATS = {
@@ -54,7 +55,8 @@ def message(
     return {
         "topic": topic,
         "sequence_id": sequence_id,
-        "title": shown.title,
+        # The server would decode a MIME word in a title, and show other text than was sent.
+        "title": shown.title.replace("=?", "=" + escape("?")),
         "message": shown.message,
         "priority": priority,
         "actions": list(actions),

@@ -7,7 +7,7 @@ from sayso_config.destinations import people_at
 from sayso_config.schema import Config, PrincipalConfig
 from sayso_gate.approval.guards import may_decide
 from sayso_gate.principal import Principal
-from sayso_gate.records import Request
+from sayso_gate.records import Request, Status
 from sayso_gate.risk import Risk
 from sayso_gate.rulebook import Rulebook
 
@@ -15,6 +15,11 @@ from sayso_gate.rulebook import Rulebook
 class Audience(NamedTuple):
     awake: tuple[Principal, ...]
     quiet_until: datetime | None  # when the first of them wakes, if all are in quiet hours
+    has_voted: bool  # somebody there has approved it, and so is not counted above
+
+    @property
+    def wants_silence(self) -> bool:
+        return not self.awake and (self.quiet_until is not None or self.has_voted)
 
     @property
     def is_empty(self) -> bool:
@@ -24,7 +29,9 @@ class Audience(NamedTuple):
 def audience(
     config: Config, rules: Rulebook, destination: str, request: Request, now: datetime
 ) -> Audience:
-    people = [rules.principals[name] for name in people_at(config, destination)]
+    voters = request.approvals if request.status is Status.PENDING else ()
+    names = people_at(config, destination)
+    people = [rules.principals[name] for name in names if name not in voters]
     waking = {
         person: None
         if request.risk is Risk.CRITICAL
@@ -33,7 +40,8 @@ def audience(
         if may_decide(rules, person, request)
     }
     awake = tuple(person for person, until in waking.items() if until is None)
-    return Audience(awake, None if awake else min(filter(None, waking.values()), default=None))
+    quiet_until = None if awake else min(filter(None, waking.values()), default=None)
+    return Audience(awake, quiet_until, has_voted=any(name in voters for name in names))
 
 
 def _waking(person: PrincipalConfig, now: datetime) -> datetime | None:

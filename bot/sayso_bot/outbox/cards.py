@@ -41,7 +41,7 @@ class Cards:
         reader = by_name(self._gate.rules, owner) if owner else ANY_APPROVER
         card = await View(self._gate, reader).card(request)
         link = request_link(self._channel.context.config.server, request.id)
-        posting = Posting(card, row, people.awake, people.quiet_until is not None, link)
+        posting = Posting(card, row, people.awake, people.wants_silence, link)
         due_at = progress.next_due(row, request, now)
         if row.ref is None:
             await self._post(posting, people)
@@ -83,7 +83,7 @@ class Cards:
         if ref is None and not request.needs_a_person:
             await self._record(row)
             return
-        if ref is None and people.is_empty and owner_of(self._destination):
+        if ref is None and people.is_empty and not people.has_voted and owner_of(self._destination):
             # A request is read only by those who may decide it.
             await self._gate.run(progress.close_destination, row, None)
             return
@@ -100,7 +100,7 @@ class Cards:
             tried_at=row.tried_at or now,
             shown=request.version if is_current else 0,
             nudge_at=people.quiet_until or now + self._pace(request),
-            owes_summary=posting.silent,
+            owes_summary=people.quiet_until is not None,
         )
         await retry_until_stored(lambda: self._gate.run(progress.record_post, posted))
 

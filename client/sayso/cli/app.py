@@ -30,6 +30,7 @@ from sayso.errors import Invalid, SaysoError
         controls.freeze,
         controls.thaw,
         deciding.resend,
+        deciding.arrived,
         messages.messages,
         messages.triage,
         hooks.hook,

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Literal, TextIO
 
 from sayso import profile
@@ -104,7 +105,14 @@ def escape(text: str) -> str:
     """Spell out control, bidi and invisible characters, so that text cannot redraw a terminal."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return "".join(
+        c if c.isprintable() or c == "\t" else c.encode("unicode_escape").decode() for c in text
+    )
+
+
+def local_time(moment: str) -> str:
+    """A time of the gate's, in this terminal's zone."""
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M:%S %Z}"
 
 
 def clock(seconds: float) -> str:

@@ -9,7 +9,7 @@ from sayso.cli import options
 from sayso.cli.console import Console
 from sayso.cli.reading import approve_line, card_lines
 from sayso.client import Client
-from sayso.errors import Json, Refused, Undecided
+from sayso.errors import Json, NotSent, Refused, Undecided
 
 LARGEST_BATCH = 100
 
@@ -159,4 +159,21 @@ def lift(console: Console, request_id: str) -> None:
 @options.common
 def resend(console: Console, request_id: str) -> None:
     """Send again what ended with an unknown outcome. Check first that it did not arrive."""
-    console.result(console.connect("approver").resend(request_id), "It is queued again.")
+    client = console.connect("approver")
+    queued = client.resend(request_id)
+    console.say("It is queued again.")
+    request = client.wait(queued)
+    delivery = request["delivery"]
+    if delivery["status"] != "sent":
+        raise NotSent(
+            delivery["status"], f"Its outcome is still unknown. {delivery['detail']}", request
+        )
+    console.result(request, "Sent.")
+
+
+@click.command()
+@options.request_id
+@options.common
+def arrived(console: Console, request_id: str) -> None:
+    """Say that a send of unknown outcome did arrive. Nothing is sent again."""
+    console.result(console.connect("approver").mark_arrived(request_id), "It is marked as arrived.")

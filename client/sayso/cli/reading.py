@@ -3,12 +3,15 @@
 import click
 
 from sayso.cli import options
-from sayso.cli.console import Console, clock
+from sayso.cli.console import Console, clock, local_time
 from sayso.errors import Json
 
 
 def card_lines(request: Json) -> list[str]:
-    return str(request["card"]["text"]).rstrip("\n").split("\n")
+    lines = str(request["card"]["text"]).rstrip("\n").split("\n")
+    if lines[-1].startswith("Expires at "):  # the gate does not know this terminal's zone
+        lines[-1] = f"Expires at {local_time(request['expires_at'])}."
+    return lines
 
 
 def approve_line(request: Json) -> str:
@@ -22,8 +25,7 @@ def pending(console: Console) -> None:
     client = console.connect("either")
     items = list(client.pending())
     lines = [
-        f"{item['id']}  {clock(client.seconds_left(item))} left  "
-        f"{item['requester']}: {item['card']['summary']}"
+        f"{item['id']}  {clock(client.seconds_left(item))} left  {item['card']['headline']}"
         for item in items
     ]
     console.result({"items": items}, *lines)

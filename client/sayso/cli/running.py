@@ -17,6 +17,7 @@ from sayso.elevation.command import Command
 from sayso.elevation.sudo import check_helper, exec_helper
 from sayso.errors import CannotRun, Invalid, Refused
 from sayso.outcome import token_of
+from sayso.project import project_around
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -70,7 +71,7 @@ def run(
             withdrawn | {"changes": differences},
         )
 
-    ask = partial(client.ask, ACTION, shown, **ask_options)
+    ask = partial(client.ask, ACTION, shown, project=project_around(shown["cwd"]), **ask_options)
     with cancelled_on_interrupt(console, client, ask) as request:
         request = wait_for(console, client, request)
         token = token_of(request)

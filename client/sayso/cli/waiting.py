@@ -8,6 +8,7 @@ from sayso.cli.console import Console, clock
 from sayso.cli.signals import Interrupted
 from sayso.client import Asked, Client
 from sayso.errors import Json, SaysoError, Undecided
+from sayso.outcome import approval_of
 
 
 @contextmanager
@@ -58,9 +59,7 @@ def wait_for(console: Console, client: Client, request: Json) -> Json:
     else:
         ended = client.wait(request)
     if ended["status"] == "approved":
-        decision = ended.get("decision") or {}
-        note = f': "{decision["note"]}"' if decision.get("note") else ""
-        console.say(f"Approved by {decision.get('by') or decision.get('cause')}{note}.")
+        console.say(approval_of(ended))
         if ended.get("edited"):
             console.say(
                 f"The approver changed the params. Only these: {json.dumps(ended['params'])}"

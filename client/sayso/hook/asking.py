@@ -8,7 +8,7 @@ from sayso.client import Client
 from sayso.errors import Invalid, Refused, SaysoError, Undecided, Unreachable
 from sayso.hook.call import Call
 from sayso.hook.deadline import Deadline, Stopped
-from sayso.outcome import token_of
+from sayso.outcome import expiry_of, token_of
 from sayso.transport import UNIX, Transport
 
 LONGEST_OUTAGE = 12.0  # Enough for a restart of the gate.
@@ -20,12 +20,12 @@ def get_approval(call: Call, profile_name: str | None, deadline: Deadline) -> bo
     client, _name = connect(profile.load(profile_name))
     deadline.hold()  # Until the id is known, a stop would leave a card that nobody waits on.
     # The ttl ends the request even if this process is killed outright.
-    asked = client.ask(*call, ttl_seconds=deadline.timeout, again=True)
+    asked = client.ask(**call._asdict(), ttl_seconds=deadline.timeout, again=True)
     try:
         deadline.release()
         request = client.wait(asked.request)
         if request["status"] == "expired":
-            raise Undecided("expired", "Nobody answered. Ask the user before trying again.")
+            raise Undecided("expired", f"{expiry_of(request)} Ask the user before trying again.")
         client.redeem(request, token_of(request), call.params)
     except BaseException:
         if asked.created and asked.request["status"] in ("pending", "approved"):

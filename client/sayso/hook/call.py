@@ -11,8 +11,10 @@ from typing import NamedTuple
 from sayso.errors import Invalid, Json
 from sayso.hook import paths
 from sayso.hook.hosts import Host
+from sayso.project import project_around
 
 LONGEST_REASON = 500
+LONGEST_NAME = 200
 PATH_ENDINGS = ("path", "paths", "file", "files", "dir", "directory", "directories", "cwd")
 
 
@@ -20,6 +22,9 @@ class Call(NamedTuple):
     action: str
     params: Json
     reason: str
+    session: str | None = None
+    project: str | None = None
+    subagent: str | None = None
 
 
 def parse(host: Host, stdin: bytes) -> Call:
@@ -31,7 +36,7 @@ def parse(host: Host, stdin: bytes) -> Call:
     match fields.get(host.tool_field), fields.get(host.arguments_field):
         case str(tool), dict(arguments) if tool:
             try:
-                return _call(host, tool, arguments, _cwd(host, fields))
+                return _with_origin(_call(host, tool, arguments, _cwd(host, fields)), fields)
             except ValueError as error:
                 raise Invalid("bad_input", f"A path in it cannot be a file's: {error}.") from None
     raise Invalid(
@@ -39,6 +44,21 @@ def parse(host: Host, stdin: bytes) -> Call:
         f"Stdin is not JSON with a `{host.tool_field}` and a `{host.arguments_field}` object. "
         f"Run `sayso hook install {host.name}` to put the hook on the right event.",
     )
+
+
+def _with_origin(call: Call, event: Json) -> Call:
+    return call._replace(
+        session=_name(event, "session_id", "conversation_id"),
+        project=project_around(call.params["cwd"]),
+        subagent=_name(event, "agent_type", "agent_id"),
+    )
+
+
+def _name(event: Json, *fields: str) -> str | None:
+    """It is only shown, so one that the gate would refuse is left out and blocks nothing."""
+    given = (event.get(field) for field in fields)
+    names = (name for name in given if name and isinstance(name, str) and name.isprintable())
+    return next((name[:LONGEST_NAME] for name in names), None)
 
 
 def _cwd(host: Host, event: Json) -> str:

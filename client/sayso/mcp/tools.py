@@ -7,7 +7,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.types import CallToolResult
 
 from sayso.client import Client
-from sayso.errors import Json, SaysoError, Unreachable
+from sayso.errors import Json, SaysoError, Unreachable, note_of
 from sayso.mcp.answers import answer, refusal
 from sayso.outcome import result_of, token_of
 from sayso.sdk.asking import SEND, Ask, AskOptions, refuse_send
@@ -66,7 +66,7 @@ def build(client: Client, seconds: int) -> MCPServer:
 
 def _tool_result(client: Client, request: Json) -> Json:
     delivery = request.get("delivery") or {}
-    known = {"id": request["id"], "note": (request.get("decision") or {}).get("note")}
+    known = {"id": request["id"], "note": note_of(request)}
     if request["status"] == "pending" or delivery.get("status") == "queued":
         return {"status": "pending", **known, "detail": "Not done yet. Call `wait` with this id."}
     if delivery:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NotRequired, TypedDict
 
 from sayso.client import Client
-from sayso.errors import Invalid, Json
+from sayso.errors import Invalid, Json, note_of
 from sayso.outcome import result_of, token_of
 from sayso.profile import Profile
 from sayso.sdk.arguments import snapshot
@@ -82,7 +82,7 @@ class Ask:
         token, decision = token_of(request), request.get("decision") or {}
         edited = self._options.get("editable") and request.get("edited")
         params = request["params"] if edited else self._params
-        by, note = decision.get("by"), decision.get("note")
+        by, note = decision.get("by"), note_of(request)
         return request, Approval(request["id"], self._action, params, by, note, token)
 
 

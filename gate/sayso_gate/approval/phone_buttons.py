@@ -13,6 +13,7 @@ from sayso_gate.cards.card import Card
 from sayso_gate.cards.text import cut
 from sayso_gate.core import Gate
 from sayso_gate.errors import Refusal
+from sayso_gate.link.door import mark_arrived
 from sayso_gate.outbox.progress import show_again
 from sayso_gate.principal import Principal
 from sayso_gate.records import Request
@@ -27,10 +28,11 @@ class Button(StrEnum):
     DENY = "deny"
     CONFIRM = "confirm"
     BACK = "back"  # from the second step to the card
+    ARRIVED = "arrived"  # on a send of unknown outcome
 
     @property
     def label(self) -> str:
-        return "Not now" if self is Button.BACK else self.title()
+        return {Button.BACK: "Not now", Button.ARRIVED: "It arrived"}.get(self, self.title())
 
 
 _SECRET = re.compile(
@@ -45,6 +47,8 @@ def looks_like_a_secret(text: str) -> bool:
 
 def buttons_on(card: Card, *, is_second_step: bool = False) -> tuple[Button, ...]:
     """The buttons that a phone may show, in order, if it can show the whole action."""
+    if Choice.ARRIVED in card.choices:
+        return (Button.ARRIVED,)
     if card.reader.name in card.request.approvals or Choice.DENY not in card.choices:
         return ()
     # Confirm stands where the card had no button, so a tap that was meant for the card misses it.
@@ -95,6 +99,8 @@ class Buttons:
         try:
             if button is Button.BACK:
                 request = await self.gate.act(step_back, view.reader, request.id, self.channel)
+            elif button is Button.ARRIVED:
+                request = await self.gate.act(mark_arrived, view.reader, request.id)
             else:
                 request = await self.gate.act(phone_press, view.reader, request.id, answer)
         except Refusal as refusal:
@@ -109,10 +115,11 @@ class Buttons:
         self, view: View, request: Request, button: Button, refusal: Refusal
     ) -> Pressed:
         card = await view.card(await self.gate.store.state.get(Request, request.id) or request)
+        name = "press" if button is Button.ARRIVED else button.label
         if refusal.code == "confirmation_required":
             return Pressed(card, needs_second_step=True)
         if refusal.code == "request_ended":
-            return Pressed(card, f"Your {button.label} came too late. {card.status_line}")
+            return Pressed(card, f"Your {name} came too late. {card.status_line}")
         why = refusal.detail
         if refusal.code == "request_changed":
             await self.bring_back(card)
@@ -120,7 +127,7 @@ class Buttons:
                 "The request was edited, or its risk raised, after that card was sent. "
                 f"Its risk is {card.request.risk}. Answer on its newest card."
             )
-        return Pressed(card, f"Your {button.label} did not count. {why}")
+        return Pressed(card, f"Your {name} did not count. {why}")
 
     def _shown(
         self, request: Request, approver: str, named: re.Match[str]

@@ -24,7 +24,7 @@ from sayso_gate.cards.folders import project_of
 from sayso_gate.cards.masking import masked
 from sayso_gate.cards.story import Story
 from sayso_gate.cards.text import ESCAPE_START, cut, escape, visible
-from sayso_gate.cards.writer import BodyWriter
+from sayso_gate.cards.writer import BodyWriter, one_line
 from sayso_gate.kinds import kind_of, story_of
 from sayso_gate.principal import Principal
 from sayso_gate.records import Request, Status
@@ -34,7 +34,8 @@ from sayso_gate.target import Editable
 BODY_START = 8192
 SUMMARY_LENGTH = 100
 REASON_LENGTH = 1000
-NAME_LENGTH = 24  # of a project, a session or a subagent
+WHERE_LENGTH = 24
+NAME_LENGTH = 40  # of a project, a session or a subagent
 MOST_DENIALS = 3
 
 
@@ -78,7 +79,7 @@ class Card:
         """The name of the project or, where the action happens outside it, of that folder."""
         folder, project = self._described.folder, self.request.project
         folder = project_of(folder, project) if folder else project or ""
-        return _name(posixpath.basename(folder.rstrip("/")) or folder)
+        return cut(_name(posixpath.basename(folder.rstrip("/")) or folder), WHERE_LENGTH)
 
     @property
     def verb(self) -> str:
@@ -87,6 +88,13 @@ class Card:
     @property
     def subject(self) -> str:
         return self._described.subject
+
+    @cached_property
+    def lead(self) -> str:
+        """The subject, to stand above the body. It is empty if the body opens with the same."""
+        opening = one_line(self.masked_body_start.split("\n", SUMMARY_LENGTH), SUMMARY_LENGTH * 2)
+        is_repeated = opening.startswith("$ ") or self.subject.removesuffix("…") in opening
+        return "" if is_repeated else self.subject
 
     @cached_property
     def summary(self) -> str:
@@ -144,8 +152,10 @@ class Card:
         request = self.request
         project = posixpath.basename((request.project or "").rstrip("/"))
         parts = {"project": project, "session": request.session, "subagent": request.subagent}
+        if request.origin_proven:  # a key tells nothing about subagents
+            parts["claimed subagent"] = parts.pop("subagent")
         named = ", ".join(f"{label} {_name(name)}" for label, name in parts.items() if name)
-        source = "From the sandbox" if request.origin_proven else "From, as the agent claims"
+        source = "In a sandbox" if request.origin_proven else "As the agent claims"
         return f"{source}: {named}" if named else ""
 
     @cached_property
@@ -199,7 +209,7 @@ class Card:
         """The card, unmasked, for a terminal."""
         request, shown = self.request, self.body if whole else cut(self.body_start, BODY_START - 1)
         lines = [
-            f"{self.heading} ({request.risk} risk)",
+            f"{self.heading}{self.lead and ': '}{self.lead} ({request.risk} risk)",
             *(f"! {warning}" for warning in self.warnings),
             shown and f"  {shown}".replace("\n", "\n  "),
             self.reason and f"Reason, as the agent claims: {self.reason}",

@@ -84,3 +84,15 @@ def told_decision(request: Request) -> Decision | None:
     decision = request.decision
     is_borrowed = decision and decision.cause is Cause.WALL and not request.asked_person
     return after_a_run_of_denials(request.created_at) if is_borrowed else decision
+
+
+def told_note(request: Request) -> str | None:
+    """For the agent: the decision's note or, where others left theirs, each under its name."""
+    decision = told_decision(request)
+    if decision and decision.via == GATE:
+        return decision.note
+    others = [each for each in request.decisions if each.note and each is not decision]
+    if not others:
+        return decision.note if decision else None
+    noted = [*others, decision] if decision and decision.note else others
+    return "; ".join(f"{each.by}: {each.note}" for each in noted)

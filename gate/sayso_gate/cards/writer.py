@@ -107,11 +107,11 @@ def _continued(text: str) -> str:
     return block(text).removeprefix(GUTTER)
 
 
-def one_line(lines: Iterable[str]) -> str:
+def one_line(lines: Iterable[str], length: int = GIST_LENGTH) -> str:
     """The start of some lines of a body, run together."""
     text = ""
     for line in lines:
         text = " ".join([text, *f"\n{line}".replace(f"\n{GUTTER}", " ↵ ").split()])
-        if len(text) > GIST_LENGTH * 2:
+        if len(text) > length * 2:
             break
-    return cut(text.strip().removeprefix("↵").strip(), GIST_LENGTH)
+    return cut(text.strip().removeprefix("↵").strip(), length)

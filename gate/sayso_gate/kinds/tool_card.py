@@ -1,10 +1,12 @@
 """The card of a coding agent's tool call: a command, a diff, or the tool's own arguments."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,28 +15,30 @@ from sayso_gate.cards import hazards
 from sayso_gate.cards.description import Description
 from sayso_gate.cards.folders import LONGEST_PATH, Folders, is_plain, project_of
 from sayso_gate.cards.letter import Letter
-from sayso_gate.cards.text import ADDED, GUTTER, KEPT, REMOVED, block, counted, diff, visible
+from sayso_gate.cards.text import ADDED, KEPT, REMOVED, block, counted, diff, visible
 from sayso_gate.cards.writer import BodyWriter
 from sayso_gate.detection.files import is_credential
 from sayso_gate.shell import LONGEST
 
-SHELLS = {"tool.Bash", "tool.Shell", "tool.run_shell_command"}
+SHELLS = {"tool.Bash", "tool.bash", "tool.Shell", "tool.run_shell_command"}
 _VERBS = {
     f"tool.{tool}": verb
     for verb, tools in {
-        "edit": "Edit MultiEdit NotebookEdit StrReplace replace apply_patch",
-        "write": "Write write_file",
-        "read": "Read read_file view_image",
-        "search": "Grep Glob LS glob grep_search search_file_content list_directory",
-        "fetch": "WebFetch web_fetch",
+        "edit": "Edit edit MultiEdit NotebookEdit StrReplace replace apply_patch",
+        "write": "Write write write_file",
+        "read": "Read read read_file view_image",
+        "search": "Grep Glob LS glob grep grep_search search_file_content list_directory",
+        "fetch": "WebFetch webfetch web_fetch",
         "search the web": "WebSearch google_web_search",
     }.items()
     for tool in tools.split()
 }
-_FILE_FIELDS = ("file_path", "notebook_path", "absolute_path", "dir_path", "path")
-_PATCH_HEAD = re.compile(r"(\*\*\* (?:\w+ File|Move to): )(.+)")
+_FILE_FIELDS = ("file_path", "filePath", "notebook_path", "absolute_path", "dir_path", "path")
+_PATCH_HEAD = re.compile(r"^(\*\*\* (?:\w+ File|Move to): )(.+)", re.MULTILINE)
 _PATCH_GUTTERS = {"+": ADDED, "-": REMOVED, " ": KEPT}
+_OLD_AND_NEW = (("old_string", "new_string"), ("oldString", "newString"))
 _MANY_LINES = 20
+_MOST_FILES = 200  # of a patch, whose names are shortened
 _MOST_COMPARED = 20  # edits of one call
 _MOST_NAMED = 3  # paths outside the project
 
@@ -46,6 +50,12 @@ class _Call(msgspec.Struct, forbid_unknown_fields=True):
     paths: list[str] = []
     removes: list[str] = []
     tool: str = ""  # its real name, where that is no valid action
+
+
+class _Edit(NamedTuple):
+    old: str
+    new: str
+    rest: Params
 
 
 def describe(action: Action, writer: BodyWriter) -> Description | None:
@@ -86,12 +96,16 @@ class _ToolCard:
         return described._replace(routine=described.routine + timeout)
 
     def as_patch(self, patch: str) -> Description:
-        files = [self._folders.short(head[2]) for head in _PATCH_HEAD.finditer(patch)]
+        # Before any cut, so that a shorter name cannot make a cut patch pass for a whole one.
+        patch = _PATCH_HEAD.sub(
+            lambda head: head[1] + self._folders.short(head[2]), patch, _MOST_FILES
+        )
+        files = [head[2] for head in islice(_PATCH_HEAD.finditer(patch), _MOST_FILES)]
         lines = chain(
             self._patch_lines(patch), self.writer.values(_without(self.call.input, "command"))
         )
         warnings = _about_removing(patch.count("\n-"))
-        subject = self.writer.gist(", ".join(files[:20]))
+        subject = self.writer.gist(", ".join(files))
         return self._described("edit", subject, lines, warnings, patch)
 
     def as_arguments(self) -> Description:
@@ -127,26 +141,23 @@ class _ToolCard:
         writer = self.writer
         if path:
             yield f"{verb} {writer.path(self._folders.short(path))}"
-        if rest.get("replace_all") is False:
-            del rest["replace_all"]
         match rest:
             case {"content": str(content)} if verb == "write":
                 yield from writer.values(_without(rest, "content"))
                 yield block(writer.text(content).removesuffix("\n"), ADDED)
-            case {"old_string": str(), "new_string": str()}:
-                yield from self._edit_lines(rest, closely=True)
-            case {"edits": [*edits]} if edits and all(map(_is_edit, edits)):
+            case _ if edit := _as_edit(rest):
+                yield from self._edit_lines(edit, closely=True)
+            case {"edits": [*edits]} if edits and all(map(_as_edit, edits)):
                 yield from writer.values(_without(rest, "edits"))
-                for number, edit in enumerate(edits, 1):
+                for number, edit in enumerate(filter(None, map(_as_edit, edits)), 1):
                     yield f"change {number} of {len(edits)}:"
                     yield from self._edit_lines(edit, closely=len(edits) <= _MOST_COMPARED)
             case _:
                 yield from writer.values(rest)
 
-    def _edit_lines(self, edit: Params, *, closely: bool) -> Iterator[str]:
-        yield from self.writer.values(_without(edit, "old_string", "new_string"))
-        old, new = self.writer.text(edit["old_string"]), self.writer.text(edit["new_string"])
-        yield from diff(old, new, closely=closely)
+    def _edit_lines(self, edit: _Edit, *, closely: bool) -> Iterator[str]:
+        yield from self.writer.values(edit.rest)
+        yield from diff(self.writer.text(edit.old), self.writer.text(edit.new), closely=closely)
 
     def _patch_lines(self, patch: str) -> Iterator[str]:
         lines = self.writer.text(patch).removesuffix("\n").split("\n")
@@ -155,10 +166,7 @@ class _ToolCard:
                 yield block("\n".join(line[1:] for line in run), gutter)
                 continue
             for line in run:
-                if head := _PATCH_HEAD.fullmatch(line):
-                    yield visible(head[1] + self._folders.short(head[2]))
-                else:
-                    yield visible(line) if line.startswith(("*** ", "@@")) else block(line, GUTTER)
+                yield visible(line) if line.startswith(("*** ", "@@")) else block(line)
 
     def _where(self, spelt_out: str) -> Iterator[str]:
         yield f"in {self.writer.path(self._folders.start)}"
@@ -175,14 +183,13 @@ class _ToolCard:
             yield f"may reach {counted(len(hidden) - _MOST_NAMED, 'more path')}"
 
     def _about_changes(self) -> Iterator[str]:
-        edits = self.call.input.get("edits")
-        edits = list(filter(_is_edit, edits if isinstance(edits, list) else [self.call.input]))
-        old = [
-            set(edit["old_string"].split("\n")) - set(edit["new_string"].split("\n"))
-            for edit in edits
+        given = self.call.input.get("edits")
+        edits = [
+            *filter(None, map(_as_edit, given if isinstance(given, list) else [self.call.input]))
         ]
-        yield from _about_removing(sum(map(len, old)))
-        if any(edit.get("replace_all") for edit in edits):
+        gone = (Counter(edit.old.split("\n")) - Counter(edit.new.split("\n")) for edit in edits)
+        yield from _about_removing(sum(lines.total() for lines in gone))
+        if any(edit.rest.get("replace_all") or edit.rest.get("replaceAll") for edit in edits):
             yield "Replaces every match."
 
     def _about_paths(self) -> Iterator[str]:
@@ -213,11 +220,14 @@ class _ToolCard:
         return Folders(project if is_whole else cwd, project)
 
 
-def _is_edit(value: object) -> bool:
-    match value:
-        case {"old_string": str(), "new_string": str()}:
-            return True
-    return False
+def _as_edit(value: object) -> _Edit | None:
+    if not isinstance(value, dict):
+        return None
+    for old, new in _OLD_AND_NEW:
+        if isinstance(value.get(old), str) and isinstance(value.get(new), str):
+            default = ["replace_all"] if value.get("replace_all") is False else []
+            return _Edit(value[old], value[new], _without(value, old, new, *default))
+    return None
 
 
 def _about_removing(lines: int) -> Iterator[str]:

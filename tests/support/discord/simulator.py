@@ -93,10 +93,19 @@ class Discord(State):
         return await self.deliver(self.pressing(message, label, user))
 
     async def submit(self, opened, text, user):
-        """Fill in the modal that the interaction `opened` was answered with."""
-        field = opened.modal["components"][0]["component"]["custom_id"]
-        filled = {"type": 18, "component": {"type": 4, "custom_id": field, "value": text}}
-        data = {"custom_id": opened.modal["custom_id"], "components": [filled]}
+        """Fill in the modal that the interaction `opened` was answered with.
+
+        `text` is for its only box, or maps the labels of those that are changed to their text.
+        """
+        filled = []
+        for label in opened.modal["components"]:
+            box = label["component"]
+            value = (
+                text if isinstance(text, str) else text.get(label["label"], box.get("value", ""))
+            )
+            typed = {"type": 4, "custom_id": box["custom_id"], "value": value}
+            filled.append({"type": 18, "component": typed})
+        data = {"custom_id": opened.modal["custom_id"], "components": filled}
         message = opened.message
         return await self.deliver(Interaction(self, SUBMIT, user, message.channel, data, message))
 

@@ -11,6 +11,7 @@ from sayso_bot.web.api.models import Body, Note, Text
 from sayso_gate.aap import ending
 from sayso_gate.action import Action
 from sayso_gate.approval.asking import Ask
+from sayso_gate.cards.story import told_note
 from sayso_gate.errors import Refusal
 from sayso_gate.kinds import kind_of
 from sayso_gate.records import Alias, Request, Status
@@ -70,7 +71,7 @@ def view(alias: Alias, request: Request, now: datetime) -> dict[str, Any]:
     if ended_at:
         decided = request.decision if status is request.status else None
         expires_at = request.token_expires_at if status is Status.APPROVED else None
-        note = decided and decided.note
+        note = decided and told_note(request)
         shown["decision"] = _given(
             status=status, decided_at=ended_at, note=note, expires_at=expires_at
         )

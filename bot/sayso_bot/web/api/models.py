@@ -138,6 +138,7 @@ class RequestView(Struct, kw_only=True):
     decisions: Annotated[
         list[Decision], Meta(description="Each answer of an approver that counts, with its note.")
     ]
+    note: Annotated[str | None, Meta(description="Their notes as one text.")]
     withdrawal: Annotated[
         str | None, Meta(description="Why its approval was withdrawn, or the gate ended it early.")
     ]

@@ -16,7 +16,7 @@ from sayso_bot.web.api.models import (
     RequestPage,
     RequestView,
 )
-from sayso_bot.web.api.views import view, view_with
+from sayso_bot.web.api.views import mark_seen, view, view_with
 from sayso_gate import auth
 from sayso_gate.action import Action
 from sayso_gate.approval import asking, deciding, ending, outcomes, tokens, walls
@@ -57,6 +57,8 @@ async def read(call: Call) -> web.Response:
     if query.card or not query.wait:
         call.count()
     request = await wait_for(call, call.id, min(query.wait, LONGEST_WAIT), delivery=query.delivery)
+    if query.card:
+        await mark_seen(call, [request])
     return reply(await view_with(call, request, card=query.card))
 
 
@@ -93,6 +95,8 @@ async def list_requests(call: Call) -> web.Response:
         text=query.q,
     )
     page = await call.view.page(wanted, min(query.limit, LARGEST_PAGE), query.cursor)
+    if query.card:
+        await mark_seen(call, page.requests)
     items = [await view_with(call, request, card=query.card) for request in page.requests]
     return reply(RequestPage(items=items, next=page.next))
 

@@ -1,10 +1,14 @@
 """A request as one caller may see it."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+
 from msgspec import convert
 
+from sayso_adapters.store.engine import StoreError
 from sayso_bot.web.api.call import Call
 from sayso_bot.web.api.models import CardView, DeliveryView, RequestView
-from sayso_gate.cards.story import told_decision
+from sayso_gate.cards.story import told_decision, told_note
 from sayso_gate.records import Request, Send, Status
 
 
@@ -35,6 +39,7 @@ def view(call: Call, request: Request) -> RequestView:
         quorum=request.quorum,
         approvals=request.approvals,
         decisions=request.decisions,
+        note=told_note(request),
         withdrawal=request.withdrawal,
         erased=request.erased,
         secrets_erased=request.secrets_erased,
@@ -68,3 +73,9 @@ async def view_with(call: Call, request: Request, *, card: bool) -> RequestView:
             choices=sorted(made.choices),
         )
     return shown
+
+
+async def mark_seen(call: Call, requests: Sequence[Request]) -> None:
+    """For cards that go to a person. A store that takes no writes must still be readable."""
+    with suppress(StoreError):
+        await call.view.mark_seen(requests)
