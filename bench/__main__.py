@@ -7,7 +7,7 @@ from pathlib import Path
 
 import uvloop
 
-from bench import interfaces, neighbours, scale, throughput, waiting
+from bench import interfaces, neighbours, scale, snapshots, throughput, waiting
 
 PARTS = {
     "compare": throughput.compare,
@@ -16,6 +16,7 @@ PARTS = {
     "neighbours": neighbours.neighbours,
     "expiry": scale.expiry,
     "million": scale.million,
+    "snapshots": snapshots.snapshots,
     "soak": throughput.soak,
 }
 

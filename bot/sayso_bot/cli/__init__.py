@@ -17,6 +17,7 @@ _VERBS = {
     "agent": "principals:agent",
     "audit": "audit:audit",
     "backup": "backup:backup",
+    "changes": "undo:changes",
     "check": "home:check",
     "consent": "consent:consent",
     "doctor": "doctor:doctor",
@@ -36,6 +37,7 @@ _VERBS = {
     "store": "backup:store",
     "thaw": "freezing:thaw",
     "trial": "trial:trial",
+    "undo": "undo:undo",
 }
 _PROVIDER_VERBS = {verb: provider for provider in PROVIDERS.values() for verb in provider.verbs}
 
