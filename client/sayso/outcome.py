@@ -34,6 +34,15 @@ def result_of(request: Json) -> object:
     raise why_not(request)
 
 
+def next_step_at_door(request: Json) -> str:
+    """For a program's call that was approved. Raises if that yes was withdrawn."""
+    if request.get("redeemed_at"):
+        return "The call has gone out. Do not repeat it."
+    if request.get("withdrawal"):
+        raise why_not(request)
+    return "Repeat the same call, and it will go out."
+
+
 def why_not(request: Json) -> SaysoError:
     kind, code, detail = _explain(request)
     return kind(code, detail, request)

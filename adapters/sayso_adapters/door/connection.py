@@ -206,8 +206,18 @@ class Connection:
     async def _held(
         self, action: str, to: Destination, params: Params, call: Call | None = None
     ) -> Permit:
-        ask = Ask(action, {"host": to.host, "port": to.port, **params}, bool(call and call.model))
-        return await self._permits.held(ask, self._client)
+        site, params = self._directory.site(to.place), {"host": to.host, "port": to.port, **params}
+        if not self._directory.is_listed(to.place):
+            params["unlisted"] = True
+        if call and passing.gets_credential(call):
+            params["with_token"] = True
+        ask = Ask(action, params, bool(call and call.model))
+        permit = await self._permits.held(ask, self._client)
+        await self._permits.refresh()
+        if self._directory.site(to.place) != site:
+            words = "Its site was changed while the call waited, so nothing was sent. Repeat it."
+            raise TurnedAway(409, "site_changed", words)
+        return permit
 
     async def _connect(self, permit: Permit, to: Destination, call: Call | None) -> Upstream:
         site = self._directory.site(to.place)

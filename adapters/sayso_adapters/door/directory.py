@@ -25,7 +25,7 @@ class Directory:
     def site(self, place: str) -> OpenSite | None:
         return self._sites.get(place)
 
-    def speaks_http(self, place: str) -> bool:
+    def is_listed(self, place: str) -> bool:
         return place in self._sites or place in self._models
 
     def call(self, head: Head, to: Destination, target: str) -> Call:

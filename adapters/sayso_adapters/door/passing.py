@@ -27,10 +27,15 @@ def _request_head(call: Call, headers: Headers, size: int) -> bytes:
         headers.append(("accept-encoding", coding))
     if call.head.is_upgrade:
         headers += [("connection", "upgrade"), ("upgrade", call.head.fields["upgrade"])]
-    elif call.credential and (call.to.is_tls or (call.model and is_loopback(call.to.host))):
+    if call.credential and gets_credential(call):
         is_git = call.path.endswith(_GIT_PATHS) or "/info/lfs/" in call.path
         headers.append(credentials.header_for(call.credential, is_git=is_git))
     return encoded(f"{call.method} {call.target} HTTP/1.1", headers, call.head)
+
+
+def gets_credential(call: Call) -> bool:
+    is_private = call.to.is_tls or (call.model is not None and is_loopback(call.to.host))
+    return call.credential is not None and is_private and not call.head.is_upgrade
 
 
 def lists_refs_for_push(call: Call) -> bool:

@@ -113,7 +113,7 @@ class Door:
         """None after a silence. HTTP clients leave spare connections idle, which makes no card."""
         with suppress(TurnedAway):
             await self.permits.refresh()
-        is_http = to.port in (80, 443) or self._shared.directory.speaks_http(to.place)
+        is_http = to.port in (80, 443) or self._shared.directory.is_listed(to.place)
         with suppress(TimeoutError):
             return await asyncio.wait_for(peeking, None if is_http else SILENCE_SECONDS)
         return None

@@ -11,6 +11,7 @@ from sayso_adapters.store.clock import SLACK
 from sayso_adapters.store.damage import damaged_rows
 from sayso_adapters.store.engine import StoreError
 from sayso_bot.doctor.authority import examine_authority
+from sayso_bot.doctor.sites import examine_sites
 from sayso_bot.doctor.targets import examine_targets
 from sayso_bot.home.folder import Home
 from sayso_bot.home.host import TRIAL_NOTICE, runs_as_a_person
@@ -32,6 +33,7 @@ async def examine(home: Home) -> list[Finding]:
             findings += await _store(gate)
             findings += await _channels(gate)
             findings += await examine_targets(gate)
+            findings += await examine_sites(gate)
     except ConfigError as error:
         fix = "correct that, then run `saysod check`"
         findings += [Finding("config", line, fix) for line in str(error).splitlines()]

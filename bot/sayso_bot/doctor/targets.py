@@ -25,17 +25,24 @@ async def examine_targets(gate: OpenHome) -> list[Finding]:
     return findings
 
 
-async def _examine(gate: OpenHome, name: str, http: aiohttp.ClientSession) -> list[Finding]:
-    target, subject = gate.config.targets[name], f"target {name}"
+async def check_access(
+    gate: OpenHome, subject: str, name: str, references: list[str], http: aiohttp.ClientSession
+) -> tuple[list[Finding], CheckContext]:
+    """For a target or a site, by the name of its consent."""
     findings, secrets = [], {}
     try:
-        secrets = {each: await gate.secrets.resolve(each) for each in target.credentials}
+        secrets = {each: await gate.secrets.resolve(each) for each in references}
     except ConfigError as error:
         findings.append(Finding(subject, "its credential is missing", str(error)))
     consent = await gate.store.state.get(Consent, name.lower())
-    if consent is None or consent.hash != target.hash:
+    if consent is None or consent.hash != gate.config.needing_consent[name.lower()].hash:
         findings.append(Finding(subject, "it is new or changed, and so off", "saysod consent"))
         secrets = {}  # a credential goes only where the operator has agreed that it may
-    context = CheckContext(subject, secrets, http, gate.config.network, gate.secrets.folder)
+    return findings, CheckContext(subject, secrets, http, gate.config.network, gate.secrets.folder)
+
+
+async def _examine(gate: OpenHome, name: str, http: aiohttp.ClientSession) -> list[Finding]:
+    target, subject = gate.config.targets[name], f"target {name}"
+    findings, context = await check_access(gate, subject, name, target.credentials, http)
     findings += await PROVIDERS[target.type].load(TARGETS[target.type].examine)(context, target)
     return findings or [Finding(subject, "it has your consent and its credential, and is in reach")]

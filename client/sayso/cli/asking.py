@@ -9,7 +9,7 @@ from sayso.cli import options
 from sayso.cli.console import Console
 from sayso.cli.waiting import after_cancel, cancelled_on_interrupt, wait_for
 from sayso.errors import Json
-from sayso.outcome import result_of, token_of, why_not
+from sayso.outcome import next_step_at_door, result_of, token_of, why_not
 
 
 @click.command()
@@ -69,4 +69,6 @@ def cancel(console: Console, request_id: str) -> None:
 
 
 def _token_or_result(request: Json) -> str:
+    if request.get("from_door") and request["status"] == "approved":
+        return next_step_at_door(request)
     return json.dumps(result_of(request)) if request.get("delivery") else token_of(request)

@@ -68,7 +68,9 @@ class DoorKind(RequestKind):
         if "host" not in action.params:  # erased
             return super().describe(action, writer)
         described = self.describe_call(action, writer)
-        return described._replace(warnings=[*described.warnings, *_about_host(action)])
+        token = ["It goes with the token that sayso holds."] * ("with_token" in action.params)
+        warnings = [*described.warnings, *_about_host(action)]
+        return described._replace(warnings=warnings, remarks=[*described.remarks, *token])
 
     def describe_call(self, action: Action, writer: BodyWriter) -> Description:
         return super().describe(action, writer)
@@ -140,6 +142,8 @@ class ConnectKind(DoorKind):
 
 def _about_host(action: Action) -> Iterator[str]:
     host = action.params["host"]
+    if action.params.get("unlisted"):
+        yield "This host is not one of your sites."
     with suppress(ValueError):
         ip_address(host)
         yield "The host is a bare address."

@@ -104,7 +104,7 @@ async def let_out(tx: Transaction, agent: Principal, request_id: str) -> None:
 async def log_refusal(
     tx: Transaction, agent: Principal, code: str, about: Mapping[str, object]
 ) -> None:
-    tx.log("door.refused", agent.name, None, session=agent.session, code=code, **about)
+    tx.log("door.refused", agent.name, session=agent.session, code=code, **about)
 
 
 async def log_counts(tx: Transaction, agent: Principal, reads: Mapping[str, int]) -> None:

@@ -121,6 +121,7 @@ class RequestView(Struct, kw_only=True):
     session: str | None
     project: str | None
     subagent: str | None
+    from_door: Annotated[bool, Meta(description="A program's call, which has no token.")]
     created_at: datetime
     expires_at: datetime
     retryable: Annotated[

@@ -26,6 +26,7 @@ def view(call: Call, request: Request) -> RequestView:
         session=request.session,
         project=request.project,
         subagent=request.subagent,
+        from_door=action.from_door,
         created_at=request.created_at,
         expires_at=request.expires_at,
         retryable=request.status is Status.CANCELLED,

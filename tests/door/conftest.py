@@ -1,0 +1,1 @@
+from tests.door.scene import scene, shared  # noqa: F401
