@@ -35,7 +35,9 @@ class Transaction(Struct):
     def drop(self, record: Record) -> None:
         self.change.writes.append(Dropped(record))
 
-    def log(self, event: str, actor: str, request: Request | None = None, /, **detail: object) -> None:
+    def log(
+        self, event: str, actor: str, request: Request | None = None, /, **detail: object
+    ) -> None:
         """Audits an event. Params and free text stay out, so that they can be erased."""
         entry: Event = {"at": self.now, "event": event, "actor": actor}
         if request:

@@ -32,9 +32,7 @@ cuts = st.lists(st.integers(0, 400), max_size=6)
 
 def pieces(data, at):
     edges = [0, *sorted(at), len(data)]
-    return [
-        data[start:end] for start, end in pairwise(edges) if data[start:end]
-    ]
+    return [data[start:end] for start, end in pairwise(edges) if data[start:end]]
 
 
 def made_of(*words, most=8):
