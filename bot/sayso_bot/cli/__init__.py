@@ -34,6 +34,7 @@ _VERBS = {
     "secret": "secrets:secret",
     "serve": "serve:serve",
     "setup": "setup:setup",
+    "start": "start:start",
     "store": "backup:store",
     "thaw": "freezing:thaw",
     "trial": "trial:trial",
