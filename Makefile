@@ -9,7 +9,7 @@ COMPILE := PATH="$$PATH:$(BIN)" uv pip compile pyproject.toml --quiet --group bu
 HASS := .real/home-assistant
 AGENTS := .real/agents
 
-.PHONY: run test test-door test-real test-home-assistant test-linux test-postgres prove bench mutate lint lock
+.PHONY: run test test-door test-real test-home-assistant test-linux test-postgres test-start prove bench mutate lint lock
 
 run: .venv/run.installed
 	@$(BIN)/saysod trial
@@ -18,12 +18,16 @@ test: .venv/dev.installed
 	$(BIN)/pytest -n auto
 
 # Needs root, nginx, iproute2 and git.
-test-real: .venv/dev.installed .real/ntfy/bin/ntfy test-home-assistant test-linux test-postgres test-door
-	$(BIN)/pytest -m real -k 'not home_assistant' --ignore tests/linux --ignore tests/door
+test-real: .venv/dev.installed .real/ntfy/bin/ntfy test-home-assistant test-linux test-postgres test-door test-start
+	$(BIN)/pytest -m real -k 'not home_assistant' --ignore tests/linux --ignore tests/door --ignore tests/start
 
 # Needs root, bubblewrap and the programs that `.ci/run` installs.
 test-door: .venv/dev.installed
 	tests/support/own_network.sh $(BIN)/pytest -m real tests/door
+
+# Needs root, bubblewrap, ssh and Node 20 or later. The real agents get no network but loopback.
+test-start: .venv/dev.installed $(AGENTS)/installed
+	tests/support/throwaway.sh tests/support/own_network.sh $(BIN)/pytest -m real tests/start
 
 # The tests that reach the store through the service, again on a real PostgreSQL.
 test-postgres: .venv/dev.installed
