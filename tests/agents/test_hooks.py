@@ -84,6 +84,27 @@ def test_a_policys_yes_leaves_the_hosts_own_prompt(hook, host):
     assert hook(host, event(host, "/", "Free")) == expected
 
 
+@pytest.mark.parametrize(
+    ("origin", "session", "subagent"),
+    [
+        ({"session_id": "s1", "agent_id": "a7", "agent_type": "scout"}, "s1", "scout"),
+        ({"conversation_id": "c1"}, "c1", None),
+        ({"session_id": "\0", "agent_type": 7}, None, None),
+    ],
+)
+def test_a_call_names_its_session_project_and_subagent(
+    gate, hook, tmp_path, origin, session, subagent
+):
+    (tmp_path / ".git").mkdir()
+    hook("codex", json.dumps(json.loads(event("codex", tmp_path / "src", "Free")) | origin))
+    asked = gate.api("owner", "GET", "/v1/requests?limit=1")["items"][0]
+    assert (asked["session"], asked["subagent"], asked["project"]) == (
+        session,
+        subagent,
+        str(tmp_path),
+    )
+
+
 def test_a_denial_says_why_and_that_it_is_final(gate, hook):
     stdin = event("codex", "/", "Drop")
     answer, _ = answered(gate, lambda: hook("codex", stdin), "deny", note="Not today")

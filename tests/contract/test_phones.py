@@ -1,10 +1,13 @@
 """What ntfy and Home Assistant both promise, on an Android phone."""
 
+from datetime import UTC, datetime
 from hashlib import sha256
 
 import pytest
 
 from tests.contract.conftest import eventually
+from tests.link.destination import DROP, SENDER, Destination
+from tests.link.sending import switch_on
 
 pytestmark = pytest.mark.real
 
@@ -82,7 +85,7 @@ async def test_a_command_in_a_deep_folder_names_the_folder_once(channel):
     }
     _, card = await channel.ask("cmd", command)
     assert "Approve" in card.buttons and card.drawn.count(folder) == 1
-    assert "env: A='b C=d'\nfile: ./go.sh\n│ #!/bin/sh\n│ make" in card.drawn
+    assert "env: A='b C=d'\nprogram: ./go.sh\n│ #!/bin/sh\n│ make" in card.drawn
 
 
 async def test_an_agents_text_stays_text_on_the_card_in_lists_and_in_outcomes(channel):
@@ -138,3 +141,49 @@ async def test_approve_on_a_card_whose_risk_has_risen_is_told_so(unstarted):
     await sees(channel, "Your Approve did not count. The request was edited, or its risk raised")
     await channel.press(await sees(channel, "High risk."), "Approve")
     assert await status(channel, request) == "approved"
+
+
+async def test_the_title_names_the_action_and_the_time_is_the_readers(unstarted):
+    people = unstarted.people().replace(
+        "[principals.owner]", '[principals.owner]\ntimezone = "Asia/Tokyo"'
+    )
+    unstarted.world.clock.now = datetime.now(UTC).replace(hour=3, minute=0)
+    await unstarted.world.start("", people)
+    await unstarted.driver.ready(unstarted.world)
+    call = {"input": {"command": "rm -r\tlogs"}, "cwd": "/srv/shop", "paths": []}
+    _, card = await unstarted.ask("tool.Bash", call)
+    assert card.text.split("\n")[0] == "builder · shop · run: rm -r logs"
+    assert card.drawn.startswith("⚠ Deletes files.\n$ rm -r⇥logs\nin /srv/shop\n")
+    assert "Expires at 13:00, in 1 h." in card.drawn and "Approve" in card.buttons
+
+
+async def test_whoever_has_voted_is_not_alerted_again(unstarted):
+    channel = await unstarted.start("[actions.deploy]\nquorum = 2")
+    _, card = await channel.ask()
+    assert not card.is_quiet
+    await channel.press(card, "Approve")
+    await channel.world.advance(minutes=10)
+    assert (await sees(channel, "1 of 2 approvals")).is_quiet
+    await channel.world.advance(minutes=10)
+    await eventually(lambda: still_waiting(channel, "second"))
+    assert not await still_waiting(channel, "owner")
+
+
+async def still_waiting(channel, person):
+    return [shown for shown in await channel.driver.showing(person) if "Still wait" in shown.text]
+
+
+async def test_an_unknown_send_rings_and_can_be_marked_as_arrived(unstarted):
+    with Destination() as destination:
+        world = (await unstarted.start(SENDER + destination.up().target())).world
+        await switch_on(world, status="only-for-tests")
+        await unstarted.driver.ready(world)
+        destination.answers.append(DROP)
+        request = await world.mailer.ask("send.status", {"text": "hello"})
+        await world.settle()
+        await world.second.approve(request)
+        unknown = await sees(unstarted, "Outcome unknown: mailer · send to status")
+        assert list(unknown.buttons) == ["It arrived"] and not unknown.is_quiet
+        await unstarted.driver.press("owner", unknown, "It arrived")
+        await sees(unstarted, "owner says that it arrived.")
+        assert len(destination.received) == 1 and not await unstarted.with_button("It arrived")

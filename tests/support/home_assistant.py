@@ -39,6 +39,13 @@ class Shown:
     buttons: dict
     drawn: str
 
+    @property
+    def is_quiet(self):
+        data = self.push["data"]
+        return data.get("importance") == "low" or data.get("push") == {
+            "interruption-level": "passive"
+        }
+
 
 class Phone:
     """Replaces and clears by tag, and reports a press as its platform's app does."""

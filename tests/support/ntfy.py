@@ -39,6 +39,10 @@ class Shown:
         return drawn(self.event["message"], "android")
 
     @property
+    def is_quiet(self):
+        return self.event["priority"] <= 2
+
+    @property
     def buttons(self):
         return {button["label"]: button for button in self.event.get("actions", [])}
 

@@ -149,7 +149,7 @@ def _deadline(card: Card, now: Clock) -> str:
     if request.status is not Status.PENDING:
         return card.status_line
     hours, minutes = divmod(max(int((request.expires_at - now.time).total_seconds() // 60), 0), 60)
-    left = f"{hours} h {minutes} min" if hours else f"{minutes} min"
+    left = f"{hours} h {minutes} min".removesuffix(" 0 min") if hours else f"{minutes} min"
     if now.zone is None:
         return f"Expires in {left}."
     end = request.expires_at.astimezone(now.zone)

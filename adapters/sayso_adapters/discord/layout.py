@@ -12,6 +12,7 @@ from sayso_adapters.discord.markup import (
     fenced,
     inline,
     paged,
+    plain,
     relative,
     size,
 )
@@ -163,7 +164,9 @@ def _heading(card: Card) -> str:
 
 
 def _below_heading(card: Card) -> str:
-    warnings = f"⚠️ **{cut(' '.join(card.warnings), _WARNINGS_ROOM)}**" if card.warnings else ""
+    warnings = (
+        f"⚠️ **{plain(cut(' '.join(card.warnings), _WARNINGS_ROOM))}**" if card.warnings else ""
+    )
     return "".join(f"\n{line}" for line in (inline(card.lead), warnings) if line)
 
 
@@ -207,7 +210,7 @@ def _around(card: Card, action: str, reserved: int = 0) -> str:
         else ""
     )
     reason = labelled("\nReason, as the agent claims:\n", card.reason)
-    routine = taken(f"\n-# Routine: {inline(card.routine)}") if card.routine else ""
+    routine = taken(f"\n-# Routine: {plain(card.routine)}") if card.routine else ""
     return top + reason + denied + remarks + notes + origin + routine + status + last
 
 

@@ -37,6 +37,11 @@ def bold(name: str) -> str:
     return f"**`{name}`**" if "_" in name else f"**{name}**"
 
 
+def plain(text: str) -> str:
+    """For the gate's own sentences, which may name a tool or a host."""
+    return re.sub(r"[\\`*_~|<\[]|:(?=//)", r"\\\g<0>", text)
+
+
 def excerpt(text: str, room: int) -> str:
     """A code block of at most `room`, with any cut marked. Empty if nothing useful fits."""
     text, room = literal(text), room - size(fenced("") + "diff")

@@ -28,9 +28,11 @@ class Letter(NamedTuple):
     def gist(self, writer: BodyWriter) -> str:
         return cut(f'to {writer.gist(self.to)}: "{writer.gist(self.subject)}"', GIST_LENGTH)
 
-    def lines(self, writer: BodyWriter) -> Iterator[str]:
+    def lines(self, writer: BodyWriter, sender: str = "") -> Iterator[str]:
         yield f"To: {visible(writer.text(self.to))}"
         yield f"Subject: {visible(writer.text(self.subject))}"
         yield "Text:"
         yield block(writer.text(self.text))
+        if sender:
+            yield f"From: {visible(writer.text(sender))}"
         yield from writer.values(self.rest)

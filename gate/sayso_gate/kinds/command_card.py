@@ -25,6 +25,21 @@ _USUAL_VALUES = {
     "LANG": re.compile(r"(C|POSIX|[a-z]{2,3}(_[A-Z]{2})?)(\.(UTF-8|utf8))?"),
     "TERM": re.compile(r"[a-z][a-z0-9.-]{0,30}"),
 }
+# The script that pip or uv writes for a Python program. Only its three names ever differ.
+_TIDYING_ARGV = (
+    r"    sys.argv[0] = re.sub(r'(-script\.pyw|\.exe)?$', '', sys.argv[0])",
+    "    sys.argv[0] = sys.argv[0].removesuffix('.exe')",
+    "    if sys.argv[0].endswith('.exe'):\n        sys.argv[0] = sys.argv[0][:-4]",
+    '    if sys.argv[0].endswith("-script.pyw"):\n        sys.argv[0] = sys.argv[0][:-11]\n'
+    '    elif sys.argv[0].endswith(".exe"):\n        sys.argv[0] = sys.argv[0][:-4]',
+)
+_LAUNCHER = re.compile(
+    r"#!(?P<python>/[\w./-]+)\n(?:# -\*- coding: utf-8 -\*-\n)?(?:import re\n)?import sys\n"
+    r"from (?P<module>[\w.]+) import (?P<function>\w+)\n"
+    r"""if __name__ == (?:'__main__'|"__main__"):\n"""
+    rf"(?:{'|'.join(map(re.escape, _TIDYING_ARGV))})\n    sys\.exit\((?P=function)\(\)\)\n",
+    re.ASCII,
+)
 
 
 class _File(BaseModel, strict=True, extra="forbid"):
@@ -113,7 +128,10 @@ class _CommandCard:
             yield block(writer.text(command.stdin.text).removesuffix("\n"))
         where = f"{writer.path(command.cwd)} as {writer.path(command.user)}"
         yield f"in a new, empty folder (asked from {where})" if command.empty_cwd else f"in {where}"
-        if not (self._is_system_program or self._is_named(command.program, command.argv[0])):
+        is_shown_below = any(
+            f.path == command.program and f.text is not None for f in command.files
+        )
+        if not (self._is_system_program or self._is_named_program or is_shown_below):
             yield f"program: {self._path(command.program)}"
         for name, value in command.env.items():
             if not self._is_usual(name, value):
@@ -127,12 +145,16 @@ class _CommandCard:
         if file.copy_for is None and not is_seen and (is_program or file.path in self._named_files):
             return
         size = "" if file.text is not None else f" ({counted(file.size, 'byte')})"
-        yield f"file: {self._path(file.path)}{size}"
+        label = "program" if is_program and is_seen else "file"
+        yield f"{label}: {self._path(file.path)}{size}"
         if file.copy_for is not None:
             replaced = f"argument {file.copy_for}" if file.copy_for else "the program"
             unseen = " Its text is not shown." if file.text is None else ""
             yield f"A root-owned copy of it stands in for {replaced}.{unseen}"
-        if file.text is not None:
+        if launcher := _LAUNCHER.fullmatch(file.text or ""):
+            function = self.writer.path(f"{launcher['module']}.{launcher['function']}")
+            yield f"It only starts {function} with {self._path(launcher['python'])}"
+        elif file.text is not None:
             yield block(self.writer.text(file.text).removesuffix("\n"))
 
     def _is_usual(self, name: str, value: str) -> bool:
@@ -148,20 +170,24 @@ class _CommandCard:
         # The order decides which program wins, so each run of system folders keeps its place.
         runs = groupby(value.split(":"), _ON_A_USUAL_PATH.__contains__)
         parts = (["(system)"] if is_usual else map(self._path, run) for is_usual, run in runs)
-        return ":".join(chain(*parts))
+        return ":".join(chain.from_iterable(parts))
 
     def _path(self, path: str) -> str:
         if not is_plain(path):
             return self.writer.word(path, NOWHERE)  # which quotes a `~`
         if not self.command.empty_cwd and self._folders.holds(path):
             short = self._folders.short(path)
-            return self.writer.path(short if short.startswith((".", "/")) else f"./{short}")
+            return self.writer.path(
+                short if short.partition("/")[0] in (".", "..") else f"./{short}"
+            )
         if self._home and is_within(path, self._home):
             return f"~{self.writer.path(path[len(self._home) :] or '/')}"
         return self.writer.path(path)
 
-    def _is_named(self, path: str, word: str) -> bool:
-        return "/" in word and self._folders.whole(word) == path
+    @property
+    def _is_named_program(self) -> bool:
+        word = self.command.argv[0]
+        return "/" in word and self._folders.whole(word) == self.command.program
 
     @cached_property
     def _named_files(self) -> set[str]:

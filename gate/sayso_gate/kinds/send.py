@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from itertools import chain
 
 from msgspec.structs import replace
 
@@ -80,7 +79,7 @@ class SendKind(RequestKind):
         is_nested = isinstance(mail, dict) and around.keys().isdisjoint(mail)
         letter = Letter.within(around | mail if is_nested and mail else params)
         if letter and isinstance(sender := letter.rest.pop("sender", None), str):
-            lines = chain(letter.lines(writer), [f"From: {writer.path(sender)}"])
+            lines = letter.lines(writer, sender)
             return Description("email", letter.gist(writer), lines, routine=f"the target {target}")
         said = (params.get(key) for key in ("message", "content", "text"))
         text = next((each for each in said if isinstance(each, str)), None)
