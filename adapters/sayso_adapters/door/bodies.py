@@ -15,7 +15,7 @@ LARGEST = 2**30
 MOST_HELD = 2 * LARGEST  # by all the calls of one sandbox together
 PIECE = 2**18
 # /tmp is often in memory, and the gate's home must not be filled up.
-_FOLDER = os.environ.get("TMPDIR", "/var/tmp")
+SPOOL_FOLDER = os.environ.get("TMPDIR", "/var/tmp")
 
 
 def too_large(limit: int = LARGEST) -> TurnedAway:
@@ -28,7 +28,7 @@ class Body(AbstractContextManager["Body"]):
 
     def __init__(self) -> None:
         self.size = 0
-        self._file = cast(BinaryIO, SpooledTemporaryFile(PIECE // 4, dir=_FOLDER))  # noqa: SIM115
+        self._file = cast(BinaryIO, SpooledTemporaryFile(PIECE // 4, dir=SPOOL_FOLDER))  # noqa: SIM115
 
     def __exit__(self, *_: object) -> None:
         Body._held -= self.size

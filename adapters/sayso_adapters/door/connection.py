@@ -160,7 +160,7 @@ class Connection:
     async def _push(self, call: Call, body: Body | None) -> bool:
         push = None
         try:
-            push = await asyncio.to_thread(pushing.push_in, call, body)
+            push = await pushing.push_in(call, body)
             if push is None or body is None:
                 await self._client.send(whole_answer("200 OK", pushing.RESULT, b""))
                 return call.head.keeps_alive

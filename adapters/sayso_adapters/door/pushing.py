@@ -1,5 +1,8 @@
 """A git push at the door: what its card is made from."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
 from sayso_adapters.door.bodies import Body
 from sayso_adapters.door.calls import Call
 from sayso_adapters.door.errors import TurnedAway
@@ -12,14 +15,20 @@ RESULT = "application/x-git-receive-pack-result"
 _SERVICE = "/git-receive-pack"
 # The card does not show headers, so only those that git needs go out.
 _KEPT = ("content-encoding", "user-agent", "git-protocol", "authorization", "cookie")
+# One at a time, so that many pushes take no more disk and memory than one.
+_READER = ThreadPoolExecutor(1)
 
 
 def is_push(call: Call) -> bool:
     return call.method == "POST" and call.plain_path.rstrip("/").lower().endswith(_SERVICE)
 
 
-def push_in(call: Call, body: Body | None) -> Push | None:
-    """None for git's empty probe. It takes a while, so the door calls it in a thread."""
+async def push_in(call: Call, body: Body | None) -> Push | None:
+    """None for git's empty probe."""
+    return await asyncio.get_running_loop().run_in_executor(_READER, _read, call, body)
+
+
+def _read(call: Call, body: Body | None) -> Push | None:
     if body is None or call.query or not call.path.endswith(_SERVICE):
         raise TurnedAway(400, "bad_push", "This is not a push as git makes one. Use `git push`.")
     try:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
+from sayso_adapters.door.bodies import SPOOL_FOLDER
 from sayso_adapters.door.git.commands import Commands, read_commands
 from sayso_adapters.door.git.history import History
 from sayso_adapters.door.git.limits import malformed
@@ -35,7 +36,7 @@ def read_push(body: BinaryIO) -> Push | None:
     """
     commands = read_commands(body)
     tips = [update.new for update in commands.updates if not update.deletes]
-    with TemporaryFile() as scratch:
+    with TemporaryFile(dir=SPOOL_FOLDER) as scratch:
         pack = Pack(body, commands.hash_name, scratch)
         if tips:
             pack.unpack()
