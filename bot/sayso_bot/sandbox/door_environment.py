@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from importlib.resources import files
 from pathlib import Path
 
 from sayso_adapters.linux.sandbox import Plan
@@ -11,6 +12,7 @@ PROXY = ("127.0.0.1", 18347)
 PLACEHOLDER = "sayso-holds-the-real-token-outside"
 
 _CERTIFICATE = Path("/sayso/door/ca.pem")
+_NODE_PRELOAD = Path("/sayso/door/node_proxy.cjs")
 _LOWEST_PORT = 1024  # that an ordinary user may listen on
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
@@ -18,6 +20,7 @@ _CERTIFICATE_VARIABLES = (
     *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT"),
     *("NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "DENO_CERT"),
     *("HTTPLIB2_CA_CERTS", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "BUNDLE_SSL_CA_CERT"),
+    "npm_config_cafile",  # a `cafile` in an npmrc would otherwise replace Node's authorities
 )
 _QUIET = {
     "npm_config_audit": "false",  # it is a POST, and so would need a card
@@ -45,16 +48,19 @@ def with_door(plan: Plan, sites: Sequence[Site], certificate: str) -> Plan:
         **proxies,
         **{name.lower(): value for name, value in proxies.items()},
         **dict.fromkeys(_CERTIFICATE_VARIABLES, str(_CERTIFICATE)),
-        "NODE_USE_ENV_PROXY": "1",
         **_QUIET,
         **plan.environment,
         **{site.variable: PLACEHOLDER for site in sites if site.variable},
     }
+    own_options = variables.get("NODE_OPTIONS", "")
+    variables["NODE_OPTIONS"] = f"--require={_NODE_PRELOAD} {own_options}".strip()
     first = int(variables.get("GIT_CONFIG_COUNT", 0))
     for number, (key, value) in enumerate(_git_settings(sites), first):
         variables[f"GIT_CONFIG_KEY_{number}"], variables[f"GIT_CONFIG_VALUE_{number}"] = key, value
         variables["GIT_CONFIG_COUNT"] = str(number + 1)
-    return replace(plan, environment=variables, scripts={**plan.scripts, _CERTIFICATE: certificate})
+    preload = files(__package__).joinpath(_NODE_PRELOAD.name).read_text()
+    scripts = {**plan.scripts, _CERTIFICATE: certificate, _NODE_PRELOAD: preload}
+    return replace(plan, environment=variables, scripts=scripts)
 
 
 def _git_settings(sites: Sequence[Site]) -> Iterator[tuple[str, str]]:
