@@ -23,6 +23,8 @@ roles = ["sender"]
 [network]
 allow_private = ["127.0.0.0/29"]
 """
+# For a gate that several tests share, since each asks it for cards again and again.
+MUCH_POLLING = "\n[limits]\ncalls_per_minute = 100000\n"
 
 
 def site(name, *hosts, **settings):
