@@ -1,4 +1,4 @@
-"""Each test runs at desktop and at phone size. A module's tests share one Chromium and one loop."""
+"""Tests run at desktop and at phone size. Those of a module share one Chromium and one loop."""
 
 import shutil
 
@@ -23,7 +23,7 @@ expect.set_options(timeout=30_000)
 async def chromium():
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=QUIET
+            executable_path=shutil.which("chromium"), args=[*QUIET, "--disable-gpu"]
         )
         yield browser
         await browser.close()

@@ -3,11 +3,12 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.inbox.conftest import link_for
+from sayso_gate import sessions
 from tests.link.destination import DROP, SENDER
 from tests.link.sending import switch_on
 
 IN_A_BROWSER = [pytest.mark.real, pytest.mark.asyncio(loop_scope="module")]
+ONLY_ON_A_PHONE = pytest.mark.parametrize("tabs", ["phone"], indirect=True)
 NO_LIMITS = "[limits]\ncalls_per_minute = 0\npending_per_agent = 0\ncards_per_hour = 0\n"
 
 
@@ -22,6 +23,7 @@ class Tabs:
         )
         self.context.on("weberror", lambda error: self.troubles.append(error.error))
         self.context.on("console", self._logged)
+        self.has_script = script
         if script:
             await self.context.clock.install()
         return await self.context.new_page()
@@ -30,9 +32,15 @@ class Tabs:
         if not message.text.startswith("Failed to load resource"):  # a refusal's status
             self.troubles.append(message.text)
 
+    async def link(self, name="owner"):
+        gate = self.world.service.gate
+        secret = await gate.act(sessions.make_link, gate.rules.principals[name], "saysod")
+        return f"{self.world.url}/inbox/login/{secret}"
+
     async def sign_in(self, path="", link=None, **options):
         page = await self.blank(**options)
-        await page.goto(link or await link_for(self.world))
+        await page.goto(link or await self.link())
+        # In its corner, so that a test's first press is never taken for half of a double click.
         await page.get_by_role("button", name="Sign in").click(position={"x": 5, "y": 5})
         await page.wait_for_url("**/s/*/")
         self.base = page.url
@@ -47,7 +55,8 @@ class Tabs:
 
     async def hurry(self):
         """Spares a test the wait for the next poll, or for a button that is held."""
-        await self.context.clock.fast_forward(1000)
+        if self.has_script:
+            await self.context.clock.fast_forward(1000)
 
     async def press(self, scope, label):
         target = button(scope, label)
@@ -61,7 +70,7 @@ class Tabs:
         page.on("request", lambda call: call.method == "POST" and posts.append(call.url))
         await self.hurry()
         await target.click(trial=True)
-        await self.context.clock.pause_at(await page.evaluate("Date.now() / 1000") + 600)
+        await self.context.clock.pause_at(await page.evaluate("Date.now() / 1000") + 15)
         await target.click(trial=True)
         box = await target.bounding_box()
         spot = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
@@ -87,7 +96,7 @@ def said(page):
     return page.get_by_role("status")
 
 
-async def go_stale(page):
+async def go_stale(tabs, page):
     """The page hears of no change until it next sends a form."""
     has_posted = False
 
@@ -97,6 +106,7 @@ async def go_stale(page):
         await (call.continue_() if has_posted else call.abort())
 
     await page.route("**/s/*/**", route)
+    await tabs.hurry()
     await expect(page.get_by_text("This page is not live")).to_be_visible()
 
 

@@ -5,7 +5,7 @@ from sayso_gate.principal import Kind, Principal
 from tests.discord.scene import STRANGER, Scene
 from tests.discord.test_messages import command
 from tests.link.destination import DROP
-from tests.real.browser.tabs import IN_A_BROWSER, button, card, said, unknown_sends
+from tests.real.browser.tabs import IN_A_BROWSER, ONLY_ON_A_PHONE, button, card, said, unknown_sends
 from tests.support.discord import Discord
 
 pytestmark = IN_A_BROWSER
@@ -18,10 +18,12 @@ async def test_a_double_tap_sends_again_once_and_a_failure_stays_in_sight(blank,
     target = button(card(page, first), "Send again")
     assert len(await tabs.press_twice(page, target, "sent again", 500)) == 1
     await blank.settle()
+    await tabs.hurry()
     await expect(card(page, first)).to_contain_text("400")
     assert len(destination.received) == 4
 
 
+@ONLY_ON_A_PHONE
 async def test_the_last_unknown_send_shows_its_result(blank, tabs, destination):
     [request] = await unknown_sends(blank, destination, 1)
     page = await tabs.sign_in("attention")

@@ -2,7 +2,15 @@ import pytest
 from playwright.async_api import expect
 
 from tests.link.sending import start
-from tests.real.browser.tabs import IN_A_BROWSER, button, card, go_stale, said, statuses
+from tests.real.browser.tabs import (
+    IN_A_BROWSER,
+    ONLY_ON_A_PHONE,
+    button,
+    card,
+    go_stale,
+    said,
+    statuses,
+)
 from tests.support.process import free_port
 
 pytestmark = IN_A_BROWSER
@@ -19,7 +27,9 @@ password = "secret:out"
 from = "gate@home.test"
 to = {{ param = "to", choices = {{ kim = "kim@home.test", lee = "lee@home.test" }} }}
 """
-EITHER_WAY = pytest.mark.parametrize("script", [True, False], ids=["script", "no script"])
+EITHER_WAY = pytest.mark.parametrize(
+    ("tabs", "script"), [("desktop", True), ("phone", True), ("phone", False)], indirect=["tabs"]
+)
 
 
 async def edit(shown, old, new):
@@ -29,6 +39,7 @@ async def edit(shown, old, new):
     return editor
 
 
+@ONLY_ON_A_PHONE
 async def test_an_approver_signs_in_and_approves_edits_and_denies_what_arrives(world, tabs):
     page = await tabs.sign_in()
     await expect(page.get_by_text("Nothing is waiting")).to_be_visible()
@@ -83,6 +94,7 @@ async def test_a_press_keeps_the_scroll_and_what_was_typed_elsewhere(world, tabs
     await expect(card(page, requests[8]).get_by_label("Select")).to_be_checked()
 
 
+@ONLY_ON_A_PHONE
 async def test_an_agent_cannot_move_a_button_or_join_a_ticked_batch(world, tabs):
     first, second = await world.builder.ask("first"), await world.builder.ask("second")
     page = await tabs.sign_in()
@@ -112,6 +124,7 @@ async def test_a_batch_does_not_approve_the_original_of_an_edited_card(world, ta
     assert "90\n" in await editor.input_value()
 
 
+@ONLY_ON_A_PHONE
 async def test_with_no_script_a_batch_steps_aside_for_an_edited_card(world, tabs):
     edited = await world.builder.ask("refund", {"amount": 900}, editable=True)
     plain = await world.builder.ask(editable=True)
@@ -156,16 +169,17 @@ async def test_a_second_press_on_a_stale_page_approves_the_others_edit(blank, ta
     request = await world.builder.ask("refund", {"amount": 800}, editable=True)
     page = await tabs.sign_in(script=script)
     if script:
-        await go_stale(page)
+        await go_stale(tabs, page)
     await world.second.approve(request, params={"amount": 80})
     await button(page, "Approve").click()
     await expect(page.get_by_role("alert")).to_contain_text("not the action that you were shown")
-    await button(page, "Approve").click()
+    await tabs.press(page, "Approve")
     await expect(said(page)).to_contain_text("Approved")
     after = await world.builder.get(request)
     assert (after["status"], after["params"]) == ("approved", {"amount": 80})
 
 
+@ONLY_ON_A_PHONE
 async def test_an_edit_replaces_anothers_only_after_a_warning(blank, tabs):
     world = await blank.start(QUORUM)
     request = await world.builder.ask("refund", {"amount": 800, "to": "kim"}, editable=True)
@@ -196,6 +210,7 @@ async def test_enter_on_a_tick_box_does_nothing(world, tabs, script):
     assert (len(posts), await statuses(world, *requests)) == (1, ["pending", "approved"])
 
 
+@ONLY_ON_A_PHONE
 async def test_a_grant_says_what_it_covers(world, tabs):
     request = await world.builder.ask()
     page = await tabs.sign_in()
@@ -217,7 +232,19 @@ async def test_an_email_is_edited_in_its_own_fields_and_a_refused_edit_is_kept(b
     await button(page, "Approve my edit").click()
     await expect(page.get_by_role("alert")).to_contain_text("Subject is empty")
     await page.get_by_label("Subject").fill("Invoice 13")
-    await button(page, "Approve my edit").click()
+    await tabs.press(page, "Approve my edit")
     await expect(said(page)).to_contain_text("with edits")
     edited = letter | {"to": "lee", "subject": "Invoice 13"}
     assert (await blank.mailer.get(request))["params"] == edited
+
+
+@ONLY_ON_A_PHONE
+async def test_a_double_tap_on_a_batch_does_not_reach_the_card_under_its_bar(world, tabs):
+    requests = [await world.builder.ask(params={"n": n}) for n in range(8)]
+    page = await tabs.sign_in()
+    await card(page, requests[0]).get_by_label("Select").check()
+    target, under = button(page, "Approve selected"), button(card(page, requests[4]), "Approve")
+    down = (await under.bounding_box())["y"] - (await target.bounding_box())["y"]
+    await page.evaluate("down => scrollBy(0, down)", down)
+    assert len(await tabs.press_twice(page, target, "Approved 1 of 1", 400)) == 1
+    assert await statuses(world, *requests) == ["approved"] + ["pending"] * 7

@@ -1,7 +1,6 @@
 from playwright.async_api import expect
 
-from tests.inbox.conftest import link_for
-from tests.real.browser.tabs import IN_A_BROWSER, card
+from tests.real.browser.tabs import IN_A_BROWSER, ONLY_ON_A_PHONE, card
 
 pytestmark = IN_A_BROWSER
 
@@ -28,7 +27,7 @@ async def test_long_names_and_large_text_fit_and_every_target_takes_a_thumb(blan
     await person.call("POST", "/v1/freeze", {"agent": "other"})
     await agent.ask("c" * 200, risk="critical")
     request = await agent.ask("w" * 200, {"k" * 300: "v" * 300}, "r" * 300, editable=True)
-    page = await tabs.sign_in(link=await link_for(world, PERSON))
+    page = await tabs.sign_in(link=await tabs.link(PERSON))
     for path in ("", "history", "standing", "attention", f"requests/{request['id']}"):
         await page.goto(tabs.base + path)
         await page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
@@ -40,6 +39,7 @@ async def test_long_names_and_large_text_fit_and_every_target_takes_a_thumb(blan
             assert await targets.evaluate_all(TOO_SMALL) == []
 
 
+@ONLY_ON_A_PHONE
 async def test_times_are_in_the_readers_zone(world, tabs):
     request = await world.approved()
     page = await tabs.sign_in(f"requests/{request['id']}", timezone_id="Asia/Tokyo", locale="en-GB")

@@ -1,8 +1,10 @@
 import asyncio
 
+from msgspec.structs import replace
 from playwright.async_api import expect
 
-from tests.real.browser.tabs import IN_A_BROWSER, card, unknown_sends
+from sayso_gate.records import Request, new_id
+from tests.real.browser.tabs import IN_A_BROWSER, NO_LIMITS, button, card, unknown_sends
 
 pytestmark = IN_A_BROWSER
 
@@ -49,3 +51,20 @@ async def test_more_than_200_walls_are_all_listed(world, tabs):
     page = await tabs.sign_in("standing")
     await expect(page.locator("button", has_text="Lift wall")).to_have_count(210)
     assert len((await world.owner.call("GET", "/v1/walls"))["items"]) == 210
+
+
+async def test_20000_allowed_calls_hide_neither_the_chart_nor_a_decision(blank, tabs):
+    world = await blank.start(NO_LIMITS + '[[policies]]\naction = "routine"\nthen = "allow"')
+    await world.approved("needle")
+    allowed = await world.builder.ask("routine")
+    stored = await world.service.store.state.get(Request, allowed["id"])
+
+    async def copy(tx):
+        for _ in range(20_001):
+            tx.save(replace(stored, id=new_id(), checked_version=None))
+
+    await world.service.gate.run(copy)
+    page = await tabs.sign_in("history")
+    await expect(page.get_by_role("img").first).to_be_visible()
+    await expect(page.get_by_role("link", name="needle")).to_be_visible()
+    await expect(button(page, "Search")).to_be_visible()

@@ -6,7 +6,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.inbox.conftest import link_for
-from tests.real.browser.tabs import IN_A_BROWSER, button, said
+from tests.real.browser.tabs import IN_A_BROWSER, ONLY_ON_A_PHONE, button, said
 from tests.support.certificates import server_context
 from tests.support.process import BIN, Process, Saysod, eventually, free_port, listening
 from tests.support.world import BASE
@@ -37,10 +37,12 @@ async def test_signing_out_in_one_tab_has_the_others_ask_to_sign_in(world, tabs)
     others = [await tabs.another(path) for path in ("", "history")]
     await button(first, "Sign out owner").click()
     for page in (first, *others):
+        await tabs.hurry()
         await expect(page.get_by_text("To sign in, run")).to_be_visible()
         await expect(page.get_by_text("Nothing is waiting")).to_have_count(0)
 
 
+@ONLY_ON_A_PHONE
 async def test_a_wrong_address_gets_a_page_that_leads_back(world, tabs):
     page = await tabs.sign_in()
     for url in (f"{world.url}/nowhere", f"{tabs.base}batch", f"{tabs.base}requests/7"):

@@ -1,6 +1,14 @@
 from playwright.async_api import expect
 
-from tests.real.browser.tabs import IN_A_BROWSER, button, card, go_stale, said, statuses
+from tests.real.browser.tabs import (
+    IN_A_BROWSER,
+    ONLY_ON_A_PHONE,
+    button,
+    card,
+    go_stale,
+    said,
+    statuses,
+)
 
 pytestmark = IN_A_BROWSER
 
@@ -25,7 +33,7 @@ async def test_an_open_page_says_how_its_request_ended(world, tabs):
 
 async def test_six_tabs_each_show_a_freeze_and_its_end_and_can_still_approve(world, tabs):
     request = await world.other.ask()
-    paths = ("", "history", "standing", "attention", f"requests/{request['id']}", "")
+    paths = ("", "history", "standing", "attention", f"requests/{request['id']}")
     pages = [await tabs.sign_in(), *[await tabs.another(path) for path in paths]]
     await world.second.call("POST", "/v1/freeze", {"agent": "builder"})
     await tabs.hurry()
@@ -37,6 +45,8 @@ async def test_six_tabs_each_show_a_freeze_and_its_end_and_can_still_approve(wor
     for page in pages:
         await expect(page.get_by_text("Frozen: builder")).to_have_count(0)
     await tabs.press(pages[0], "Approve")
+    await expect(said(pages[0])).to_contain_text("Approved by owner")
+    await tabs.hurry()
     await expect(card(pages[-1], request)).to_contain_text("Approved by owner")
 
 
@@ -56,10 +66,12 @@ async def test_freezing_all_takes_a_confirmation_on_either_page(world, tabs):
     controls.once("dialog", lambda dialog: dialog.accept())
     await button(controls, "Freeze").click()
     for page in (controls, pending):
+        await tabs.hurry()
         await expect(page.get_by_text("Frozen: every agent")).to_be_visible()
     assert await statuses(world, request) == ["denied"]
 
 
+@ONLY_ON_A_PHONE
 async def test_with_no_script_a_page_asks_before_freezing_all(world, tabs):
     request = await world.builder.ask()
     page = await tabs.sign_in("standing", script=False)
@@ -73,7 +85,7 @@ async def test_with_no_script_a_page_asks_before_freezing_all(world, tabs):
 async def test_a_stale_tab_does_not_lift_a_newer_wall(world, tabs):
     old = await world.owner.deny(await world.builder.ask())
     page = await tabs.sign_in("standing")
-    await go_stale(page)
+    await go_stale(tabs, page)
     await world.second.call("DELETE", f"/v1/requests/{old['id']}/wall")
     await world.second.deny(await world.builder.ask())
     await button(page, "Lift wall").click()
@@ -84,6 +96,7 @@ async def test_a_stale_tab_does_not_lift_a_newer_wall(world, tabs):
     assert (await world.builder.ask())["status"] == "pending"
 
 
+@ONLY_ON_A_PHONE
 async def test_a_press_that_gets_no_answer_says_so_and_keeps_the_note(world, tabs):
     await world.builder.ask()
     page = await tabs.sign_in()

@@ -1,6 +1,5 @@
 """The History page: what has ended, and a search of it."""
 
-import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from urllib.parse import urlencode
@@ -25,9 +24,9 @@ _FIELDS = ("q", "agent", "session", "status", "from", "to", "all")
 async def history(call: PageCall) -> web.Response:
     form = {name: call.query[name].strip() for name in _FIELDS if call.query.get(name)}
     zone, view = _zone(call), call.view
-    requests, older = await view.page(_filter(form, zone), PAGE, _cursor(call))
+    requests, older = await view.page(_filter(form, zone), PAGE, call.cursor)
     # The chart is of everything, and on a phone it would push what was found off the screen.
-    is_narrowed, now = form.keys() - {"all"} or _cursor(call), call.service.store.now()
+    is_narrowed, now = form.keys() - {"all"} or call.cursor, call.service.store.now()
     principals = call.service.gate.rules.principals
     agents = {name for name, each in principals.items() if each.kind is not Kind.HUMAN}
     return call.page(
@@ -76,8 +75,3 @@ def _zone(call: PageCall) -> tzinfo:
         return ZoneInfo(call.http.cookies[ZONE_COOKIE])
     person = call.service.config.principals.get(call.person.name)
     return (person and person.timezone) or UTC
-
-
-def _cursor(call: PageCall) -> str:
-    before = call.query.get("before", "")
-    return before if re.fullmatch(r"[0-9a-f-]{36}", before) else ""

@@ -1,4 +1,4 @@
-"""The inbox's addresses. No GET changes anything."""
+"""The inbox's addresses. No GET decides anything."""
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path

@@ -121,17 +121,20 @@ async function send(form, fields) {
 
 async function press(form, fields) {
   const item = form.closest(ITEM) ?? form;
-  item.setAttribute("aria-busy", "true");
+  // A batch's bar lies over the cards, and uncovers their buttons when it goes.
+  const affected = form.closest(ITEM) ?? content;
+  affected.setAttribute("aria-busy", "true");
   const { ok, isStale, sentence } = await send(form, fields);
   if (ok) form.reset();
   if (isStale) form.dataset.rebase = "yes";
   shownMark = undefined;
   await update();
   delete form.dataset.rebase;
-  item.removeAttribute("aria-busy");
-  hold(item.querySelectorAll("button"), DOUBLE_PRESS_MS);
+  affected.removeAttribute("aria-busy");
+  hold(affected.querySelectorAll("button"), DOUBLE_PRESS_MS);
 
-  const line = paragraph(ok ? "" : "problem", sentence);
+  // An item that has lost its form tells its own story, so only a screen reader needs this.
+  const line = paragraph(ok ? (form.isConnected ? "" : "unseen") : "problem", sentence);
   document.getElementById("said").replaceChildren(...(ok ? [line] : []));
   steadily(() => {
     for (const old of document.querySelectorAll(".problem")) old.remove();
@@ -173,6 +176,9 @@ function onClick(event) {
   }
   const click = { page: performance.timeOrigin, at: Date.now(), x, y };
   sessionStorage.setItem("click", JSON.stringify(click));
+  if (target.name === "item" && document.querySelectorAll('[name="item"]:checked').length === 1) {
+    hold(document.querySelectorAll("#batch button")); // the bar has just come up
+  }
   if (target.id === "clear") clearFinished(0);
   if (target.id === "select-all") {
     for (const box of document.querySelectorAll('[name="item"]')) box.checked = true;

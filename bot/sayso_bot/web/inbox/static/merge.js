@@ -96,7 +96,7 @@ function mergeList(old, fresh) {
 }
 
 function retire(item, sentence) {
-  for (const part of item.querySelectorAll("form, .tick, .reach, .left")) part.remove();
+  for (const part of item.querySelectorAll("form, .select, .reach, .left")) part.remove();
   item.append(paragraph("gone", sentence));
   item.dataset.finished = "";
 }
