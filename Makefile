@@ -8,6 +8,7 @@ COMPILE := PATH="$$PATH:$(BIN)" uv pip compile pyproject.toml --quiet --group bu
 	--universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 HASS := .real/home-assistant
 AGENTS := .real/agents
+SRT := .real/sandbox-runtime
 
 .PHONY: run test test-door test-real test-home-assistant test-linux test-postgres test-start prove bench mutate lint lock
 
@@ -47,12 +48,19 @@ prove: .venv/dev.installed
 	FUZZ=20 $(BIN)/pytest -m 'real or not real' tests/hostile
 
 # About twenty minutes. PARTS="compare waiting" runs some of it.
-bench: .venv/dev.installed .real/onedoor/installed
+# The part `door` needs root, bubblewrap, nginx, curl and micromamba.
+bench: .venv/dev.installed .real/onedoor/installed .real/mitmproxy/installed $(SRT)/installed
 	$(BIN)/python -m bench $(PARTS)
 
-.real/onedoor/installed: requirements/onedoor.txt
-	$(PYTHON_312) -m venv .real/onedoor
-	.real/onedoor/bin/pip install --quiet --disable-pip-version-check -r $<
+.real/onedoor/installed .real/mitmproxy/installed: .real/%/installed: requirements/%.txt
+	$(PYTHON_312) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+$(SRT)/installed: requirements/sandbox-runtime/package.json requirements/sandbox-runtime/package-lock.json
+	rm -rf $(SRT) && mkdir -p $(SRT) && cp $^ $(SRT)
+	micromamba create --quiet --yes --prefix $(abspath $(SRT))/env -c conda-forge nodejs=24 ripgrep socat
+	cd $(SRT) && PATH="$$PWD/env/bin:$$PATH" npm ci --ignore-scripts --no-audit --no-fund --silent
 	@touch $@
 
 # Needs root, sudo, bubblewrap and libseccomp.

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import uvloop
 
-from bench import interfaces, neighbours, scale, snapshots, throughput, waiting
+from bench import door, interfaces, neighbours, scale, snapshots, throughput, waiting
 
 PARTS = {
     "compare": throughput.compare,
     "waiting": waiting.waiting,
     "interfaces": interfaces.interfaces,
     "neighbours": neighbours.neighbours,
+    "door": door.door,
     "expiry": scale.expiry,
     "million": scale.million,
     "snapshots": snapshots.snapshots,
