@@ -59,10 +59,6 @@ class Answer:
                 raise BadMessage("its Content-Encoding is one that was not asked for") from None
             self._headers = [each for each in self._headers if each[0] != "content-encoding"]
 
-    @property
-    def leaves_server_ready(self) -> bool:
-        return self._head.keeps_alive and self._call.method != "HEAD" and not self._reader.has_more
-
     def _start(self, framing: Headers) -> bytes:
         self.has_begun = True
         status_line = f"HTTP/1.1 {self._head.status} {self._reason}"

@@ -6,6 +6,7 @@ from sayso_adapters.door.destination import Destination, destination_of, split_u
 from sayso_adapters.door.errors import TurnedAway, malformed
 from sayso_adapters.door.messages import Head, Headers
 from sayso_adapters.door.sites import Credential, Model, OpenSite
+from sayso_gate.site import is_loopback
 
 
 class Call(Struct):
@@ -31,6 +32,21 @@ class Call(Struct):
     @property
     def coding(self) -> str:
         return self.header("content-encoding").lower()
+
+    @property
+    def is_push(self) -> bool:
+        path = self.plain_path.rstrip("/").lower()
+        return self.method == "POST" and path.endswith("/git-receive-pack")
+
+    @property
+    def lists_refs_for_push(self) -> bool:
+        is_listing = self.method == "GET" and self.path.endswith("/info/refs")
+        return is_listing and self.query == "service=git-receive-pack"
+
+    @property
+    def gets_credential(self) -> bool:
+        is_private = self.to.is_tls or (self.model is not None and is_loopback(self.to.host))
+        return self.credential is not None and is_private and not self.head.is_upgrade
 
     @property
     def url(self) -> str:

@@ -12,12 +12,13 @@ from weakref import WeakKeyDictionary
 from sayso_adapters.door.answering import refusal_answer
 from sayso_adapters.door.authority import Authority
 from sayso_adapters.door.calls import differs
-from sayso_adapters.door.connection import Connection, Shared
+from sayso_adapters.door.connection import serve_http, serve_opaque
 from sayso_adapters.door.destination import Destination, destination_of
 from sayso_adapters.door.directory import Directory
 from sayso_adapters.door.errors import TurnedAway, malformed
 from sayso_adapters.door.gate_client import GateClient
 from sayso_adapters.door.messages import LONGEST_HEAD
+from sayso_adapters.door.passage import Shared
 from sayso_adapters.door.permits import Permits
 from sayso_adapters.door.protocol import Settings, Setup
 from sayso_adapters.door.stream import Stream
@@ -103,11 +104,10 @@ class Door:
                     objection = differs("The TLS handshake", name, to)
                 says_http = tls.selected_alpn_protocol()
                 first = await (client.peek() if says_http else self._first_bytes(client.peek(), to))
-            connection = Connection(self._shared, client, to)
             if to is None or (first and _HTTP.match(first)):
-                await connection.serve_http(objection)
+                await serve_http(self._shared, client, to, objection)
             elif first != b"" or objection:
-                await connection.serve_opaque(objection)
+                await serve_opaque(self._shared, client, to, objection)
 
     async def _first_bytes(self, peeking: Awaitable[bytes], to: Destination) -> bytes | None:
         """None after a silence. HTTP clients leave spare connections idle, which makes no card."""

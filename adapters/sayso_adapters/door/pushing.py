@@ -19,10 +19,6 @@ _KEPT = ("content-encoding", "user-agent", "git-protocol", "authorization", "coo
 _READER = ThreadPoolExecutor(1)
 
 
-def is_push(call: Call) -> bool:
-    return call.method == "POST" and call.plain_path.rstrip("/").lower().endswith(_SERVICE)
-
-
 async def push_in(call: Call, body: Body | None) -> Push | None:
     """None for git's empty probe."""
     return await asyncio.get_running_loop().run_in_executor(_READER, _read, call, body)

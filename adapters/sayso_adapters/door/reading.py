@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import parse_qsl
 
-from sayso_adapters.door import graphql, inference
+from sayso_adapters.door import inference
 from sayso_adapters.door.bodies import Body
 from sayso_adapters.door.calls import Call
 from sayso_adapters.door.errors import TurnedAway
@@ -64,6 +64,8 @@ def _why_not_query(call: Call, pairs: list[tuple[str, str]]) -> str | None:
     named = call.site and call.site.graphql and call.site.graphql.lower().rstrip("/")
     if not pairs or not (path.endswith("/graphql") or (named and path.endswith(named))):
         return None
+    from sayso_adapters.door import graphql  # slow, and many sessions never need it
+
     documents = [value for name, value in pairs if name == "query"]
     is_plain = {name for name, _ in pairs} <= {"query", "variables", "operationName"}
     if is_plain and documents and all(map(graphql.is_query_document, documents)):
@@ -85,6 +87,8 @@ def _is_other_read(call: Call, body: Body | None) -> bool:
     site, media_type = call.site, call.header("content-type").lower()
     if call.method == "POST" and not call.query:
         if site and call.path == site.graphql:
+            from sayso_adapters.door import graphql
+
             whole = _whole(call, body, LARGEST_QUERY)
             is_json = (
                 media_type.replace(" ", "").removesuffix(";charset=utf-8") == "application/json"

@@ -15,11 +15,9 @@ from sayso_gate.link.consent import open_sites
 from sayso_gate.permission import LINK
 from sayso_gate.policy import Policy
 from sayso_gate.records import Request, Session
-from sayso_gate.site import host_and_port
+from sayso_gate.site import CONNECT, READ, WRITE, host_and_port
 from sayso_gate.target import Target
 from sayso_gate.transaction import Transaction
-
-READ, WRITE, PUSH, CONNECT = "net.read", "net.write", "git.push", "net.connect"
 
 # The end of its session withdraws a yes long before this.
 _DEMANDS = Demands(frozenset({LINK}), usual_token_ttl=timedelta(days=30))

@@ -6,7 +6,8 @@ from sayso_gate.action import Action, Params
 from sayso_gate.cards.description import Description
 from sayso_gate.cards.text import counted
 from sayso_gate.cards.writer import BodyWriter
-from sayso_gate.kinds.door import PUSH, DoorKind
+from sayso_gate.kinds.door import DoorKind
+from sayso_gate.site import PUSH
 
 _COMMITS_IN_BODY = 5  # of each ref, so that a phone has room. The others follow as remarks
 _SHORT_ID = 8

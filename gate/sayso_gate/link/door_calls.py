@@ -15,10 +15,11 @@ from sayso_gate.approval.origin import running_session, session_ended
 from sayso_gate.cards.story import until_decided
 from sayso_gate.cards.text import visible
 from sayso_gate.errors import Refusal, no_such_request
-from sayso_gate.kinds.door import READ, is_listed, place_of
+from sayso_gate.kinds.door import is_listed, place_of
 from sayso_gate.principal import GATE, Principal
 from sayso_gate.records import ApiKey, DoorCall, Request, Session, Status
 from sayso_gate.rule import audited_as
+from sayso_gate.site import READ
 from sayso_gate.transaction import Transaction
 
 MOST_UNLISTED_HOSTS = 500  # for one session
