@@ -19,6 +19,7 @@ from sayso_bot.sandbox.snapshots.model import MB, Entry, Snapshot, unlike
 KEPT = 10
 _PIECE, _DIGEST = 4 * MB, 32
 _SCHEMA = """
+PRAGMA page_size = 32768;
 PRAGMA auto_vacuum = FULL;
 PRAGMA cache_size = -32000;
 CREATE TABLE IF NOT EXISTS pieces (digest BLOB PRIMARY KEY, data BLOB NOT NULL);
