@@ -24,6 +24,7 @@ KINDS = {"discord": (), "ntfy": pytest.mark.real, "home_assistant": pytest.mark.
 PEOPLE = """
 [roles]
 approver = ["cap-approve"]
+sender = ["cap-link"]
 
 [principals.builder]
 kind = "agent"

@@ -149,7 +149,7 @@ def test_a_commands_card_shows_its_input_and_where_it_really_starts():
 def test_an_elevated_card_says_as_whom_and_what_runs_from_a_copy():
     files = [{**SCRIPT, "copy_for": 0}, {**SCRIPT, "copy_for": 1}, SCRIPT]
     lines = body(Action.of("cmd", {**COMMAND, "run_as": "root", "files": files})).split("\n")
-    file = "file: ./tidy.sh (10 bytes)"
+    file = f"file: ./tidy.sh (10 bytes, sha256 {SCRIPT['sha256'][:12]})"
     assert lines[1] == "AS USER: root"
     assert lines[-4:] == [
         *(file, "A root-owned copy of it stands in for the program. Its text is not shown."),

@@ -93,7 +93,7 @@ def test_an_ordinary_command_takes_two_lines():
         ({"program": "/tmp/git"}, "program: /tmp/git"),
         ({"program": "/usr/bin/rm"}, "program: /usr/bin/rm"),
         ({"program": f"{SHOP}/git", "text": "#!/bin/sh\nreboot\n"}, "│ reboot"),
-        ({"files": [file("/etc/shadow")]}, "file: /etc/shadow (9 bytes)"),
+        ({"files": [file("/etc/shadow")]}, "file: /etc/shadow (9 bytes, sha256 e3b0c44298fc)"),
     ],
 )
 def test_whatever_departs_from_routine_is_shown(change, shown):

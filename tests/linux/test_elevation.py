@@ -286,7 +286,7 @@ async def test_the_card_says_where_it_runs_and_what_it_wrote_there_is_kept(scene
     folder = Path(done.stdout.strip())
     assert (folder.parent, (folder / "out").read_text()) == (COPIES, "kept\n")
     assert f"are in {folder}" in done.stderr
-    assert f"folder: a new, empty one (asked from {scene.folder})" in await scene.card()
+    assert f"in a new, empty folder (asked from {scene.folder} as " in await scene.card()
 
 
 async def test_a_file_tool_works_in_the_callers_folder_and_shows_no_data(scene):
@@ -295,7 +295,7 @@ async def test_a_file_tool_works_in_the_callers_folder_and_shows_no_data(scene):
     assert "hunter2" not in str((await scene.world.owner.get(scene.request))["params"])
     assert (await scene.run("mkdir", "made")).returncode == 0
     assert (scene.folder / "made").owner() == "root"
-    assert f"folder: {scene.folder}\n" in await scene.card()
+    assert f"  in {scene.folder} as " in await scene.card()
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from sayso_adapters.channels.action_text import layouts
 from sayso_adapters.channels.base import Clock, Posting
-from sayso_adapters.channels.screen import Screen
+from sayso_adapters.channels.screen import TITLE, Screen
 from sayso_gate.approval.phone_buttons import Button, buttons_on
 from sayso_gate.cards.card import Card
 from sayso_gate.cards.story import Tone
@@ -19,7 +19,6 @@ LEAST_REASON = 100  # even where the phone has no rows left for it
 ELSEWHERE = "Approve it where all of it shows: Discord, the inbox or `sayso approve`."
 TITLE_LENGTH = 80
 
-_TITLE = Screen(rows=1)
 _TO_SETTLE = "Discord, the inbox and the terminal can mark it as arrived, or send it again."
 
 
@@ -88,7 +87,7 @@ class NotificationFormat:
             return self._arrives(text + foot) and self._shows(f"{text}…")
 
         def actions(lead: str) -> Iterator[str]:
-            return layouts(card, with_heading=not _TITLE.shows(f"{lead}{card.heading}: …"))
+            return layouts(card, with_heading=not TITLE.shows(f"{lead}{card.heading}: …"))
 
         # A longer title can cost the message a row, which must not cost it its buttons.
         fitting = ((lead, text) for lead in (prefix, "") for text in actions(lead) if fits(text))

@@ -34,21 +34,23 @@ _BREAK = re.compile(r"(?:(?<=[\w:,;•│'\".)] )(?=[\w$•-])|(?<=[a-z]/)(?=[a-
 @dataclass(frozen=True, slots=True)
 class Screen:
     rows: int
+    width: int = _ROW_WIDTH
 
     def shows(self, text: str) -> bool:
-        return sum(map(_rows, text.split("\n"))) <= self.rows
+        return sum(_rows(line, self.width) for line in text.split("\n")) <= self.rows
 
 
 SCREENS: dict[Platform, Screen] = {"android": Screen(rows=12), "ios": Screen(rows=18)}
+TITLE = Screen(rows=1, width=1700)  # it is bold, and shares its row with the time
 
 
-def _rows(line: str) -> int:
+def _rows(line: str, width: int) -> int:
     rows, used = 1, 0
     for word in _BREAK.split(line):
-        if used and used + sum(map(_width, word.rstrip(" "))) > _ROW_WIDTH:
+        if used and used + sum(map(_width, word.rstrip(" "))) > width:
             rows, used = rows + 1, 0
         for char in word:
-            if char != " " and used + _width(char) > _ROW_WIDTH:
+            if char != " " and used + _width(char) > width:
                 rows, used = rows + 1, 0
             used += _width(char)
     return rows

@@ -3,7 +3,7 @@
 import click
 
 from sayso.cli import options
-from sayso.cli.console import Console
+from sayso.cli.console import Console, local_time
 from sayso.errors import Json
 
 agent_argument = click.argument("agent", required=False)
@@ -14,7 +14,7 @@ def _print_in_force(console: Console, page: Json) -> None:
     for state, items in (("", page["items"]), ("Paused. ", page.get("paused", []))):
         for item in items:
             what = f"{item['requester']}: {item['summary']}"
-            lines.append(f"{item['id']}  until {item['until'][:19]} UTC  {what}")
+            lines.append(f"{item['id']}  until {local_time(item['until'])}  {what}")
             if "reach" in item:
                 lines.append(f"    {state}{item['reach']}")
     console.result(page, *lines)

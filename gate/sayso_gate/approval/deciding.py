@@ -67,9 +67,10 @@ async def decide(tx: Transaction, approver: Principal, request_id: str, answer: 
 def _require_shown(request: Request, answer: Answer) -> None:
     needs_digest = request.unedited and answer.verdict is Verdict.APPROVE
     if answer.digest != request.action.digest and (answer.digest is not None or needs_digest):
+        fix = "with its digest" if answer.digest is None else "the one that stands now"
         raise Refusal(
             "request_changed",
-            "This is not the action that you were shown. Look again, and answer with its digest.",
+            f"This is not the action that you were shown. Look again, and answer {fix}.",
         )
     if answer.verdict is Verdict.APPROVE and answer.risk and answer.risk.level < request.risk.level:
         raise Refusal(

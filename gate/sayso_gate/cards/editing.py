@@ -50,6 +50,8 @@ def _shown(editable: Editable, params: Params) -> str:
     value = params.get(editable.param, "") if editable.param else ""
     if editable.choices:
         return editable.choices.get(value, "")
+    if isinstance(value, list):  # of addresses
+        value = ", ".join(value)
     if not isinstance(value, str):
         return str(value).lower()  # a number or a boolean
     return visible(value, "\n", "\t") if editable.is_long else visible(value)
@@ -66,6 +68,8 @@ def _value(editable: Editable, text: str, before: object) -> object:
         raise Refusal("invalid", f"{editable.label} is empty. Fill it in, or deny the request.")
     text = unescaped(text)
     raw = without_credentials(text.encode(errors="surrogatepass"))
+    if isinstance(before, list):
+        return [each.strip() for each in text.split(",") if each.strip()]
     if not isinstance(before, str):
         with suppress(Refusal):
             return parse_json(raw)

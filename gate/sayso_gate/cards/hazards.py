@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import dropwhile
+from itertools import dropwhile, islice
 
 from sayso_gate.detection.files import is_credential
 from sayso_gate.shell import KEYWORDS, LONGEST, Words
@@ -21,7 +21,8 @@ _WRAPPERS = {
 }
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "eval", "ssh"}
 _DEEPEST = 3  # shells inside shells
-_MOST_WORDS = 500
+_MOST_COMMANDS = 100
+_MOST_WORDS = 200
 # The word after one of these says what is done.
 _HAS_VERBS = re.compile(
     r"git|gh|make|just|p?npm|yarn|bun|deno|uv|pip3?|poetry|cargo|go|docker|podman|kubectl|helm"
@@ -32,7 +33,7 @@ _ONLY_LOOKS = {
     *("ls", "cat", "head", "tail", "grep", "rg", "wc", "sort"),
 }
 _DELETING = re.compile(r"(rm|rmdir|unlink|shred|git (rm|clean))( |$)|find .* -(delete|exec rm)\b")
-_FORCING = re.compile(r" (-[a-z]*f[a-z]*|--force\S*|--mirror|\+\S+)( |$)")
+_FORCING = re.compile(r" (-[a-z]{0,9}f[a-z]{0,9}|--force\S*|--mirror|\+\S+)( |$)")
 _DROPPING = re.compile(r" (-d|--delete|:\S+)( |$)")
 _DISCARDING = re.compile(
     r"git (reset.* --hard|checkout.* (--|\.|-f)( |$)|restore (?!--staged)|stash (drop|clear)"
@@ -77,8 +78,8 @@ def _only_wraps(word: str) -> bool:
 
 def warnings_about(commands: Iterable[Words]) -> Iterator[str]:
     previous = ""
-    for words in commands:
-        line = " ".join(words)
+    for words in islice(commands, _MOST_COMMANDS):
+        line = " ".join(words)[:LONGEST]
         if words == ("sudo",):
             yield "Runs as root or another user."
             continue
@@ -99,7 +100,7 @@ def warnings_about(commands: Iterable[Words]) -> Iterator[str]:
 
 def topics_of(commands: Iterable[Words], cwd: str) -> set[str]:
     """What is done, such as `git push`, and each path that it may be done to."""
-    commands = [words for words in commands if words != ("sudo",)]
+    commands = [words for words in islice(commands, _MOST_COMMANDS) if words != ("sudo",)]
     acting = [words for words in commands if words[0] not in _ONLY_LOOKS]
     found = set()
     for program, *arguments in acting or [words for words in commands if words[0] != "cd"]:

@@ -16,14 +16,18 @@ class Letter(NamedTuple):
     rest: Params
 
     @classmethod
-    def within(cls, params: Params) -> "Letter | None":
+    def within(cls, params: object) -> "Letter | None":
+        if not isinstance(params, dict):
+            return None
         text_param = "text" if "text" in params else "body"
         names = ("to", "subject", text_param)
-        match [params.get(name) for name in names]:
-            case [str(to), str(subject), str(text)]:
-                rest = {name: value for name, value in params.items() if name not in names}
-                return cls(to, subject, text, text_param, rest)
-        return None
+        to, subject, text = map(params.get, names)
+        if isinstance(to, list) and all(isinstance(each, str) and "," not in each for each in to):
+            to = ", ".join(to)
+        if not (isinstance(to, str) and isinstance(subject, str) and isinstance(text, str)):
+            return None
+        rest = {name: value for name, value in params.items() if name not in names}
+        return cls(to, subject, text, text_param, rest)
 
     def gist(self, writer: BodyWriter) -> str:
         return cut(f'to {writer.gist(self.to)}: "{writer.gist(self.subject)}"', GIST_LENGTH)

@@ -144,7 +144,11 @@ class _CommandCard:
         is_seen = file.text is not None and not (is_program and self._is_system_program)
         if file.copy_for is None and not is_seen and (is_program or file.path in self._named_files):
             return
-        size = "" if file.text is not None else f" ({counted(file.size, 'byte')})"
+        size = (
+            ""
+            if file.text is not None
+            else f" ({counted(file.size, 'byte')}, sha256 {file.sha256[:12]})"
+        )
         label = "program" if is_program and is_seen else "file"
         yield f"{label}: {self._path(file.path)}{size}"
         if file.copy_for is not None:
@@ -180,7 +184,7 @@ class _CommandCard:
             return self.writer.path(
                 short if short.partition("/")[0] in (".", "..") else f"./{short}"
             )
-        if self._home and is_within(path, self._home):
+        if self._home and not self.command.run_as and is_within(path, self._home):
             return f"~{self.writer.path(path[len(self._home) :] or '/')}"
         return self.writer.path(path)
 
@@ -203,8 +207,8 @@ class _CommandCard:
 
     @cached_property
     def _home(self) -> str | None:
-        """HOME, if it is where one would expect this user's to be."""
-        user, home = self.command.user, self.command.env.get("HOME")
+        """HOME, if it is where one would expect that of whoever runs it to be."""
+        user, home = self.command.run_as or self.command.user, self.command.env.get("HOME")
         usual = ["/root"] if user == "root" else [f"/home/{user}", f"/Users/{user}"]
         return home if home in usual and is_plain(home) and "/" not in user else None
 

@@ -74,21 +74,20 @@ class SendKind(RequestKind):
 
     def describe(self, action: Action, writer: BodyWriter) -> Description:
         params, target = action.params, target_name(action)
-        mail = params.get("mail")  # where an HTTP target sends one
-        around = {key: value for key, value in params.items() if key != "mail"}
-        is_nested = isinstance(mail, dict) and around.keys().isdisjoint(mail)
-        letter = Letter.within(around | mail if is_nested and mail else params)
-        if letter and isinstance(sender := letter.rest.pop("sender", None), str):
-            lines = letter.lines(writer, sender)
-            return Description("email", letter.gist(writer), lines, routine=f"the target {target}")
+        if letter := _letter_in(params):
+            if isinstance(sender := letter.rest.get("sender"), str):
+                del letter.rest["sender"]
+                lines = letter.lines(writer, sender)
+                return Description("email", letter.gist(writer), lines, (), f"the target {target}")
+            return Description(f"send to {target}", letter.gist(writer), letter.lines(writer))
         said = (params.get(key) for key in ("message", "content", "text"))
         text = next((each for each in said if isinstance(each, str)), None)
-        subject = writer.gist(text) if text else writer.gist_of(params)
+        subject = writer.gist(text) if text else writer.gist_of(_sent_part(params))
         return Description(f"send to {target}", subject, writer.values(params))
 
     def editables(self, action: Action, targets: Mapping[str, Target]) -> Sequence[Editable]:
         target = targets.get(target_name(action))
-        return target.editables if target else ()
+        return (target and target.editables) or super().editables(action, targets)
 
     def topics(self, action: Action) -> set[str]:
         return {action.name.lower()}
@@ -113,6 +112,18 @@ class SendKind(RequestKind):
             return request
         why = request.withdrawal
         return delivery.concluded(tx, request, _send(request), Delivery.BLOCKED, why)
+
+
+def _sent_part(preview: Params) -> Params:
+    """What an HTTP target sends, without its method and its address."""
+    parts = (preview.get(name) for name in ("mail", "body", "form"))
+    return next((part for part in parts if isinstance(part, dict)), preview)
+
+
+def _letter_in(preview: Params) -> Letter | None:
+    part = _sent_part(preview)
+    around = {} if part is preview else {k: v for k, v in preview.items() if v is not part}
+    return Letter.within(part | around) if around.keys().isdisjoint(part) else None
 
 
 def _send(request: Request) -> Send:

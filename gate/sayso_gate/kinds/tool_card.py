@@ -116,7 +116,7 @@ class _ToolCard:
                 return self._described(self.name, letter.gist(writer), letter.lines(writer))
             return self._described(self.name, writer.gist_of(arguments), writer.values(arguments))
         field, path = self._file
-        rest = _without(self.call.input, field)
+        rest = _without(self.call.input, field) if path else self.call.input
         named = [rest.get(each) for each in ("pattern", "url", "query")]
         parts = [each[:LONGEST_PATH] for each in named if isinstance(each, str)]
         subject = writer.gist(" in ".join([*parts[:1], *filter(None, [self._folders.short(path)])]))
@@ -173,10 +173,12 @@ class _ToolCard:
         # A link, a glob or a `~` can lead somewhere that the call's own words do not show.
         _, file = self._file
         if file and self.name in _VERBS:
-            hidden = [path for path in self.call.paths if path != self._folders.whole(file)]
-            hidden = [p for p in hidden if _VERBS[self.name] != "search" or p in self._outside]
+            reached = self._outside if _VERBS[self.name] == "search" else self.call.paths
+            named = self._folders.whole(file)
+            hidden = [path for path in reached if path != named]
         else:
-            hidden = [path for path in self._outside if path not in spelt_out[:LONGEST]]
+            start = spelt_out[:LONGEST]
+            hidden = [path for path in self._outside if path not in start]
         for path in hidden[:_MOST_NAMED]:
             yield f"may reach {self.writer.path(self._folders.short(path))}"
         if len(hidden) > _MOST_NAMED:
