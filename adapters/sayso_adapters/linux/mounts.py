@@ -2,10 +2,11 @@
 
 import os
 import pwd
-import stat
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import takewhile
 from pathlib import Path
+
+from sayso_adapters.linux.private_files import is_private, private_in
 
 _SYSTEM = [
     Path("/", name) for name in ("usr", "etc", "opt", "bin", "sbin", "lib", "lib32", "lib64")
@@ -46,6 +47,7 @@ def arguments(
     network: bool,
     links: Mapping[Path, Path],
     written: Collection[Path],
+    notes: Path | None,
 ) -> list[str]:
     """The first two map a path inside to its source. `hidden` is masked wherever it shows.
 
@@ -57,7 +59,7 @@ def arguments(
         sources |= {path.resolve(): path for path in _FOR_NETWORK if path.exists()}
     sources |= {**shown, **writable}
 
-    private = (path for folder in system for path in _private(folder))
+    private = (path for folder in system for path in private_in(folder, notes))
     unwanted = {path for path in private if writable.keys().isdisjoint(path.parents)} | _homes()
     masks: set[Path] = set()
     for path in sorted((unwanted - set(sources)) | {path.resolve() for path in hidden}):
@@ -85,7 +87,7 @@ def arguments(
         else:
             words += ["--ro-bind", str(sources[path]), str(path)]
     for entry in Path("/proc").iterdir():
-        if not entry.name.isdecimal() and entry.is_file() and _is_private(entry.stat().st_mode):
+        if not entry.name.isdecimal() and entry.is_file() and is_private(entry.stat().st_mode):
             words += ["--ro-bind", os.devnull, str(entry)]
     for path in (*emptied, Path("/proc"), Path("/dev"), Path("/")):
         words += ["--remount-ro", str(path)]
@@ -123,27 +125,3 @@ def _writable(folder: Path, source: Path, mounted: set[Path]) -> list[str]:
 def _homes() -> set[Path]:
     people = (user for user in pwd.getpwall() if not 0 < user.pw_uid < _FIRST_PERSON_UID)
     return {Path("/", user.pw_dir).resolve() for user in people}
-
-
-def _is_private(mode: int) -> bool:
-    if stat.S_ISDIR(mode):
-        return not (mode & stat.S_IROTH and mode & stat.S_IXOTH)
-    # A socket or a pipe still works on a read-only mount.
-    return not (stat.S_ISREG(mode) and mode & stat.S_IROTH)
-
-
-def _private(folder: Path | str) -> Iterator[Path]:
-    """What a stranger could not read. An owner needs no capability to, so it must be masked."""
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            try:
-                if entry.is_symlink():
-                    continue
-                if _is_private(entry.stat().st_mode):
-                    yield Path(entry.path)
-                elif entry.is_dir():
-                    yield from _private(entry.path)
-            except FileNotFoundError:
-                continue
-            except PermissionError:
-                yield Path(entry.path)

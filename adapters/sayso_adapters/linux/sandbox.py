@@ -48,6 +48,7 @@ class Plan:
     # Addresses on the loopback inside, where the launcher is to accept the connections.
     ports: Sequence[tuple[str, int]] = ()
     links: Mapping[Path, Path] = field(default_factory=dict)  # each with its target
+    notes: Path | None = None  # a hidden folder, for what makes the next start quicker
 
 
 def owner_inside(plan: Plan) -> tuple[int, int]:
@@ -105,6 +106,7 @@ class Sandbox:
             network=plan.network,
             links=plan.links,
             written=plan.scripts,
+            notes=plan.notes,
         )
         self._try()
 

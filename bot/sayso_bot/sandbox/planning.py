@@ -69,6 +69,7 @@ def plan_apart_from(
         network=False,
         os_user=None,
         python=python,
+        notes=all_state(),
     )
 
 
