@@ -1,10 +1,16 @@
 """The card and the agent are both told how a request really ended."""
 
+import subprocess
+from asyncio import to_thread
+
 import pytest
+from msgspec.structs import replace
 
 from sayso.outcome import approval_of, why_not
+from sayso_gate.records import Cause, Decision
 from tests.link.destination import DROP, SENDER, Destination
 from tests.link.sending import switch_on
+from tests.support.process import BIN, clean_env
 
 RULES = """
 [actions.release]
@@ -153,3 +159,30 @@ async def test_a_second_try_that_fails_says_so_and_stays_unknown(blank, destinat
     result = "The last try failed. The target answered HTTP 400. An earlier one may have arrived."
     assert tone == "unsure" and "second had it sent again." in text and result in text
     assert result in why_not((await blank.mailer.get(request)).body).detail
+
+
+@pytest.mark.real
+async def test_the_terminal_settles_an_unknown_send_and_tells_its_own_time(blank, destination):
+    async def sayso(*arguments):
+        env = clean_env(SAYSO_URL=blank.url, SAYSO_APPROVER_KEY=blank.owner.key, TZ="JST-9")
+        argv = [BIN / "sayso", *arguments]
+        return await to_thread(subprocess.run, argv, env=env, capture_output=True, text=True)
+
+    request = await sent(blank, destination, DROP, (400, {}))
+    again = await sayso("resend", request["id"])
+    assert again.returncode == 74 and "The last try failed." in again.stderr
+    assert (await sayso("arrived", request["id"])).stdout == "It is marked as arrived.\n"
+    waiting = await blank.builder.ask("note", {"text": "a\n\tb"})
+    shown = (await sayso("show", waiting["id"])).stdout
+    assert "│ \tb" in shown and " JST.\n" in shown and "UTC" not in shown
+
+
+async def test_a_walls_refusal_that_was_stored_with_a_borrowed_note_is_told_without_it(world):
+    async def store_as_before(tx, request_id):
+        borrowed = Decision("owner", "discord", Cause.WALL, tx.now, "about another")
+        tx.save(replace(await tx.request(request_id), decision=borrowed))
+
+    refused = await world.builder.ask("banned")
+    await world.service.gate.run(store_as_before, refused["id"])
+    seen = str((await world.second.get(refused, card="true")).body)
+    assert "Refused by a wall" in seen and "owner" not in seen and "about another" not in seen

@@ -43,7 +43,7 @@ class NotificationFormat:
 
     def card(self, posting: Posting, now: Clock, *, is_nudge: bool) -> Notification:
         card = posting.card
-        if card.request.status is not Status.PENDING:
+        if card.request.status is not Status.PENDING or card.reader.name in card.request.approvals:
             return self.outcome(card)
         prefix = "Still waiting: " if is_nudge else ""
         return self._pending(card, now, prefix, buttons_on(card), posting.link)
@@ -69,7 +69,7 @@ class NotificationFormat:
         return Notification(f"sayso: {len(cards)} to look at", message)
 
     def outcome(self, card: Card, refusal: str | None = None) -> Notification:
-        """How a request ended, or why a press on it changed nothing."""
+        """How a request stands once it needs nothing of this reader, or why a press did nothing."""
         buttons = () if refusal else buttons_on(card)
         notes = [f"Note from {note.by}: {cut(note.text, LEAST_REASON)}" for note in card.notes]
         lines = [refusal or card.status_line, card.headline, *notes, _TO_SETTLE if buttons else ""]
