@@ -20,6 +20,7 @@ async def test_history_is_searched_and_hides_what_a_policy_allowed(world, inbox)
     await world.owner.deny(await world.other.ask("act-second", {"text": "1000 sure"}, session="s"))
     assert await listed(inbox) == ["second", "first"]
     assert await listed(inbox, "all=on&q=&agent=&status=&from=") == ["second", "first", "routine"]
+    assert "1 denied" in (await inbox.get("history?q=nowhere")).text
     assert await listed(inbox, "q=100%25 %22SURE") == ["first"]
     for query in ("agent=other", "status=denied", "session=s"):
         assert await listed(inbox, query) == ["second"]

@@ -25,8 +25,6 @@ async def history(call: PageCall) -> web.Response:
     form = {name: call.query[name].strip() for name in _FIELDS if call.query.get(name)}
     zone, view = _zone(call), call.view
     requests, older = await view.page(_filter(form, zone), PAGE, call.cursor)
-    # The chart is of everything, and on a phone it would push what was found off the screen.
-    is_narrowed, now = form.keys() - {"all"} or call.cursor, call.service.store.now()
     principals = call.service.gate.rules.principals
     agents = {name for name, each in principals.items() if each.kind is not Kind.HUMAN}
     return call.page(
@@ -39,7 +37,8 @@ async def history(call: PageCall) -> web.Response:
         zone=zone,
         older=older and urlencode(form | {"before": older}),
         with_allowed=urlencode(form | {"all": "on"}),
-        chart=None if is_narrowed else chart(await view.endings(), now, zone),
+        chart=chart(await view.endings(), call.service.store.now(), zone),
+        is_narrowed=bool(form.keys() - {"all"} or call.cursor),
     )
 
 
