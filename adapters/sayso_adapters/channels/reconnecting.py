@@ -49,8 +49,3 @@ async def stay_connected(channel: Listener, listen: Callable[[], Awaitable[None]
         if isinstance(failure, GiveUp):
             return
         await asyncio.sleep(max(pause, failure.retry_after or 0))
-
-
-async def cancel(task: asyncio.Task[None]) -> None:
-    task.cancel()
-    await asyncio.wait([task], timeout=2)

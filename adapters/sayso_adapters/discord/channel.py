@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager, suppress
 
 from sayso_adapters.channels.base import CardGone, Channel, ChannelContext, Posting, Undelivered
-from sayso_adapters.channels.reconnecting import cancel
 from sayso_adapters.discord import checks, layout
 from sayso_adapters.discord.commands import COMMAND
 from sayso_adapters.discord.delivery import Delivery, Ref
@@ -23,6 +22,7 @@ from sayso_adapters.discord.wire.errors import (
 )
 from sayso_adapters.discord.wire.rest import Json, Rest
 from sayso_adapters.finding import Finding
+from sayso_adapters.tasks import cancel
 
 RECHECK_SECONDS = 60
 _SILENT = 4096

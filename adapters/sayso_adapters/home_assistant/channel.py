@@ -6,13 +6,14 @@ from contextlib import AsyncExitStack, suppress
 
 from sayso_adapters.channels.base import Channel, ChannelContext, Posting, Undelivered
 from sayso_adapters.channels.notification import is_bad_news
-from sayso_adapters.channels.reconnecting import cancel, stay_connected
+from sayso_adapters.channels.reconnecting import stay_connected
 from sayso_adapters.finding import Finding
 from sayso_adapters.home_assistant import checks, presses
 from sayso_adapters.home_assistant.layout import Tone
 from sayso_adapters.home_assistant.phones import KIND, Phone, phones_of, second_step_tag, translated
 from sayso_adapters.home_assistant.settings import HomeAssistantConfig
 from sayso_adapters.home_assistant.wire import HomeAssistant, HomeAssistantError
+from sayso_adapters.tasks import cancel
 from sayso_gate.approval.phone_buttons import Buttons
 from sayso_gate.outbox.destinations import owner_of
 from sayso_gate.outbox.progress import post_pending_again

@@ -13,7 +13,7 @@ from sayso_adapters.channels.notification import (
     is_bad_news,
 )
 from sayso_adapters.channels.quota import Quota
-from sayso_adapters.channels.reconnecting import cancel, stay_connected
+from sayso_adapters.channels.reconnecting import stay_connected
 from sayso_adapters.finding import Finding
 from sayso_adapters.ntfy import checks, layout
 from sayso_adapters.ntfy.access import Access, Flaw
@@ -22,6 +22,7 @@ from sayso_adapters.ntfy.iphone import Turns, holds_turn
 from sayso_adapters.ntfy.replies import NtfyReplies
 from sayso_adapters.ntfy.settings import NtfyConfig, NtfyPhone
 from sayso_adapters.ntfy.wire import Json, Ntfy
+from sayso_adapters.tasks import cancel
 from sayso_gate.approval.phone_buttons import Buttons, Pressed, looks_like_a_secret
 from sayso_gate.cards.card import Card
 from sayso_gate.outbox.destinations import owner_of

@@ -8,10 +8,10 @@ from contextlib import asynccontextmanager, suppress
 import aiohttp
 
 from sayso_adapters.channels.base import ChannelContext
-from sayso_adapters.channels.reconnecting import cancel
 from sayso_adapters.config_file import parse
 from sayso_adapters.network.session import outbound_session
 from sayso_adapters.store.engine import DamagedRow, StoreError
+from sayso_adapters.tasks import cancel
 from sayso_bot.home import replicas, served
 from sayso_bot.home.erasing import ANY_SIZE, LARGE, SMALL, ErasingJob
 from sayso_bot.home.opening import OpenHome, rules_of, store_id

@@ -6,6 +6,7 @@ import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
+from socket import socket
 
 import aiohttp
 from aiohttp import web
@@ -26,7 +27,7 @@ _CERTIFICATE = re.compile(f"{ssl.PEM_HEADER}.+?{ssl.PEM_FOOTER}", re.DOTALL)
 
 @asynccontextmanager
 async def relaying(
-    socket: Path, url: str, certificate: Path | None, key: str
+    calls: socket, url: str, certificate: Path | None, key: str
 ) -> AsyncIterator[None]:
     """The socket's folder must be private: whoever connects acts as the key's owner."""
     connector: aiohttp.BaseConnector
@@ -70,8 +71,7 @@ async def relaying(
     async with session:
         await runner.setup()
         try:
-            await web.UnixSite(runner, socket).start()
-            socket.chmod(0o666)  # the command may run as another user
+            await web.SockSite(runner, calls.dup()).start()
             yield
         finally:
             await runner.cleanup()

@@ -10,13 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sayso_adapters.channels.reconnecting import cancel
 from sayso_adapters.door.protocol import Setup
-from sayso_adapters.linux import listeners
+from sayso_adapters.linux import listeners, sockets
 from sayso_adapters.linux.sandbox import Plan, Sandbox
+from sayso_adapters.tasks import cancel
 from sayso_bot.sandbox import door_environment
 from sayso_bot.sandbox.attaching import Attached
-from sayso_bot.sandbox.relay import relaying
 
 SOCKET = Path("/sayso/gate.sock")
 STOPPED = 1  # the exit status after `stop`
@@ -54,11 +53,14 @@ async def run_confined(
     async with AsyncExitStack() as stack:
         # Not in TMPDIR: no work folder can hold /tmp, so no other sandbox can reach this socket.
         private = Path(stack.enter_context(TemporaryDirectory(prefix="sayso-sandbox-", dir="/tmp")))
-        relay, address = private / SOCKET.name, session.address
+        relay = private / SOCKET.name
         plan = replace(plan, shown={**plan.shown, SOCKET: relay})
-        await stack.enter_async_context(
-            relaying(relay, address.url, address.certificate, session.key)
+        calls = stack.enter_context(
+            socket.create_server(str(relay), family=socket.AF_UNIX, backlog=1024)
         )
+        relay.chmod(0o666)  # the command may run as another user
+        relaying = asyncio.create_task(_relay_once_called(calls, session))
+        stack.push_async_callback(cancel, relaying)
         ours, theirs = map(stack.enter_context, socket.socketpair())
         process = start(Sandbox(plan), theirs if plan.ports else None)
         stack.callback(process.kill)
@@ -70,10 +72,19 @@ async def run_confined(
             stack.push_async_callback(cancel, asyncio.ensure_future(serve(listener)))
         staying = asyncio.create_task(session.stay(setup, found[len(servers) :]))
         stack.push_async_callback(cancel, staying)
-        status = await _until_over(process, signals, [staying, *filter(None, [stop])])
-        if staying.done() and not staying.cancelled():
-            staying.result()  # it raises why the session has ended
+        status = await _until_over(process, signals, [staying, relaying, *filter(None, [stop])])
+        for task in (staying, relaying):
+            if task.done() and not task.cancelled():
+                task.result()  # it raises why the sandbox was ended
         return status
+
+
+async def _relay_once_called(calls: socket.socket, session: Attached) -> None:
+    await sockets.readable(calls)
+    from sayso_bot.sandbox.relay import relaying  # slow, so the sandbox does not wait for it
+
+    async with relaying(calls, session.address.url, session.address.certificate, session.key):
+        await asyncio.Event().wait()
 
 
 def _with_door(plan: Plan, session: Attached) -> tuple[Plan, Setup]:
