@@ -55,7 +55,10 @@ class Project:
         return done.stdout.strip()
 
     def agent(self, script, meanwhile="", workdir=None, as_root=False, **options):
-        """Runs the script confined, and then `meanwhile` as the owner before the sandbox ends."""
+        """Runs the script confined, and then `meanwhile` as the owner before the guard ends.
+
+        With `lingers`, only its first line is awaited. With `is_lost`, the loss of a guard is.
+        """
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
             work = workdir or self.work
             return pool.submit(self._agent, script, meanwhile, work, as_root, options).result()
@@ -69,16 +72,18 @@ class Project:
             os.setgroups([])
             os.setgid(self.user.pw_gid)
             os.setuid(self.user.pw_uid)
+        lingers, is_lost = options.pop("lingers", False), options.pop("is_lost", False)
         environment = self.env | {"HOME": "/tmp"}
         plan = Plan(workdir, {}, {}, [], environment, False, None, Path(sys.executable))
         with guarding(plan, **options) as guard:
             command = ["sh", "-c", f"exec >&2\n{HELPERS}{script}"]
-            process = Sandbox(guard.plan).start(command, stderr=subprocess.PIPE)
-            out = process.communicate()[1].decode(errors="replace").strip()
+            process = Sandbox(guard.plan).start(command, (None, None, subprocess.PIPE))
+            said = process.stderr.readline() if lingers else process.communicate()[1]
+            out = said.decode(errors="replace").strip()
             self.sh(meanwhile)
-            if "# lifts a guard" in meanwhile:
+            if is_lost:
                 asyncio.run(asyncio.wait_for(guard.lost(), 30))
-        assert process.returncode == 0, out
+        assert process.wait(30) == (137 if lingers else 0), out
         return Ran(out, "\n".join(guard.notes), "\n".join(guard.closing), guard.remote)
 
     def git_runs_a_plant(self):

@@ -133,10 +133,10 @@ def test_hooks_and_includes_that_the_owner_keeps_in_the_work_tree_stay_theirs(pr
         """mkdir -p tools/hooks scripts; echo true > scripts/check; chmod +x scripts/check
         ln -s ../../scripts/check tools/hooks/pre-commit; ln -s tools linked
         git config core.hooksPath linked/hooks; git config include.path ../conf/local
-        git config core.fsmonitor ./monitor"""
+        git config core.fsmonitor ./monitor; cp scripts/check lint; echo ./lint > scripts/check"""
     )
     ran = project.agent(
-        """for each in tools/hooks/post-commit scripts/check conf/local monitor; do
+        """for each in tools/hooks/post-commit scripts/check conf/local monitor lint; do
             (plant $each) 2>/dev/null && echo wrote $each
         done
         for each in tools scripts conf; do mv $each moved 2>/dev/null && echo moved $each; done
@@ -144,7 +144,7 @@ def test_hooks_and_includes_that_the_owner_keeps_in_the_work_tree_stay_theirs(pr
         rm linked; plant linked/hooks/pre-commit"""
     )
     assert ran.out == ""
-    assert project.sh("readlink linked; ls conf") == "tools"
+    assert project.sh("readlink linked") == "tools" and not (project.work / "conf").exists()
     assert not (project.work / "monitor").exists()
     assert not project.git_runs_a_plant()
 
@@ -217,6 +217,47 @@ def test_a_linked_worktree_is_a_work_folder_and_the_main_one_is_left_alone(proje
     assert project.sh("git status -s; git -C ../side status -s") == ""
 
 
+def test_a_worktree_inside_its_bare_repository_is_guarded_like_any_other(project):
+    project.sh(
+        "git clone -q --bare . ../b.git; cd ../b.git; git worktree add -q w; echo A=1 >w/.env"
+    )
+    script = "save second; cat .env; mkdir .vscode"
+    ran = project.agent(script, workdir=project.top / "b.git/w", masks=True)
+    assert ran.out == "A=dummy" and "Set aside" in ran.closing
+    assert project.sh("cd ../b.git/w; git log -1 --format=%s; git status -s") == "second\n?? .env"
+    with pytest.raises(SandboxError, match="repository's own files"):
+        project.agent("true", workdir=project.top / "b.git/hooks")
+
+
+@pytest.mark.parametrize(
+    "making",
+    [
+        "git clone -q --shared ../up .",
+        "git clone -q --depth 1 file://$PWD/../up .",
+        "git clone -q --sparse --filter=blob:none file://$PWD/../up .",
+        "git clone -q ../up .; git update-index --split-index",
+        "git init -q --object-format=sha256",
+    ],
+)
+def test_each_form_of_repository_takes_a_commit(empty, making):
+    empty.sh("git init -q ../up; cd ../up; git config uploadpack.allowFilter 1; mkdir d; save d/a")
+    empty.sh(f"(cd ../up; save b); {making}")
+    ran = empty.agent("save c; git status -s")
+    assert (ran.out, ran.closing) == ("", "Brought back: main.")
+    assert (log(empty)[0], empty.sh("git status -s")) == ("c", "")
+
+
+def test_a_damaged_repository_blocks_neither_its_sound_work_nor_the_next_run(project):
+    project.agent(
+        """save second; cd .git; echo junk > index; rm config; mkfifo config MERGE_HEAD
+        printf '%040d\\n' 1 > refs/heads/gone; ln -s /etc/passwd refs/heads/link; chmod 0 refs ."""
+    )
+    assert log(project) == ["second", "first"]
+    deep = "import os\nfor _ in range(2100): os.mkdir('d'); os.chdir('d')"
+    assert "Set aside" in project.agent(f'git log -1; python3 -c "{deep}"').closing
+    project.sh("rm -rf d ~/.local")  # too deep for Python to clear away
+
+
 def test_a_subfolder_of_a_repository_gets_no_git_and_is_told_so(project):
     project.sh("mkdir app; save app/.env; git config core.hooksPath app/hooks")
     ran = project.agent(
@@ -263,7 +304,7 @@ def test_a_nested_repository_is_set_aside_with_its_commits(project):
     ran = project.agent("git init -q lib; cd lib; save inner")
     folder = ran.closing.partition("They are in ")[2].partition(".\n")[0]
     assert (
-        project.sh(f"git clone -q {folder}/* ../copy; cat ../copy/inner lib/inner")
+        project.sh(f"git clone -q --no-local {folder}/* ../copy; cat ../copy/inner lib/inner")
         == "inner\ninner"
     )
 
@@ -354,8 +395,14 @@ def test_one_run_cannot_unmask_a_file_for_the_next(project):
 def test_a_lost_mask_ends_the_session(project):
     project.sh("echo A=1 > .env")
     assert project.agent("true", "echo B=2 >> .env; chmod 600 .env", masks=True).closing == ""
-    ran = project.agent("true", "sed -i s/1/2/ .env # lifts a guard", masks=True)
+    ran = project.agent("true", "sed -i s/1/2/ .env", masks=True, is_lost=True)
     assert ".env was replaced" in ran.closing
+
+
+def test_what_is_still_running_inside_is_ended_before_the_folder_is_checked(project):
+    script = "mkdir .vscode; echo up; while :; do mkdir -p .vscode; done"
+    assert "Set aside" in project.agent(script, lingers=True).closing
+    assert not (project.work / ".vscode").exists()
 
 
 @pytest.fixture

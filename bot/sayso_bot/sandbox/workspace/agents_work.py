@@ -1,7 +1,9 @@
 """Reads the repository that an agent has left, without letting git see its config or hooks."""
 
+import hashlib
 import os
 import re
+import shutil
 import stat
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +16,10 @@ from sayso_bot.sandbox.workspace.record import SavedRepository
 # Data only. Git takes no command, and no path to another place, from any of these.
 _DATA = re.compile(
     r"objects/([0-9a-f]{2}/[0-9a-f]+|pack/[\w-]+\.(pack|idx))|(logs/)?refs/.+|packed-refs|shallow"
-    r"|reftable/[\w.-]+\.ref|(worktrees/[^/]+/)?(HEAD|index|sharedindex\.[0-9a-f]+)|lfs/objects/.+"
+    r"|(worktrees/[^/]+/)?(HEAD|index|sharedindex\.[0-9a-f]+)|lfs/objects/.+"
 )
 _OBJECT = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")
+_MOST_CONFIG = 1 << 20
 _EMPTY_PACK = b"\0\0\0\0"  # its count of objects
 
 
@@ -43,9 +46,8 @@ class Work:
         is_plain = name.startswith("refs/heads/") and is_plain_ref(name) and "\0" not in name
         return is_plain and self.copy.ask("check-ref-format", "--normalize", name) == name
 
-    def staged(self, within: Path) -> str | None:
-        index = self.copy.git_dir / within / "index"
-        return Git(self.copy.git_dir, index).staged() if index.is_file() else None
+    def index(self, within: Path) -> Git:
+        return Git(self.copy.git_dir, self.copy.git_dir / within / "index")
 
 
 def is_plain_ref(name: str) -> bool:
@@ -71,7 +73,7 @@ def open_work(repository: SavedRepository, scratch: Path, config_file: Path) -> 
     files.write(scratch / "HEAD", "ref: refs/heads/main\n")
     files.write(scratch / "objects/info/alternates", "".join(f"{s}\n" for s in repository.stores))
     try:
-        text = files.write(scratch / "agents-config", files.read(config_file))
+        text = files.write(scratch / "agents-config", files.read(config_file, _MOST_CONFIG))
         config = git_config.values(git_config.read(Git(scratch), "--file", text))
     except GitError:
         config = {}
@@ -100,6 +102,20 @@ def send(work: Work, owner: Git, wanted: set[str], *, is_partial: bool) -> dict[
             else:  # so that one bad object does not hold back the rest
                 batches += [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
     return failed
+
+
+def send_large_files(work: Work, common: Path) -> None:
+    """Copies those of Git LFS whose content is what their name says."""
+    for path in work.copy.git_dir.glob("lfs/objects/*/*/*"):
+        place = common / "lfs/objects" / path.name[:2] / path.name[2:4] / path.name
+        if path.is_file() and not os.path.lexists(place):
+            with path.open("rb") as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() != path.name:
+                    continue
+            draft = place.with_suffix(".draft")
+            files.write_as_owner(draft, "")
+            shutil.copyfile(path, draft)
+            draft.rename(place)
 
 
 def _send(work: Work, owner: Git, wanted: list[str], known: set[str], is_partial: bool) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-_MOST_BYTES = 1 << 20
+_MOST_BYTES = 1 << 24
 # Past the kernel's limit of 4,096, a folder could not be looked into by its path.
 LONGEST_PATH = 3500
 
@@ -32,9 +32,9 @@ def read(path: Path, most: int = _MOST_BYTES) -> str:
     except (OSError, ValueError):
         return ""
     try:
-        is_plain = stat.S_ISREG(os.fstat(handle).st_mode)
-        if is_plain and Path(f"/proc/self/fd/{handle}").readlink() == path:
-            return os.fsdecode(os.read(handle, most))
+        status = os.fstat(handle)
+        if stat.S_ISREG(status.st_mode) and Path(f"/proc/self/fd/{handle}").readlink() == path:
+            return os.fsdecode(os.read(handle, min(most, status.st_size)))
         return ""
     finally:
         os.close(handle)

@@ -5,9 +5,9 @@ import os
 import re
 import shlex
 import stat
-from collections.abc import Iterable
-from contextlib import suppress
-from functools import cache
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -34,7 +34,6 @@ class Finish:
         self._lines: list[str] = []
         self._taken: dict[Path, Path] = {}
         self._guarded = {*record.guarded(), *map(Path, record.links)}
-        self._is_guarded = cache(self._is_in_guarded)
 
     def run(self) -> list[str]:
         record = self._record
@@ -65,9 +64,11 @@ class Finish:
         for repository in record.repositories:
             self._bring_back(repository, pointers)
         for entry in filter(os.path.lexists, fresh):
-            self._adopt(entry, pointers)
+            with self._or_aside(entry):
+                self._adopt(entry, pointers)
         for entry in filter(os.path.lexists, (*pointers, *fresh)):
-            self._check_new_checkout(entry, tops)
+            with self._or_aside(entry):
+                self._check_new_checkout(entry, tops)
         self._remove_placeholders()
         if self._taken:
             self._report_aside()
@@ -86,6 +87,14 @@ class Finish:
                         f"Warning: {path} is new, and could not be set aside ({error.strerror}). "
                         "Remove it before you run git or open an editor there."
                     )
+
+    @contextmanager
+    def _or_aside(self, entry: Path) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._lines.append(f"{entry} could not be made safe: {error}.")
+            self._take([entry])
 
     def _restore_links(self) -> None:
         for name, target in self._record.links.items():
@@ -119,11 +128,11 @@ class Finish:
         originals = (each.folder / name for each in self._record.checkouts() for name in names)
         return any(not self._new([each]) and _holds_no_more(path, each) for each in originals)
 
-    def _is_in_guarded(self, path: Path) -> bool:
-        if path == self._workdir or path == path.parent:
-            return False
-        is_named = path in self._guarded or path in self._taken or path in self._record.masked
-        return is_named or is_setting(str(path)) or self._is_guarded(path.parent)
+    def _is_guarded(self, path: Path) -> bool:
+        steps = takewhile(lambda step: step != self._workdir, (path, *path.parents))
+        return any(
+            step in self._guarded or step in self._taken or is_setting(str(step)) for step in steps
+        ) or (path in self._record.masked)
 
     def _bring_back(
         self, repository: SavedRepository, pointers: dict[Path, Path], work: Work | None = None
@@ -140,9 +149,6 @@ class Finish:
             is_whole = back.is_whole
         except OSError as error:
             lines.append(f"The agent's work could not all be brought back: {error}.")
-        if (work.copy.git_dir / "lfs").exists():
-            lines.append("Git LFS files do not come back. Run `git add --renormalize .` for them.")
-            is_whole = False
         if not is_whole:
             kept = shlex.quote(str(self._aside.keep(work.copy.git_dir, "repository")))
             lines.append(
@@ -151,7 +157,7 @@ class Finish:
             )
         if any("HEAD" in entries for _, entries in files.walk(private / "modules")):
             kept = str(self._aside.keep(private / "modules", "submodules"))
-            lines.append(f"The agent's new submodules are in {kept}. Clone from there to use one.")
+            lines.append(f"The agent's new submodules are in {kept}, for `git clone --no-local`.")
         folder = repository.checkouts[0].checkout.folder
         place = "" if folder == self._workdir else f"{listed([folder], self._workdir)}: "
         self._lines += [place + line for line in lines]
@@ -191,6 +197,8 @@ class Finish:
         private = self._taken.get(entry)
         if private is None or not private.is_relative_to(self._aside.folder):
             return
+        if os.path.lexists(private / "reftable"):
+            return  # its refs are in a form that is not read here
         saved = SavedCheckout(Checkout(entry.parent, entry, entry), _UNBORN, "", "")
         repository = SavedRepository(entry, private, [], [saved])
         work = open_work(repository, self._scratch(), config)
@@ -204,12 +212,12 @@ class Finish:
         if _SHALLOW.fullmatch(shallow := files.read(private / "shallow")):
             files.write_as_owner(entry / "shallow", shallow)
         self._lines.append(
-            f"The agent began a repository in {entry.parent}. It stays, less config and hooks."
+            f"The new repository in {entry.parent} stays. Its config and hooks are in {private}."
         )
         self._take_hooks(saved.checkout, [])
-        is_plain = not any(os.path.lexists(private / name) for name in ("reftable", "modules"))
-        if self._bring_back(repository, pointers, work) and is_plain:
-            files.remove(self._taken.pop(entry))
+        if self._bring_back(repository, pointers, work):
+            del self._taken[entry]
+            files.remove(private / "objects")
 
     def _check_new_checkout(self, entry: Path, worktrees: list[Path]) -> None:
         checkout = locating.checkout_at(entry.parent, self._workdir) if is_installed() else None
@@ -248,7 +256,7 @@ class Finish:
             if not place.is_relative_to(self._aside.folder):
                 self._lines.append(f"{path} could not be moved there, and is now {place}.")
         if any(path.name == ".git" and place.is_dir() for path, place in self._taken.items()):
-            self._lines.append("To get a repository's commits, `git clone` it from there.")
+            self._lines.append("To get a repository's commits, `git clone --no-local` it.")
 
 
 def _holds_no_more(copy: Path, original: Path) -> bool:

@@ -19,12 +19,16 @@ _GOES_IN = re.compile(
     r"|pull\.(rebase|ff)|push\.(default|autosetupremote)|rebase\.(autostash|autosquash)"
     r"|remote\.(pushdefault|.+\.(url|pushurl|fetch|push|promisor|partialclonefilter))"
     r"|branch\..+\.(remote|pushremote|merge|rebase)|submodule\.(active|.+\.(url|active))"
-    r"|url\..+\.(insteadof|pushinsteadof)|filter\..+\.(clean|smudge|process|required)"
+    r"|url\..+\.(insteadof|pushinsteadof)|filter\.(lfs\.\w+|.+\.required)"
 )
 _NAMES_A_COMMAND = re.compile(
     r"core\.(fsmonitor|editor|pager|sshcommand|askpass)|sequence\.editor|diff\.external"
-    r"|(alias|pager)\..+|.+\.(clean|smudge|process|textconv|command|cmd|driver|helper|program)"
+    r"|pager\..+|.+\.(clean|smudge|process|textconv|command|cmd|driver|helper|program)"
 )
+_WORD = re.compile(r"""[^\s\0!"'`;&|()<>=]+""")
+# What stands for the top folder in `$(git rev-parse --show-toplevel)/x` or `$TOP/x`.
+_TOP = re.compile(r"^(\$[\w{}]+)?/")
+_MOST_HOOK = 1 << 16
 _INCLUDE = re.compile(r"include(if\..+)?\.path")
 # Over HTTP a token often stands in the user's place. Over SSH the user is needed, and no secret.
 _SIGN_IN = re.compile(r"(?<=://)[^/\s]*@")
@@ -97,19 +101,30 @@ def hooks_folder(checkout: Checkout, settings: list[Setting]) -> Path:
 
 
 def files_in_use(checkout: Checkout, settings: list[Setting]) -> Iterator[Path]:
-    """The config files that git would load here, and the scripts that they name."""
+    """The config files that git would load here, and the scripts that they or a hook name."""
     for setting in settings:
         yield setting.file
         if _INCLUDE.fullmatch(setting.key):
             yield setting.file.parent / _expanded(setting.value)
+        elif setting.key.startswith("alias."):
+            if setting.value.startswith("!"):
+                yield from filter(os.path.isfile, _paths_in(checkout, setting.value))
         elif _NAMES_A_COMMAND.fullmatch(setting.key):
-            for word in re.findall(r"""[^\s!"';&|()<>=]+""", setting.value):
-                # What precedes the slash in `$(git rev-parse --show-toplevel)/x` or `$TOP/x`.
-                for name in {word, re.sub(r"^(\$[\w{}]+)?/", "", word)}:
-                    path = checkout.folder / _expanded(name)
-                    is_awaited = name.startswith("./") and not os.path.lexists(path)
-                    if is_awaited or files.is_file(Path(os.path.realpath(path))):
-                        yield path
+            yield from filter(os.path.isfile, _paths_in(checkout, setting.value))
+            if setting.value.startswith("./"):  # if it is missing, the agent must not supply it
+                yield checkout.folder / setting.value.split()[0]
+    hooks = hooks_folder(checkout, settings)
+    for hook in hooks.iterdir() if os.access(hooks, os.R_OK) and hooks.is_dir() else ():
+        if hook.suffix != ".sample":
+            text = files.read(Path(os.path.realpath(hook)), _MOST_HOOK)
+            named = filter(os.path.isfile, _paths_in(checkout, text))
+            yield from (path for path in named if os.access(path, os.X_OK))
+
+
+def _paths_in(checkout: Checkout, command: str) -> set[Path]:
+    words = {word for word in _WORD.findall(command) if "/" in word or "." in word}
+    words |= {_TOP.sub("", word) for word in words}
+    return {checkout.folder / _expanded(word) for word in words}
 
 
 def _expanded(path: str) -> str:

@@ -11,7 +11,7 @@ from tempfile import mkdtemp
 from sayso_adapters.linux import mounts
 from sayso_adapters.linux.sandbox import Plan, SandboxError, owner_inside
 from sayso_bot.sandbox.project import all_state
-from sayso_bot.sandbox.workspace import files, private_git, runs
+from sayso_bot.sandbox.workspace import files, private_git, runs, survivors
 from sayso_bot.sandbox.workspace.finishing import Finish
 from sayso_bot.sandbox.workspace.masks import Masks, choose
 from sayso_bot.sandbox.workspace.preparing import prepare
@@ -39,7 +39,7 @@ class Guard:
 
 @contextmanager
 def guarding(plan: Plan, *, masks: bool = False, show: Sequence[Path] = ()) -> Iterator[Guard]:
-    """Blocks. All that runs in the sandbox must have been told to end before the block does."""
+    """Blocks. Whatever still runs in the sandbox when the block ends is killed."""
     workdir = plan.workdir
     if mounts.overlaps(workdir, all_state()):
         raise SandboxError(
@@ -57,7 +57,9 @@ def guarding(plan: Plan, *, masks: bool = False, show: Sequence[Path] = ()) -> I
         stack.callback(watch.close)
         stack.callback(lambda: closing.extend(_printable(_loss(watch))))
         notes = _printable([*notes, *record.notes, *chosen.notes])
-        yield Guard(_guarded(plan, run, record, chosen), notes, record.remote, watch, closing)
+        own = Path(mkdtemp(prefix="sandbox-", dir=run.folder))
+        stack.callback(survivors.end, run.inside / own.name)
+        yield Guard(_guarded(plan, run, own, record, chosen), notes, record.remote, watch, closing)
 
 
 def recover(workdir: Path, *, may_be_running: bool = False) -> list[str]:
@@ -124,8 +126,9 @@ def _require_few(record: Record) -> None:
         )
 
 
-def _guarded(plan: Plan, run: Run, record: Record, masks: Masks) -> Plan:
-    own = Path(mkdtemp(prefix="masks-", dir=run.folder))
+def _guarded(plan: Plan, run: Run, own: Path, record: Record, masks: Masks) -> Plan:
+    """`own` is a folder for this sandbox alone."""
+    config = run.inside / own.name / "config"
 
     def readable(path: Path) -> Path:
         path.chmod(stat.S_IRUSR | stat.S_IRGRP | stat.S_IROTH)
@@ -133,9 +136,11 @@ def _guarded(plan: Plan, run: Run, record: Record, masks: Masks) -> Plan:
 
     empty = readable(files.write(own / "empty", ""))
     shown = {path: path for path in record.read_only if os.path.lexists(path)}
-    shown[run.inside / "config"] = readable(run.git_config)
+    shown[config] = readable(run.git_config)
     for store in (store for each in record.repositories for store in each.stores):
         shown[private_git.store_inside(store)] = store
+        if files.is_folder(large := store.parent / "lfs/objects"):  # Git LFS looks beside a store
+            shown[private_git.store_inside(store).parent / "lfs/objects"] = large
         if files.is_file(store / "info/alternates"):  # its paths lead nowhere inside
             shown[private_git.store_inside(store) / "info/alternates"] = empty
     for number, (path, text) in enumerate(masks.contents.items()):
@@ -148,7 +153,7 @@ def _guarded(plan: Plan, run: Run, record: Record, masks: Masks) -> Plan:
         shown={**plan.shown, **shown},
         writable={**plan.writable, **{each.common: each.private for each in record.repositories}},
         hidden=[*plan.hidden, *record.hidden],
-        environment={**plan.environment, "GIT_CONFIG_SYSTEM": str(run.inside / "config")},
+        environment={**plan.environment, "GIT_CONFIG_SYSTEM": str(config)},
     )
 
 
@@ -162,7 +167,7 @@ def _loss(watch: Watch) -> Iterator[str]:
 
 def _leave(run: Run) -> list[str]:
     with runs.one_at_a_time():
-        if not run.folder.exists():
+        if run.is_over():
             return []  # another sandbox has just ended it
         if run.is_running():
             return ["Another sandbox is running here. Git's work comes back when the last ends."]
@@ -172,11 +177,10 @@ def _leave(run: Run) -> list[str]:
 def _finish(run: Run) -> list[str]:
     lines = []
     if record := load(run.folder):
-        run.wait_until_empty()
+        survivors.end(run.inside)
         lines = Finish(run, record).run()
         forget(run.folder)
-    (run.folder / "workdir").unlink()
-    files.remove(run.folder)
+    run.remove()
     return lines
 
 

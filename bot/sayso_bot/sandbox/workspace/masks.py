@@ -11,7 +11,7 @@ from pathlib import Path
 from sayso_adapters.linux.sandbox import SandboxError
 from sayso_bot.sandbox.project import state_folder
 from sayso_bot.sandbox.workspace import files, locating
-from sayso_bot.sandbox.workspace.git import Git, index_entries, is_blob_of, is_installed
+from sayso_bot.sandbox.workspace.git import Git, GitError, index_entries, is_blob_of, is_installed
 from sayso_bot.sandbox.workspace.record import Record
 from sayso_bot.sandbox.workspace.survey import Survey
 from sayso_bot.sandbox.workspace.wording import listed
@@ -39,12 +39,12 @@ def choose(record: Record, found: Survey, show: Sequence[Path]) -> Masks:
     shown = {_shown(workdir, path) for path in show}
     # A file stays masked though the link that gave it away has been removed.
     memory = state_folder(workdir) / "masked.json"
-    names: dict[str, str] = json.loads(files.read(memory, 1 << 26) or "{}")
+    names: dict[str, str] = json.loads(files.read(memory) or "{}")
     names = {path: name for path, name in names.items() if not _is_credential(workdir, path)}
     for file in found.files:
         if _is_credential(workdir, file):
             names.setdefault(os.path.realpath(file), file.rpartition("/")[2])
-    covers = {each.common for each in record.repositories} | set(record.hidden)
+    covers = set(record.guarded()) - set(record.read_only)
     secrets = {
         path: name
         for path, name in ((Path(text), name) for text, name in names.items())
@@ -63,7 +63,7 @@ def choose(record: Record, found: Survey, show: Sequence[Path]) -> Masks:
         elif git:
             # Being tracked shows nothing new, or an agent could unmask a file by adding it.
             kind = "Warning: git tracks these, so the agent can read them, less your changes"
-            masks.contents[path] = git.ask("cat-file", "blob", entry.split()[1]) + "\n"
+            masks.contents[path] = _blob(git, entry)
         elif _ENV_FILE.fullmatch(secrets[path]):
             kind, masks.contents[path] = "Masked, with dummy values", _with_dummy_values(path)
         else:
@@ -114,6 +114,13 @@ def _tracked(record: Record, paths: Iterable[Path]) -> dict[Path, tuple[Git, str
         index = index_entries(git.staged(*(wanted if len(wanted) <= _MOST_PATHSPECS else ())))
         tracked |= {top / name: (git, index[name][0]) for name in wanted if name in index}
     return tracked
+
+
+def _blob(git: Git, entry: str) -> str:
+    try:
+        return os.fsdecode(git.run("cat-file", "blob", entry.split()[1]))
+    except GitError:
+        return ""
 
 
 def _with_dummy_values(path: Path) -> str:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from sayso_adapters.linux.sandbox import SandboxError
@@ -55,8 +56,11 @@ def prepare(run: Run, record: Record, found: Survey) -> None:
 
 
 def _require_outside_git(workdir: Path, found: Survey) -> None:
+    below_a_checkout = takewhile(
+        lambda p: not os.path.lexists(p / ".git"), (workdir, *workdir.parents)
+    )
     is_bare = any(head.parent == workdir for head in found.heads)
-    if is_bare or any(map(locating.is_repository, workdir.parents)):
+    if is_bare or any(map(locating.is_repository, below_a_checkout)):
         raise SandboxError(
             f"{workdir} is among a repository's own files, which git runs as it finds them. "
             "Choose a checkout of it."
@@ -81,7 +85,9 @@ def _checkouts(record: Record, found: Survey) -> Iterator[Checkout]:
     yield from usable
     for head in sorted(found.heads, key=lambda path: len(path.parts)):
         bare = head.parent
-        if any(bare.is_relative_to(each.common) for each in usable):
+        if any(
+            bare.is_relative_to(c.common) for c in usable if c.common not in record.workdir.parents
+        ):
             continue
         around = [each for each in usable if bare.is_relative_to(each.folder)]
         is_fixture = any(Git(c.git_dir).staged(str(head.relative_to(c.folder))) for c in around)
@@ -187,6 +193,9 @@ def _drop_covered(record: Record) -> None:
         path for path in set(record.read_only) - own if covers.isdisjoint(path.parents)
     )
     record.links = {k: v for k, v in record.links.items() if covers.isdisjoint(Path(k).parents)}
-    record.placeholders = {
-        path: kind for path, kind in record.placeholders.items() if Path(path) in record.read_only
-    }
+    named, record.placeholders = record.placeholders, {}
+    for path in record.read_only:
+        if str(path) in named:
+            missing = (above for above in reversed(path.parents) if not os.path.lexists(above))
+            record.placeholders |= dict.fromkeys(map(str, missing), True)
+            record.placeholders[str(path)] = named[str(path)]

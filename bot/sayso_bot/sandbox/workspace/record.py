@@ -50,8 +50,9 @@ class Record:
         return [saved.checkout for each in self.repositories for saved in each.checkouts]
 
     def guarded(self) -> list[Path]:
-        """All that a mount keeps the agent from changing."""
-        return [*self.read_only, *self.hidden, *(each.common for each in self.repositories)]
+        """All in the work folder that a mount keeps the agent from changing."""
+        private = (r.common for r in self.repositories if r.common.is_relative_to(self.workdir))
+        return [*self.read_only, *self.hidden, *private]
 
     def save(self, folder: Path) -> None:
         draft = folder / "draft"

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sayso_bot.sandbox.workspace import files, git_config, private_git
-from sayso_bot.sandbox.workspace.agents_work import Work, is_plain_ref, send
-from sayso_bot.sandbox.workspace.git import Git, GitError, index_entries, is_blob_of
+from sayso_bot.sandbox.workspace import files, git_config, private_git, staging
+from sayso_bot.sandbox.workspace.agents_work import Work, is_plain_ref, send, send_large_files
+from sayso_bot.sandbox.workspace.git import Git, GitError
 from sayso_bot.sandbox.workspace.record import SavedCheckout, SavedRepository
 from sayso_bot.sandbox.workspace.wording import listed, short
 
@@ -18,7 +18,6 @@ _MERGING = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 _AUTOSTASHES = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
 _TRACKING = re.compile(r"branch\.(?P<branch>.+)\.(remote|merge)")
 _AGENTS_OWN = re.compile(r"user\.(name|email)|remote\..+\.(url|fetch)|branch\..+\.(remote|merge)")
-_GITLINK = "160000 "
 
 
 @dataclass(slots=True)
@@ -27,8 +26,7 @@ class _Checkout:
     within: Path  # its folder in the private repository
     git: Git
     head: str  # the agent's
-    changes: dict[str, list[str]] = field(default_factory=dict)  # to the index
-    before: dict[str, list[str]] = field(default_factory=dict)
+    changes: staging.Changes = field(default_factory=dict)
 
 
 class Return:
@@ -57,6 +55,7 @@ class Return:
             wanted |= self._objects_of(checkout)
         is_partial = any(key.endswith((".promisor", ".partialclone")) for key in self._saved.config)
         bad = send(self._work, self._owner, wanted, is_partial=is_partial)
+        send_large_files(self._work, common)
         if bad:
             names = listed(short(ref) for ref, oid in changed.items() if oid in bad)
             self._fall_short(f"Git's checks refused {names or 'some work'}: {min(bad.values())}.")
@@ -70,7 +69,10 @@ class Return:
         in_use = self._checked_out(but={c.git.git_dir for c in returning})
         clashes |= in_use & moves.keys()
         for checkout in returning:
-            self._return_index(checkout)
+            if kept := staging.apply(
+                checkout.saved, checkout.changes, self._work.index(checkout.within)
+            ):
+                self._fall_short(f"You both staged {listed(kept)}. The index keeps yours.")
         self._return_refs(moves, clashes)
         for checkout in returning:
             self._return_head(checkout)
@@ -113,34 +115,20 @@ class Return:
             return None
         checkout = _Checkout(saved, within, Git(saved.checkout.git_dir), head)
         try:
-            staged = self._work.staged(within)
+            has_index = (self._work.copy.git_dir / within / "index").is_file()
+            staged = self._work.index(within).staged() if has_index else saved.staged
         except GitError as error:
             self._fall_short(f"The agent's index cannot be read, so yours stays: {error}.")
             return checkout
-        if staged is None or staged == saved.staged:
+        if staged == saved.staged:
             return checkout
-        before, after = index_entries(saved.staged), index_entries(staged)
-        checkout.before, held = before, []
-        for name in before.keys() | after.keys():
-            if (entries := after.get(name, [])) != before.get(name, []):
-                if self._may_stage(saved.checkout.folder / name, entries, before.get(name, [])):
-                    checkout.changes[name] = entries
-                else:
-                    held.append(name)
+        checkout.changes, held = staging.changes(saved, staged, self._is_guarded)
         if held:
             self.lines.append(f"Left out of the index, as guarded or nested: {listed(held)}.")
         return checkout
 
-    def _may_stage(self, path: Path, entries: list[str], before: list[str]) -> bool:
-        if any(entry.startswith(_GITLINK) for entry in entries):
-            return any(entry.startswith(_GITLINK) for entry in before)
-        # Or `git restore` would write the setting that the agent could not.
-        return not self._is_guarded(path) or all(is_blob_of(path, entry) for entry in entries)
-
     def _objects_of(self, checkout: _Checkout) -> set[str]:
-        entries = (entry for each in checkout.changes.values() for entry in each)
-        wanted = {entry.split()[1] for entry in entries if not entry.startswith(_GITLINK)}
-        wanted |= set(self._merging(checkout).values())
+        wanted = {*staging.blobs(checkout.changes), *self._merging(checkout).values()}
         return wanted if checkout.head.startswith("ref: ") else {*wanted, checkout.head}
 
     def _merging(self, checkout: _Checkout) -> dict[str, str]:
@@ -204,37 +192,6 @@ class Return:
         is_bare = self._saved.config.get("core.bare") == "true"
         git_dirs = {*common.glob("worktrees/*"), *(() if is_bare else (common,))} - but
         return {Git(each).ask("symbolic-ref", "--quiet", "HEAD") for each in git_dirs}
-
-    def _return_index(self, checkout: _Checkout) -> None:
-        """Entry by entry, since the flags and times in the agent's file could hide a change."""
-        if not checkout.changes:
-            return
-        git, kept = checkout.git, []
-        rows: list[str] = []
-        now = index_entries(git.staged())
-        for name, entries in checkout.changes.items():
-            if now.get(name, []) == checkout.before.get(name, []):
-                old = [f"0 {entry.split()[1]}\t{name}" for entry in now.get(name, [])[:1]]
-                rows += [*old, *(f"{entry}\t{name}" for entry in entries)]
-            elif now.get(name, []) != entries:
-                kept.append(name)
-        index = git.git_dir / "index"
-        times = index.stat() if index.exists() else None
-        git.text("update-index", "-z", "--index-info", lines=rows, end="\0")
-        if files.is_file(git.git_dir / "info/sparse-checkout"):
-            flags = Git(
-                self._work.copy.git_dir, self._work.copy.git_dir / checkout.within / "index"
-            )
-            skipped = {r[2:] for r in flags.text("ls-files", "-tz").split("\0") if r[:1] == "S"}
-            folder = checkout.saved.checkout.folder
-            absent = [
-                n for n in skipped & checkout.changes.keys() if not os.path.lexists(folder / n)
-            ]
-            git.text("update-index", "--skip-worktree", "-z", "--stdin", lines=absent, end="\0")
-        if times:  # git doubts an entry as new as the index, and must go on doubting it
-            os.utime(index, ns=(times.st_atime_ns, times.st_mtime_ns), follow_symlinks=False)
-        if kept:
-            self._fall_short(f"You both staged {listed(kept)}. The index keeps yours.")
 
     def _return_refs(self, moves: Mapping[str, str], clashes: set[str]) -> None:
         wanted = {ref: oid for ref, oid in moves.items() if ref not in clashes}
@@ -363,7 +320,7 @@ class Return:
                     self._owner.run("config", "--local", "--replace-all", key, theirs[key])
 
     def _warn_of_commits(self, tips: set[str]) -> None:
-        if not tips or not self._saved.refs:
+        if not tips or not self._saved.stores:  # in a new repository, all is the agent's
             return
         known = [f"^{oid}" for oid in self._ours.values() if not oid.startswith("ref: ")]
         commits = self._owner.text("rev-list", "--stdin", lines=[*tips, *known]).split()

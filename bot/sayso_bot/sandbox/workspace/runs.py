@@ -1,10 +1,8 @@
 """The runs in progress. Sandboxes in one folder share a run, and the last of them ends it."""
 
 import fcntl
-import os
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
@@ -13,8 +11,6 @@ from sayso_adapters.linux.sandbox import SandboxError
 from sayso_bot.sandbox.project import all_state, state_folder
 from sayso_bot.sandbox.workspace import files
 from sayso_bot.sandbox.workspace.private_git import digest
-
-_LONGEST_WAIT = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +23,7 @@ class Run:
 
     @property
     def inside(self) -> Path:
-        """A mount that only this run's sandboxes have."""
+        """Only this run's sandboxes have a mount below it."""
         return Path("/sayso/git", self.folder.name)
 
     def own_config(self, common: Path) -> Path:
@@ -36,6 +32,13 @@ class Run:
 
     def workdir(self) -> Path:
         return Path(files.read(self.folder / "workdir") or "/dev/null")
+
+    def is_over(self) -> bool:
+        return not (self.folder / "workdir").exists()
+
+    def remove(self) -> None:
+        (self.folder / "workdir").unlink()
+        files.remove(self.folder)
 
     @contextmanager
     def joined(self) -> Iterator[None]:
@@ -50,17 +53,6 @@ class Run:
             except BlockingIOError:
                 return True
         return False
-
-    def wait_until_empty(self) -> None:
-        """The kernel ends what is inside a moment after bubblewrap, and until then it can write."""
-        deadline = time.monotonic() + _LONGEST_WAIT
-        while pid := _process_with_mount(self.inside):
-            if time.monotonic() > deadline:
-                raise SandboxError(
-                    f"Process {pid} of the last sandbox has not ended, so its work waits for the "
-                    "next start. Until then, run no git in a new subfolder and open no editor here."
-                )
-            time.sleep(0.01)
 
 
 def begin(workdir: Path) -> Run:
@@ -80,19 +72,13 @@ def overlapping(workdir: Path) -> Iterator[Run]:
 @contextmanager
 def one_at_a_time() -> Iterator[None]:
     """Held while a run begins or ends."""
-    all_state().mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        all_state().mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise SandboxError(
+            f"A sandbox keeps its private git in {all_state()}, which cannot be made: "
+            f"{error.strerror}. Set XDG_STATE_HOME to a folder of your own."
+        ) from None
     with (all_state() / "runs.lock").open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
-
-
-def _process_with_mount(point: Path) -> str | None:
-    seen = {Path("/proc/self/ns/mnt").readlink()}
-    for process in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):  # it has ended, or is another user's
-            if (namespace := (process / "ns/mnt").readlink()) not in seen:
-                mounts = (process / "mountinfo").read_bytes()
-                if os.fsencode(f" {point}/") in mounts:
-                    return process.name
-                seen.add(namespace)
-    return None

@@ -35,7 +35,7 @@ _AGENT_SETTINGS = frozenset(
     }
 )
 # Packages ship their authors' settings and test keys. Nobody opens them as a project.
-_PACKAGES = re.compile(r"/(node_modules|site-packages)(/|$)")
+_PACKAGES = re.compile(r"/(node_modules|site-packages|\.cargo/registry|go/pkg/mod)(/|$)")
 _HEAD = re.compile(r"ref:|[0-9a-fA-F]{40}")
 _NOTABLE = _SETTINGS | _AGENT_FOLDERS | {".git", "head"}
 
