@@ -1,6 +1,5 @@
 """What an agent leaves in its work folder, with real git and bubblewrap."""
 
-import functools
 import signal
 import subprocess
 import tempfile
@@ -23,10 +22,11 @@ both_users = pytest.mark.parametrize("empty", ["root", USER], indirect=True)
 def machine(throwaway):
     subprocess.run(["useradd", USER], check=True)
     # The system's folders are walked once, and not for each of these many sandboxes.
-    found = functools.cache(lambda folder, walk=mounts._private: list(walk(folder)))
-    private = {folder: found(folder) for folder in mounts._SYSTEM if folder.is_dir()}
+    private = {
+        each: list(mounts.private_in(each, None)) for each in mounts._SYSTEM if each.is_dir()
+    }
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(mounts, "_private", private.get)
+        patch.setattr(mounts, "private_in", lambda folder, _: private[folder])
         yield
 
 
