@@ -138,6 +138,12 @@ def test_bombs_are_refused_before_they_are_built(forged):
     assert "1,024 MiB once unpacked" in why_refused(forged.body(OLD))
 
 
+def test_a_delta_cannot_take_endless_small_steps(forged, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_DELTA_STEPS", 1000)
+    forged.delta(forged.add("blob", b"text"), 4, 1001, b"\x90\x01" * 1001)
+    assert "1,000 delta instructions" in why_refused(forged.body(OLD))
+
+
 def test_a_few_trees_cannot_stand_for_a_billion_files(forged, monkeypatch):
     monkeypatch.setattr(limits, "MAX_CHANGED_PATHS", 1000)
     tree = forged.tree(("100644 a", forged.add("blob", b"text")))
