@@ -10,7 +10,13 @@ from io import BytesIO
 
 from dulwich.protocol import pkt_seq
 
-from sayso_adapters.door.git import advertisement_for_client, read_push, refusal_for, succeeded
+from sayso_adapters.door.git import (
+    Ancestry,
+    advertisement_for_client,
+    read_push,
+    refusal_for,
+    succeeded,
+)
 from sayso_gate.errors import Refusal
 
 ZERO = "0" * 40
@@ -41,6 +47,7 @@ class Remote(HTTPServer):
         self.folder = folder
         self.url = f"http://127.0.0.1:{self.server_port}/shop.git"
         self.note = None
+        self.earlier = Ancestry()
         self.pushes = []
         self.outcomes = []
 
@@ -50,7 +57,7 @@ class Remote(HTTPServer):
 
     def answer(self, body):
         try:
-            push = read_push(BytesIO(body))
+            push = read_push(BytesIO(body), self.earlier)
         except Refusal as refusal:
             return refusal_for(None, refusal.detail)
         if push is None:

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from sayso_adapters.door.git import Ancestry
 from tests.door.pushing import ZERO, Remote, shell
 
 
@@ -84,6 +85,17 @@ def test_only_a_push_that_may_drop_commits_is_forced(run, remote):
     assert last(remote)["forced"]
     run("git push origin :fix")
     assert [last(remote)[key] for key in ("deleted", "forced", "new")] == [True, False, ZERO]
+
+
+def test_an_earlier_push_can_prove_that_a_later_one_only_adds(run, remote):
+    run("git switch -qc fix; for n in 1 2 3; do echo >$n; c $n; done; git push origin fix")
+    run("git push origin fix~1:main")
+    assert (last(remote)["forced"], last(remote)["commit_count"]) == (False, 0)
+    run("git push --force origin fix~2:main")
+    assert last(remote)["forced"]
+    remote.earlier = Ancestry()
+    run("git push origin fix:main")
+    assert last(remote)["forced"]
 
 
 def test_tags_options_and_several_refs_are_all_told(run, remote):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from sayso_adapters.door.bodies import Body
 from sayso_adapters.door.calls import Call
 from sayso_adapters.door.errors import TurnedAway
-from sayso_adapters.door.git import Push, read_push
+from sayso_adapters.door.git import Ancestry, Push, read_push
 from sayso_adapters.door.messages import Headers
 from sayso_gate.action import Params
 from sayso_gate.errors import Refusal
@@ -17,6 +17,7 @@ _SERVICE = "/git-receive-pack"
 _KEPT = ("content-encoding", "user-agent", "git-protocol", "authorization", "cookie")
 # One at a time, so that many pushes take no more disk and memory than one.
 _READER = ThreadPoolExecutor(1)
+_EARLIER = Ancestry()  # each sandbox has a door process of its own
 
 
 async def push_in(call: Call, body: Body | None) -> Push | None:
@@ -29,7 +30,7 @@ def _read(call: Call, body: Body | None) -> Push | None:
         raise TurnedAway(400, "bad_push", "This is not a push as git makes one. Use `git push`.")
     try:
         with body.decoded(call.coding) as plain:
-            return read_push(plain.rewound())
+            return read_push(plain.rewound(), _EARLIER)
     except Refusal as refusal:
         raise TurnedAway(400, "bad_push", refusal.detail) from None
 

@@ -3,6 +3,7 @@
 from collections import deque
 
 from sayso_adapters.door.git import limits
+from sayso_adapters.door.git.ancestry import Ancestry
 from sayso_adapters.door.git.commands import Commands, Update
 from sayso_adapters.door.git.files import ChangedFiles, is_ci_file
 from sayso_adapters.door.git.limits import Budget
@@ -17,7 +18,8 @@ LONGEST_PATH = 200
 
 
 class History:
-    def __init__(self, commands: Commands, objects: Objects) -> None:
+    def __init__(self, commands: Commands, objects: Objects, earlier: Ancestry) -> None:
+        self._earlier = earlier
         self._objects = objects
         self._shallow = commands.shallow
         self._files = ChangedFiles(objects)
@@ -32,9 +34,9 @@ class History:
         commits = [commit for commit in reached if commit in self._objects.commits]
         not_sent = [c for c in reached if c not in self._objects.commits and c != update.old]
         only_adds = (
-            update.old in reached
-            and not update.name.startswith("refs/tags/")  # git moves a tag only by force
+            not update.name.startswith("refs/tags/")  # git moves a tag only by force
             and self._shallow.isdisjoint(commits)  # the remote may cut the history off there
+            and self._earlier.leads_to(update.old, reached)
         )
         tag = self._objects.tags.get(update.new)
         files = self._changed(commits)

@@ -5,6 +5,7 @@ from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from sayso_adapters.door.bodies import SPOOL_FOLDER
+from sayso_adapters.door.git.ancestry import Ancestry
 from sayso_adapters.door.git.commands import Commands, read_commands
 from sayso_adapters.door.git.history import History
 from sayso_adapters.door.git.limits import malformed
@@ -29,11 +30,13 @@ class Push:
         }
 
 
-def read_push(body: BinaryIO) -> Push | None:
+def read_push(body: BinaryIO, earlier: Ancestry | None = None) -> Push | None:
     """Reads the whole body of a POST to `git-receive-pack`, from a file that can seek.
 
     None if it updates no ref, as with git's probe. Such a body need not go to the remote.
+    `earlier` lends what earlier pushes proved, and gains what this one proves.
     """
+    earlier = earlier or Ancestry()
     commands = read_commands(body)
     tips = [update.new for update in commands.updates if not update.deletes]
     with TemporaryFile(dir=SPOOL_FOLDER) as scratch:
@@ -46,6 +49,7 @@ def read_push(body: BinaryIO) -> Push | None:
             return None
         objects = Objects(pack)
         objects.read_from(tips)
-        history = History(commands, objects)
+        history = History(commands, objects, earlier)
         refs = [history.describe(update) for update in sorted(commands.updates)]
+    earlier.remember(objects.commits)
     return Push(commands, refs, sum(stored.size for stored in pack.objects.values()))
