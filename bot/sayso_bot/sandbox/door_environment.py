@@ -48,6 +48,7 @@ def with_door(plan: Plan, sites: Sequence[Site], certificate: str) -> Plan:
         **proxies,
         **{name.lower(): value for name, value in proxies.items()},
         **dict.fromkeys(_CERTIFICATE_VARIABLES, str(_CERTIFICATE)),
+        "NODE_USE_ENV_PROXY": "1",  # for a newer Node whose NODE_OPTIONS a script has replaced
         **_QUIET,
         **plan.environment,
         **{site.variable: PLACEHOLDER for site in sites if site.variable},
