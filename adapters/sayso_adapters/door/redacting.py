@@ -4,10 +4,12 @@ import re
 from functools import lru_cache
 
 import regex
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from sayso_adapters.network.redaction import REDACTED, forms_of, however_escaped
 
-# The full pattern is slow. Past this much of an answer it runs only where a clue is found.
+# The full pattern is slow, so it runs only where a clue is found. Within this much of an answer,
+# any escape is a clue too.
 _SEARCHED_IN_FULL = 2**20
 _CLUE = 12
 _LONGEST_SPELLING = len("%25xx\\r\\n")  # of one character
@@ -17,14 +19,18 @@ class Secret:
     def __init__(self, token: str) -> None:
         forms = list(forms_of(token))
         source = "|".join(map(however_escaped, forms)).encode()
-        self.whole = re.compile(source)
+        self._whole = re.compile(source)
         self.unfinished = regex.compile(b"(?:%s)(*FAIL)" % source)  # so only a part can match
         self.longest = max(map(len, forms)) * _LONGEST_SPELLING
-        self.clues = {clue.encode() for form in forms for clue in _clues(form)}
+        clues = {clue.encode() for form in forms for clue in _clues(form)}
+        self._clues = BytesAhoCorasick(clues, MatchKind.LeftmostFirst) if all(clues) else None
 
-    def masked(self, data: bytes) -> bytes:
+    def masked(self, data: bytes, *, is_late: bool = False) -> bytes:
         """As long as before, so that a Content-Length stays true."""
-        return self.whole.sub(lambda found: _mask(len(found[0])), data)
+        has_escape = not is_late and (b"%" in data or b"\\u" in data)
+        if self._clues and not has_escape and not self._clues.find_matches_as_indexes(data):
+            return data
+        return self._whole.sub(lambda found: _mask(len(found[0])), data)
 
     def masked_text(self, text: str) -> str:
         return self.masked(text.encode("latin-1")).decode("latin-1")
@@ -53,9 +59,8 @@ class Redacting:
         self._secret, self._held, self._seen = secret, b"", 0
 
     def feed(self, piece: bytes, *, is_last: bool) -> bytes:
-        secret, data = self._secret, self._held + piece
-        if self._seen < _SEARCHED_IN_FULL or any(clue in data for clue in secret.clues):
-            data = secret.masked(data)
+        secret = self._secret
+        data = secret.masked(self._held + piece, is_late=self._seen >= _SEARCHED_IN_FULL)
         self._seen += len(piece)
         start = max(len(data) - secret.longest, 0)
         found = None if is_last else secret.unfinished.search(data, start, partial=True)
