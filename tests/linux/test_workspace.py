@@ -261,11 +261,13 @@ def test_a_damaged_repository_blocks_neither_its_sound_work_nor_the_next_run(pro
 def test_a_subfolder_of_a_repository_gets_no_git_and_is_told_so(project):
     project.sh("mkdir app; save app/.env; git config core.hooksPath app/hooks")
     ran = project.agent(
-        "fails touch hooks/pre-commit; git init -q; plant x; git config core.fsmonitor $PWD/x",
+        "fails touch hooks/pre-commit; fails git init; git init -q sub",
+        meanwhile="cd app; git ls-files --error-unmatch .env",
         workdir=project.work / "app",
         masks=True,
     )
     assert f"part of the repository in {project.work}" in ran.notes and "tracks" in ran.notes
+    assert project.sh("find app -name .git") == ""
     assert not project.git_runs_a_plant()
 
 

@@ -126,6 +126,8 @@ def _note_enclosing(record: Record) -> None:
     _guard_submodules(record, outer, staged)
     record.is_subfolder = bool(staged)
     if staged:
+        # Git passes over an empty `.git`, but would obey one that the agent filled.
+        _guard(record, [record.workdir / ".git"], are_folders=True)
         record.notes.append(
             f"This folder is part of the repository in {outer.folder}, which stays outside, so "
             "git does not work inside. To let the agent commit, start it there."
