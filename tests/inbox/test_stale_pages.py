@@ -1,5 +1,9 @@
 import re
 
+from tests.inbox.conftest import link_for
+from tests.link.destination import DROP, SENDER, Destination
+from tests.link.sending import switch_on
+
 
 def shown_in(page):
     return re.findall(r'name="shown" value="([^"]+)"', page.text)[0]
@@ -36,3 +40,18 @@ async def test_a_browser_gets_a_page_where_a_program_gets_json(world, browser):
     assert "html" in await content_type(Accept="text/html", Host="elsewhere.test")
     assert "json" in await content_type(Accept="text/html", Authorization="Bearer x")
     assert "json" in await content_type()
+
+
+async def test_one_send_again_button_sends_once_though_the_send_fails(blank, browser):
+    with Destination() as destination:
+        world = await blank.start(SENDER + destination.up().target())
+        await switch_on(world, status="a secret")
+        destination.answers += [DROP, DROP]
+        request = await world.owner.approve(await world.mailer.ask("send.status", {"text": "hi"}))
+        await world.settle()
+        inbox = await browser.sign_in(await link_for(world))
+        shown = shown_in(await inbox.get("attention"))
+        for status in (200, 409):
+            assert (await inbox.post(f"resend/{request['id']}", shown=shown)).status == status
+            await world.settle()
+        assert len(destination.received) == 2

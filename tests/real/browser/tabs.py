@@ -64,24 +64,40 @@ class Tabs:
         await self.hurry()
         await target.click()
 
-    async def press_twice(self, page, target, outcome, ms):
-        """Two taps on one spot, `ms` apart by the page's clock. Returns the forms it sent."""
-        posts = []
-        page.on("request", lambda call: call.method == "POST" and posts.append(call.url))
+    async def pause(self, page):
+        await self.context.clock.pause_at(await page.evaluate("Date.now() / 1000") + 15)
+
+    async def tap(self, page, box):
+        """As a finger does, whether or not what lies there is ready for it."""
+        tap = page.touchscreen.tap if self.size.get("has_touch") else page.mouse.click
+        await tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+
+    async def press_twice(self, page, target, outcome, ms, then=None):
+        """Two taps, `ms` apart by the page's clock. Returns the forms that they sent.
+
+        The second is on the same spot or, at its worst, on the button `then`.
+        """
+        posts = forms_sent_by(page)
         await self.hurry()
         await target.click(trial=True)
-        await self.context.clock.pause_at(await page.evaluate("Date.now() / 1000") + 15)
+        await self.pause(page)
         await target.click(trial=True)
         box = await target.bounding_box()
-        spot = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-        tap = page.touchscreen.tap if self.size.get("has_touch") else page.mouse.click
-        await tap(*spot)
+        await self.tap(page, box)
         await expect(said(page)).to_contain_text(outcome)
         await self.context.clock.run_for(ms)
-        await tap(*spot)
+        if then:
+            await then.evaluate("button => button.scrollIntoView({block: 'center'})")
+        await self.tap(page, await then.bounding_box() if then else box)
         await self.context.clock.resume()
         await page.evaluate("fetch(location.href).then(() => null)")  # after any form of that tap
         return posts
+
+
+def forms_sent_by(page):
+    posts = []
+    page.on("request", lambda call: call.method == "POST" and posts.append(call.url))
+    return posts
 
 
 def card(page, request):

@@ -7,6 +7,7 @@ from tests.real.browser.tabs import (
     ONLY_ON_A_PHONE,
     button,
     card,
+    forms_sent_by,
     go_stale,
     said,
     statuses,
@@ -200,8 +201,7 @@ async def test_an_edit_replaces_anothers_only_after_a_warning(blank, tabs):
 async def test_enter_on_a_tick_box_does_nothing(world, tabs, script):
     requests = [await world.builder.ask("a"), await world.builder.ask("b", risk="critical")]
     page = await tabs.sign_in(script=script)
-    posts = []
-    page.on("request", lambda call: call.method == "POST" and posts.append(call.post_data))
+    posts = forms_sent_by(page)
     for label in ("Select", "This is critical"):
         await page.get_by_label(label).check()
         await page.get_by_label(label).press("Enter")
@@ -244,7 +244,19 @@ async def test_a_double_tap_on_a_batch_does_not_reach_the_card_under_its_bar(wor
     page = await tabs.sign_in()
     await card(page, requests[0]).get_by_label("Select").check()
     target, under = button(page, "Approve selected"), button(card(page, requests[4]), "Approve")
-    down = (await under.bounding_box())["y"] - (await target.bounding_box())["y"]
-    await page.evaluate("down => scrollBy(0, down)", down)
-    assert len(await tabs.press_twice(page, target, "Approved 1 of 1", 400)) == 1
+    assert len(await tabs.press_twice(page, target, "Approved 1 of 1", 400, under)) == 1
     assert await statuses(world, *requests) == ["approved"] + ["pending"] * 7
+
+
+@ONLY_ON_A_PHONE
+async def test_a_card_that_has_just_arrived_takes_no_tap(world, tabs):
+    page = await tabs.sign_in()
+    posts = forms_sent_by(page)
+    await tabs.pause(page)
+    await world.builder.ask()
+    await page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    await tabs.tap(page, await button(page, "Approve").bounding_box())
+    await tabs.context.clock.resume()
+    await tabs.press(page, "Deny")
+    await expect(said(page)).to_contain_text("Denied")
+    assert len(posts) == 1
