@@ -119,6 +119,10 @@ def test_a_token_is_redacted_wherever_the_answer_is_cut(data, at):
     assert TOKEN.encode() not in got and got == secret_for(TOKEN).masked(data)
 
 
+def test_the_password_of_a_login_is_redacted_by_itself():
+    assert secret_for(f"kim:{TOKEN}").masked(f"kim {TOKEN}".encode()).startswith(b"kim [redacted]")
+
+
 @pytest.mark.parametrize(
     ("table", "cause"),
     [

@@ -38,16 +38,13 @@ class Answer:
     def __init__(self, call: Call, head: Head, reader: Reader) -> None:
         self._call, self._head, self._reader = call, head, reader
         self.has_begun = False
-        self._headers, self._reason, self._length = head.passed_on(), head.start, head.length
+        self._headers, self._length = head.passed_on(), head.length
         self._has_body = call.method != "HEAD" and head.status not in (101, 204, 304)
         self._redacting: Redacting | None = None
         self._inflater: Inflater | None = None
         if call.credential:
-            secret = secret_for(call.credential.token)
-            self._redacting, self._reason = Redacting(secret), secret.masked_text(self._reason)
-            lines = (f"{name}:{value}" for name, value in self._headers if name != "set-cookie")
-            masked = secret.masked_text("\0".join(lines)).split("\0") if self._headers else ()
-            self._headers = [(line.partition(":")[::2]) for line in masked if line]
+            self._redacting = Redacting(secret_for(call.credential.token))
+            self._headers = [each for each in self._headers if each[0] != "set-cookie"]
             self._decode()
 
     def _decode(self) -> None:
@@ -61,8 +58,9 @@ class Answer:
 
     def _start(self, framing: Headers) -> bytes:
         self.has_begun = True
-        status_line = f"HTTP/1.1 {self._head.status} {self._reason}"
-        return encoded(status_line, self._headers + framing, self._head)
+        status_line = f"HTTP/1.1 {self._head.status} {self._head.start}"
+        start = encoded(status_line, self._headers + framing, self._head)
+        return self._redacting.secret.masked(start) if self._redacting else start
 
     async def switch(self, client: Stream) -> None:
         upgrade = self._head.fields.get("upgrade", "")

@@ -1,5 +1,6 @@
 """Swaps whatever credential a program sent to a site for the real one."""
 
+import re
 from base64 import b64encode
 from urllib.parse import unquote_plus
 
@@ -9,6 +10,12 @@ from sayso_gate.detection.names import Label, label_of
 
 # A part of an answer could hold a part of the token, which could not be recognised.
 _ASK_FOR_A_PART = ("range", "if-range", "request-range")
+# Without one of these, a program would be given the first page again and again.
+_PAGING = re.compile(
+    r"(?:skip|delta|paging|pagination|cursor|prev|previous|after|before|start|starting|resume"
+    r"|resumption)[-_]?token$",
+    re.IGNORECASE,
+)
 
 
 def without_own(headers: Headers, credential: Credential | None) -> Headers:
@@ -24,7 +31,8 @@ def without_own(headers: Headers, credential: Credential | None) -> Headers:
 def query_without_own(query: str, *, also: str | None = None) -> str:
     def is_credential(pair: str) -> bool:
         name = unquote_plus(pair.partition("=")[0])
-        return name == also or label_of(name) in (Label.TOKEN, Label.PASSWORD)
+        is_secret = label_of(name) in (Label.TOKEN, Label.PASSWORD)
+        return name == also or (is_secret and not _PAGING.search(name))
 
     return "&".join(pair for pair in query.split("&") if not is_credential(pair))
 

@@ -9,8 +9,9 @@ from sayso_adapters.door.errors import TurnedAway, malformed
 from sayso_gate.site import host_and_port, parse_host
 
 _URL = re.compile(r"(https?)://([^/?#]*)(.*)", re.IGNORECASE)
-# No program needs to escape these, and some servers take the rest for a step up or an end.
-_MISLEADING = re.compile(r"%(?:2e|3[0-9]|[46][1-9a-f]|[57][0-9a])", re.IGNORECASE)
+# No program needs to escape a letter or a digit.
+_MISLEADING = re.compile(r"%(?:3[0-9]|[46][1-9a-f]|[57][0-9a])", re.IGNORECASE)
+# Some servers take these for a step up, or for an end.
 _ODD_WHEN_DECODED = re.compile(r"(?:^|/)\.\.?(?:[/;]|$)|[\\\x00-\x1f\x7f]")
 _MOST_DECODINGS = 3
 
@@ -62,6 +63,6 @@ def decoded_path(path: str) -> str:
             400,
             "odd_path",
             "This path could mean another once it is decoded. Write it with no . or .. segment, "
-            "no backslash, and no escaped letter, digit or dot.",
+            "no backslash, and no escaped letter or digit.",
         )
     return path

@@ -56,6 +56,15 @@ def encoded(first_line: str, headers: Iterable[tuple[str, str]], like: Head | No
     return "\r\n".join([first_line, *lines, "\r\n"]).encode("latin-1")
 
 
+def _offers_only(head: Head) -> bool:
+    """Some clients offer these with every call, and go on as usual if the offer is not taken up.
+
+    llhttp reads no body after an offer, so a call with one stays an upgrade, and is refused.
+    """
+    is_optional = head.fields.get("upgrade", "").lower().startswith(("h2c", "tls/"))
+    return is_optional and not (head.length or head.is_chunked)
+
+
 class _Events:
     """What llhttp has found: a head, then the pieces of its body, then an empty piece."""
 
@@ -91,7 +100,8 @@ class _Events:
         else:
             head.status = parser.get_status_code()
         head.is_old = parser.get_http_version() != "1.1"
-        head.is_upgrade, head.keeps_alive = parser.should_upgrade(), parser.should_keep_alive()
+        head.is_upgrade = parser.should_upgrade() and not _offers_only(head)
+        head.keeps_alive = parser.should_keep_alive()
         self.found.append(head)
 
     def on_message_complete(self) -> None:

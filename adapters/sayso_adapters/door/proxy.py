@@ -32,7 +32,7 @@ SILENCE_SECONDS = 2
 
 _CONNECT = re.compile(rb"CONNECT ([!-~]+) HTTP/1\.[01]\r?\n(?:[^\r\n]+\r?\n)*\r?\n")
 _HTTP = re.compile(
-    rb"\s*(?:(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)(?: |$)|[^\n]* HTTP/1\.)", re.IGNORECASE
+    rb"\s*+(?:(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)(?: |$)|[^\n]* HTTP/1\.)", re.IGNORECASE
 )
 _TLS_HANDSHAKE = b"\x16"
 

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from functools import lru_cache
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote_to_bytes
 
 from sayso_adapters.door import inference
 from sayso_adapters.door.bodies import Body
@@ -15,11 +15,14 @@ LARGEST_QUERY = 2**23
 LARGEST_INFERENCE = 2**26
 
 # Frameworks take the method, the path or the host from these, in place of the request's own.
+# A header that frames a body gets this far only in an odd spelling, which some servers accept.
 _OVERRIDE = re.compile(
-    r"(?!access-control-request-method$).*method.*|forwarded"
+    r"(?!access-control-request-method$).*method.*|forwarded|content-length|transfer-encoding"
     r"|x-(?:original|rewrite|forwarded|envoy-original|http-host|host)(?!-for$)(?:-.*)?"
 )
 _OVERRIDING_PARAM = re.compile(r"[\W_]*(?:(?:x[\W_]*)?http[\W_]*)?method(?:[\W_]*override)?\W*")
+_OVERRIDING_FIELD = re.compile(rb'_method(?<![^&;"=]_method)["=\r]')  # of a form, a part or JSON
+_LONGEST_FIELD = len("name=_method=") * len("%xx")
 _FETCH_LINE = re.compile(
     rb"(?:(?:want|have|shallow) [0-9a-f]{40,64}(?: [!-~]+)* ?|command=(?:ls-refs|fetch|bundle-uri)"
     rb"|(?:agent|object-format|session-id|promisor-remote)=[!-~]+"
@@ -45,7 +48,9 @@ def why_write(call: Call, body: Body | None) -> str | None:
         return "It goes to the model's provider, and is not inference."
     if call.method in ("GET", "HEAD"):
         return f"It is a {call.method} with a body." if body else _why_not_query(call, pairs)
-    return None if call.path == call.plain_path and _is_other_read(call, body) else NOT_A_READ
+    if body and call.method == "POST" and _has_overriding_field(call, body):
+        return "Its body may change its method."
+    return None if _is_other_read(call, body) else NOT_A_READ
 
 
 @lru_cache(maxsize=1024)
@@ -57,6 +62,16 @@ def _overrides_method(name: str, value: str) -> bool:
     if name.lower() == "method":  # often an ordinary param
         return value.upper() in ("POST", "PUT", "PATCH", "DELETE")
     return bool(_OVERRIDING_PARAM.fullmatch(name.lower()))
+
+
+def _has_overriding_field(call: Call, body: Body) -> bool:
+    media_type, window = call.header("content-type").lower(), b""
+    if not media_type or "form" in media_type or "json" in media_type:
+        for piece in body.pieces():
+            window = window[-_LONGEST_FIELD:] + piece
+            if _OVERRIDING_FIELD.search(unquote_to_bytes(window)):
+                return True
+    return False
 
 
 def _why_not_query(call: Call, pairs: list[tuple[str, str]]) -> str | None:
@@ -98,7 +113,8 @@ def _is_other_read(call: Call, body: Body | None) -> bool:
             whole = _whole(call, body, LARGEST_QUERY)
             is_git = media_type == "application/x-git-upload-pack-request"
             return is_git and whole is not None and _is_fetch(whole)
-    return site is not None and is_among(site.reads, call.method, call.path)
+    is_plain = call.path == call.plain_path  # an escaped slash could hide in a pattern's *
+    return site is not None and is_plain and is_among(site.reads, call.method, call.path)
 
 
 def _whole(call: Call, body: Body | None, most: int) -> bytes | None:

@@ -12,12 +12,15 @@ from sayso_adapters.network.redaction import REDACTED, forms_of, however_escaped
 # any escape is a clue too.
 _SEARCHED_IN_FULL = 2**20
 _CLUE = 12
+_SHORTEST_PASSWORD = 8  # to mask a shorter one would spoil ordinary answers
 _LONGEST_SPELLING = len("%25xx\\r\\n")  # of one character
 
 
 class Secret:
     def __init__(self, token: str) -> None:
-        forms = list(forms_of(token))
+        password = token.partition(":")[2]  # a server that takes a login apart has this by itself
+        secrets = [token, password] if len(password) >= _SHORTEST_PASSWORD else [token]
+        forms = [form for secret in secrets for form in forms_of(secret)]
         source = "|".join(map(however_escaped, forms)).encode()
         self._whole = re.compile(source)
         self.unfinished = regex.compile(b"(?:%s)(*FAIL)" % source)  # so only a part can match
@@ -31,9 +34,6 @@ class Secret:
         if self._clues and not has_escape and not self._clues.find_matches_as_indexes(data):
             return data
         return self._whole.sub(lambda found: _mask(len(found[0])), data)
-
-    def masked_text(self, text: str) -> str:
-        return self.masked(text.encode("latin-1")).decode("latin-1")
 
 
 @lru_cache(maxsize=64)
@@ -56,10 +56,10 @@ class Redacting:
     """Holds back only an ending that could start the secret, so events are not delayed."""
 
     def __init__(self, secret: Secret) -> None:
-        self._secret, self._held, self._seen = secret, b"", 0
+        self.secret, self._held, self._seen = secret, b"", 0
 
     def feed(self, piece: bytes, *, is_last: bool) -> bytes:
-        secret = self._secret
+        secret = self.secret
         data = secret.masked(self._held + piece, is_late=self._seen >= _SEARCHED_IN_FULL)
         self._seen += len(piece)
         start = max(len(data) - secret.longest, 0)

@@ -25,6 +25,7 @@ _OF_ONE_ATTEMPT = re.compile(
     r"|traceparent|tracestate|baggage|b3|sentry-trace|amz-sdk-request|npm-session"
     r"|sec-websocket-key"
 )
+_DOUBTFUL_TYPE = re.compile(r',|charset(?!="?utf-8)')  # two types, or another alphabet
 _BOUNDARY = re.compile(
     r"""(multipart/.*?;\s*boundary="?)([\w'()+,./:=?-]{1,70})(.*)""", re.I | re.A
 )
@@ -133,9 +134,12 @@ def _readable(start: bytes, size: int, media_type: str) -> Params:
 
 def _structured(raw: bytes, media_type: str) -> object:
     """Raises if it could be read in two ways. curl calls JSON a form unless it is told not to."""
-    if "json" in media_type:
+    if _DOUBTFUL_TYPE.search(media_type):
+        return None
+    name = media_type.partition(";")[0].strip()
+    if "json" in name and "form" not in name:
         return parse_json(raw)
-    if "x-www-form-urlencoded" not in media_type or raw.lstrip()[:1] in b"{[<":
+    if name != "application/x-www-form-urlencoded" or raw.lstrip()[:1] in b"{[<":
         return None
     pairs = parse_qsl(raw.decode(), keep_blank_values=True, strict_parsing=True, errors="strict")
     return dict(pairs) if len(dict(pairs)) == len(pairs) else None
@@ -159,7 +163,8 @@ def _parts(body: Body, boundary: str) -> Params | None:
     parts: list[Params] = []
     for start, size in zip(starts[1:-1], sizes[1:-1], strict=True):
         head, found, content = start.partition(b"\r\n\r\n")
-        if not found:
+        ends_its_line = len(start) < size or content.endswith(b"\r\n")
+        if not (found and head.startswith(b"\r\n") and ends_its_line):
             return None
         size -= len(head) + len(b"\r\n\r\n\r\n")
         lines = head.decode(errors="replace").strip().split("\r\n")

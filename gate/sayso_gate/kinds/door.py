@@ -1,5 +1,6 @@
 """What programs do at the door. Only the door makes these, and only the door spends their yes."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -24,6 +25,7 @@ _DEMANDS = Demands(frozenset({LINK}), usual_token_ttl=timedelta(days=30))
 # Each of these, with a short value, says nothing of what a call does.
 _ROUTINE_HEADERS = ("accept", "accept-encoding", "accept-language", "content-type", "user-agent")
 _LONGEST_ROUTINE = 200
+_PLAIN_TYPE = re.compile(r'[\w.+/-]+(?:; ?(?:charset="?utf-8"?|boundary="?\*"?))?', re.IGNORECASE)
 
 
 def place_of(action: Action) -> str:
@@ -152,6 +154,8 @@ def _about_host(action: Action) -> Iterator[str]:
 
 
 def _is_routine(name: str, value: str) -> bool:
+    if name == "content-type" and not _PLAIN_TYPE.fullmatch(value):
+        return False
     return name in _ROUTINE_HEADERS and len(value) <= _LONGEST_ROUTINE
 
 
