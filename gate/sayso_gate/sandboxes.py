@@ -100,6 +100,11 @@ async def keep_open(tx: Transaction, session_ids: Iterable[str]) -> None:
             tx.save(replace(session, until=tx.now + GRACE))
 
 
+async def end_if_abandoned(tx: Transaction, session_id: str) -> None:
+    if (session := await tx.state.get(Session, session_id)) and session.until <= tx.now:
+        await end_session(tx, session_id)
+
+
 async def end_session(tx: Transaction, session_id: str) -> None:
     """What only this session could use is withdrawn. After a start, that is all of its requests."""
     session = await tx.state.get(Session, session_id)

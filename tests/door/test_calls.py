@@ -8,7 +8,7 @@ import ssl
 import threading
 import zlib
 from base64 import b64encode
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from urllib.parse import quote
 
 import pytest
@@ -80,6 +80,25 @@ def test_an_echoed_token_does_not_come_in(scene, echo, coding):
     assert "range" not in scene.api.arrivals[0].headers
 
 
+def test_a_call_that_offers_http_2_goes_on_without_it(scene):
+    offer = "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AA\r\n"
+    request = f"GET / HTTP/1.1\r\nHost: {scene.docs.place}\r\n{offer}"
+    with scene.door.tunnel(scene.docs.place, "localhost") as connection:
+        for more, status in [("\r\n", 200), ("\r\n", 200), ("Content-Length: 1\r\n\r\nx", 400)]:
+            connection.sendall((request + more).encode())
+            assert whole(answer_on(connection)).status == status
+    assert [set(each.headers) for each in scene.docs.arrivals] == [{"host"}] * 2
+
+
+def test_a_token_does_not_come_in_as_the_name_of_a_header(scene):
+    scene.api.routes["/"] = lambda call: call.wfile.write(
+        f"HTTP/1.1 200 OK\r\nContent-Length: 0\r\nX-{TOKEN}: 1\r\n\r\n".encode()
+    )
+    with scene.door.send("GET", scene.api.url + "/", connection="close") as connection:
+        got = connection.makefile("rb").read().decode()
+    assert got.startswith("HTTP/1.1 200") and TOKEN.lower() not in got.lower()
+
+
 def test_an_answer_that_could_hide_the_token_is_not_passed_on(scene):
     scene.api.routes["/"] = lambda call: call.answer(b"opaque", content_encoding="br")
     got = scene.door.get(scene.api.url + "/")
@@ -134,6 +153,10 @@ def test_one_connection_carries_many_calls_of_any_framing(scene):
         ("GET", "/graphql?query=%7Bviewer%7D", b"", {}),
         ("POST", "/r/git-upload-pack", gzip.compress(WANT), FETCH | {"content_encoding": "gzip"}),
         ("GET", "/@scope%2fname?method=list", b"", {}),
+        ("POST", "/My%20Shop/git-upload-pack", WANT, FETCH),
+        ("GET", "/files/app%2Fkey%2Erb", b"", {}),
+        ("GET", "/users?$skiptoken=2&pagination_token=3", b"", {}),
+        ("GET", "/a", b"", {"connection": "Upgrade", "upgrade": "TLS/1.2"}),
     ],
 )
 def test_a_read_of_a_site_needs_no_card(scene, method, path, body, headers):
@@ -156,6 +179,9 @@ def test_a_read_of_a_site_needs_no_card(scene, method, path, body, headers):
         ("POST", "/contents/git-upload-pack", b'{"content": "data"}', FETCH),
         ("POST", "/search/a/b", b"", {}),
         ("POST", "/search/a%2Fb", b"", {}),
+        ("POST", "/search/a", b"q=x&%5Fmetho%64=delete", {}),
+        ("POST", "/search/a", b'{"_method": "DELETE"}', JSON),
+        ("GET", "/a", b"", {"transfer.encoding": "chunked"}),
         ("TRACE", "/a", b"", {}),
     ],
 )
@@ -265,6 +291,27 @@ def test_a_write_is_shown_and_arrives_once_after_a_yes(scene):
     assert (again.status, len(scene.api.arrivals)) == (403, 1) and '"No"' in again.text
 
 
+@pytest.mark.parametrize(
+    "media_type", ["application/x-www-form-urlencoded; a=json", "application/json; charset=utf-7"]
+)
+def test_a_body_that_a_server_may_read_otherwise_is_no_table_for_a_rule(scene, media_type):
+    body = b'{"to": "me", "text": "&to=all&"}'
+    url = f"{scene.plain.url}/a"
+    with BareDoor(scene.gate) as door:
+        door.later("POST", url, body, content_type=media_type)
+        assert scene.gate.card()["params"]["body"] == body.decode()
+
+
+def test_a_boundary_inside_a_line_is_not_shown_as_a_new_part(scene):
+    head = b'\r\nContent-Disposition: form-data; name="a"\r\n\r\n'
+    body = b"--b" + head + b"1000--b" + head + b"x\r\n--b--\r\n"
+    media_type = "multipart/form-data; boundary=b"
+    with BareDoor(scene.gate) as door:
+        door.later("POST", scene.plain.url + "/a", body, content_type=media_type)
+        text = scene.gate.card()["card"]["text"]
+    assert '"10"' not in text and "cannot be shown" in text
+
+
 def test_a_retry_joins_the_card_and_sends_the_bytes_that_were_shown(scene):
     def attempt(boundary, number):
         part = 'Content-Disposition: form-data; name="note"\r\n\r\nhello'
@@ -318,6 +365,17 @@ def test_another_protocol_asks_each_time(scene):
                     assert accepted.makefile("rb").read() == b"SSH-2.0-test\r\n"
                     accepted.sendall(b"bye")
                 assert connection.makefile("rb").read() == b"bye"
+
+
+def test_connections_that_are_opened_together_each_get_a_card(scene):
+    with socket.create_server(("127.0.0.1", 0)) as server, ExitStack() as stack:
+        joined = len(scene.gate.events("request.joined"))
+        for _ in range(2):
+            tunnel = scene.door.tunnel("{}:{}".format(*server.getsockname()))
+            stack.enter_context(tunnel).sendall(b"SSH-2.0-test\r\n")
+        eventually(lambda: len(scene.gate.events("request.joined")) > joined)
+        scene.gate.decide((first := scene.gate.card())["id"])
+        assert scene.gate.card()["id"] != first["id"]
 
 
 def test_a_websocket_asks_and_gets_no_token(scene):

@@ -1,14 +1,21 @@
 """The gate's rules, limits and restarts, as they bear on the door."""
 
+import signal
 import ssl
+import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 import trustme
+from msgspec import json
 
+from sayso_adapters.door.attachment import Hello
 from sayso_adapters.door.sites import Credential, Model
+from sayso_adapters.linux import sockets
+from sayso_gate.auth import hash_secret
 from sayso_gate.errors import Refusal
+from sayso_gate.sandboxes import Opening
 from tests.door.bare import BareDoor, answer_on, whole
 from tests.door.gate import CONFIG, TOKEN, DoorGate, site
 from tests.door.origin import Origin
@@ -163,6 +170,73 @@ def test_of_two_copies_of_a_write_one_goes_out(opened, api):
     gate.decide(gate.card()["id"])
     assert {each.result(TIMEOUT).refusal for each in calls} == {None, "token_spent"}
     assert len(api.arrivals) == 1
+
+
+def test_copies_of_a_write_that_a_rule_allows_all_go_out(opened, api):
+    _, door = opened(policy("net.write", "allow", '{ host = "api.test" }'))
+    calls = [door.later("POST", api.url + "/count", b"x") for _ in range(8)]
+    assert [each.result(TIMEOUT).refusal for each in calls] == [None] * 8
+    assert len(api.arrivals) == 8
+
+
+def test_a_read_that_waited_while_its_site_was_removed_gets_no_token(opened, api):
+    gate, door = opened(asking := policy("net.read", "ask"))
+    held = door.later("GET", api.url + "/")
+    request = gate.card()
+    gate.reconfigure(asking)
+    gate.decide(request["id"])
+    assert (held.result(TIMEOUT).refusal, api.arrivals) == ("site_changed", [])
+
+
+def test_a_connection_that_was_busy_at_a_reload_is_not_used_again(opened, api):
+    go_on = threading.Event()
+    api.routes["/slow"] = lambda call: go_on.wait(TIMEOUT) and call.answer(b"")
+    gate, door = opened()
+    slow = door.later("GET", api.url + "/slow")
+    eventually(lambda: api.arrivals)
+    listed = site("api", api.place, token="env:SITE_TOKEN")
+    gate.reconfigure('deny = ["127.0.0.2/32"]\n' + listed)
+    assert "network.deny" in door.get(api.url + "/").text
+    go_on.set()
+    slow.result(TIMEOUT)
+    assert "network.deny" in door.get(api.url + "/").text
+
+
+def test_a_cut_is_audited_once(opened, api):
+    api.routes["/open"] = lambda call: (call.begin(), call.rfile.read())
+    gate, door = opened()
+    with door.send("GET", api.url + "/open") as connection:
+        answer_on(connection)
+        gate.api("owner", "POST", "/v1/freeze", {})
+        eventually(lambda: gate.events("door.refused"))
+    door.get(api.url + "/")
+    assert [each["code"] for each in gate.events("door.refused")] == ["cut"]
+
+
+def test_a_launcher_that_gave_up_on_a_stalled_gate_keeps_its_session(opened, api):
+    gate, door = opened()
+    opening = Opening(door.session, hash_secret(door.key), "builder", str(gate.work))
+    hello = json.encode(Hello(gate.key("owner"), opening, refused_while_down=1))
+    gate.process.send_signal(signal.SIGSTOP)
+    try:
+        with sockets.for_messages() as link, sockets.short_name(gate.home / "sandbox.sock") as name:
+            link.connect(name)
+            sockets.send(link, hello)
+    finally:
+        gate.process.send_signal(signal.SIGCONT)
+    eventually(lambda: gate.events("door.refused"))
+    assert door.get(api.url + "/").status == 200 and not gate.events("session.ended")
+
+
+def test_a_door_gets_its_sites_though_the_gate_was_too_slow_to_send_them(opened, api):
+    gate, door = opened()
+    assert door.get("http://a:0/").refusal == "bad_host"  # so it is up, with no sites yet
+    gate.process.send_signal(signal.SIGSTOP)
+    try:
+        assert door.get(api.url + "/").refusal == "gate_down"
+    finally:
+        gate.process.send_signal(signal.SIGCONT)
+    assert door.get(api.url + "/").status == 200 and TOKEN in str(api.arrivals)
 
 
 def test_a_card_and_its_yes_outlast_the_gate_and_a_write_is_never_sent_twice(opened, api):

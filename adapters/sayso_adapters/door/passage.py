@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from typing import NamedTuple
@@ -24,6 +25,8 @@ from sayso_gate.site import CONNECT, PUSH, READ, WRITE
 
 _LONGEST_SHOWN_URL = 500
 _LONGEST_PUSH_REPORT = 2**20
+# One at a time, since parsed JSON can take twenty times the memory of its text.
+_INFERENCE_READER = ThreadPoolExecutor(1)
 
 
 class Shared(NamedTuple):
@@ -55,14 +58,21 @@ class Passage:
         if call.is_push:
             return await self._push(call, body)
         judge = partial(reading.why_write, call, body)
-        why = await asyncio.to_thread(judge) if body else judge()
+        threads = _INFERENCE_READER if call.model else None
+        why = await asyncio.get_running_loop().run_in_executor(threads, judge) if body else judge()
         return await (self._read(call, body) if why is None else self._write(call, body, why))
 
     async def opaque(self) -> None:
-        permit = await self._held(CONNECT, {"tls": self._to.is_tls})
-        async with self._spending(permit) as upstream:
-            await self._report(permit, True, "The connection was opened.")
-            await sending.tunnel(self._client, upstream.stream)
+        """Connections opened together join one card. One gets the yes, and the rest ask."""
+        while True:
+            permit = await self._held(CONNECT, {"tls": self._to.is_tls})
+            try:
+                async with self._spending(permit) as upstream:
+                    await self._report(permit, True, "The connection was opened.")
+                    return await sending.tunnel(self._client, upstream.stream)
+            except TurnedAway as refusal:
+                if refusal.code != "token_spent":
+                    raise
 
     async def _read(self, call: Call, body: Body | None) -> bool:
         def ask() -> Ask:
@@ -152,14 +162,13 @@ class Passage:
             "with_token": call is not None and call.gets_credential,
         }
         ask = self._ask(action, params | {name: True for name, holds in facts.items() if holds})
-        permit = await self._permits.held(ask, self._client)
+        return await self._permits.held(ask, self._client)
+
+    async def _connect(self, permit: Permit) -> Upstream:
         await self._permits.refresh()
         if self._directory.site(self._to.place) != self._site:
             words = "Its site was changed while the call waited, so nothing was sent. Repeat it."
             raise TurnedAway(409, "site_changed", words)
-        return permit
-
-    async def _connect(self, permit: Permit) -> Upstream:
         ca_file = self._site.ca_file if self._site else None
         return await self._upstreams.connect(self._to, permit, ca_file, self._is_for_model)
 

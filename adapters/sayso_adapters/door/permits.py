@@ -29,6 +29,7 @@ class Permits:
     def __init__(self, gate: GateClient, on_settings: Callable[[Settings], None]) -> None:
         self._gate, self._on_settings = gate, on_settings
         self._hold = 0.0
+        self._needs_settings = True
         self._checked_at = -FRESH_SECONDS
         self._checking: asyncio.Task[TurnedAway | None] | None = None
         self._to_check: set[Permit] = set()
@@ -41,6 +42,8 @@ class Permits:
         oldest = time.monotonic() - FRESH_SECONDS
         while (permit.checked_at if permit else self._checked_at) < oldest:
             if permit:
+                if permit.why_cut:
+                    return
                 self._to_check.add(permit)
             if failure := await self._shared_check():
                 raise failure
@@ -115,18 +118,20 @@ class Permits:
         return await asyncio.shield(self._checking)
 
     async def _check(self) -> TurnedAway | None:
-        began, permits = time.monotonic(), self._to_check
+        began, permits = time.monotonic(), [each for each in self._to_check if not each.why_cut]
         self._to_check = {permit for permit in permits if permit.cutters}
-        check = Check([permit.request_id for permit in permits], dict(self.read_counts))
+        ids = [permit.request_id for permit in permits]
+        check = Check(ids, dict(self.read_counts), self._needs_settings)
         self.read_counts.clear()
         try:
             checked: Checked = await self._gate.call(check, Checked, patience=GATE_PATIENCE)
         except TurnedAway as failure:
+            self._needs_settings = True
             for permit in permits:
                 _cut(permit, failure)
             return failure
         if checked.settings:
-            self._hold = checked.settings.hold_seconds
+            self._hold, self._needs_settings = checked.settings.hold_seconds, False
             self._on_settings(checked.settings)
         self._checked_at = began
         for permit in permits:

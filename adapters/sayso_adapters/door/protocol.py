@@ -32,6 +32,7 @@ class Settings(Struct, frozen=True):
 class Check(Struct, frozen=True, tag=True):
     request_ids: list[str]  # whose connections are open
     reads: dict[str, int]  # by host:port, since the last check
+    needs_settings: bool  # even if they have not changed, since the last answer never came
 
 
 class Checked(Struct, frozen=True):

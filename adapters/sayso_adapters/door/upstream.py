@@ -21,7 +21,7 @@ _NAME_THE_CA = "if a private CA signed it, ask the owner to list it as a site wi
 
 
 class Upstream:
-    def __init__(self, stream: Stream, key: tuple[Destination, str, bool]) -> None:
+    def __init__(self, stream: Stream, key: tuple[Destination, str, bool, int]) -> None:
         self.stream, self.key = stream, key
         self.answers = Reader(stream, of_requests=False)
         self.idle_since = 0.0
@@ -31,15 +31,18 @@ class Upstreams:
     def __init__(self, gate: GateClient) -> None:
         self._gate = gate
         self._idle: list[Upstream] = []
+        self._changes = 0  # of the settings. It is in each key, for connections that are in use
         self._trusting = lru_cache(maxsize=None)(trusting)
 
     def forget(self) -> None:
         """After a change of settings, nothing that the old ones allowed is used again."""
+        self._changes += 1
         self._trusting.cache_clear()
         self._drop(len(self._idle))
 
     def idle(self, to: Destination, permit: Permit, is_for_model: bool) -> Upstream | None:
-        key, oldest = (to, permit.request_id, is_for_model), time.monotonic() - IDLE_SECONDS
+        key = to, permit.request_id, is_for_model, self._changes
+        oldest = time.monotonic() - IDLE_SECONDS
         for at in reversed(range(len(self._idle))):
             if self._idle[at].key == key:
                 found = self._idle.pop(at)
@@ -58,9 +61,10 @@ class Upstreams:
             self._idle.pop(0).stream.abort()
 
     async def connect(
-        self, to: Destination, permit: Permit, ca_file: str | None, is_for_model: bool = False
+        self, to: Destination, permit: Permit, ca_file: str | None, is_for_model: bool
     ) -> Upstream:
         """No byte of the call has gone out if this raises."""
+        key = to, permit.request_id, is_for_model, self._changes
         addresses = await self._gate.call(Resolve(permit.request_id, is_for_model), list[str])
         try:
             tls = await asyncio.to_thread(self._trusting, ca_file) if to.is_tls else None
@@ -74,7 +78,7 @@ class Upstreams:
                     _, stream = await asyncio.get_running_loop().create_connection(
                         Stream, address, to.port, ssl=tls, server_hostname=to.host if tls else None
                     )
-                return Upstream(stream, (to, permit.request_id, is_for_model))
+                return Upstream(stream, key)
             except OSError as error:
                 errors.append(error)
         worst = max(errors, key=lambda error: isinstance(error, ssl.SSLError))

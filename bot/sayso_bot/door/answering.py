@@ -28,7 +28,7 @@ _LOOKUPS_AT_ONCE = 4  # of the threads that sends share
 
 class Answering:
     def __init__(self, service: Service, session: Session) -> None:
-        self._service, self._gate, self._session = service, service.gate, session
+        self._service, self._gate, self.session = service, service.gate, session
         self._settings = SettingsWatch(service, session.agent)
         self._limiter = Limiter()
         self._lookups = asyncio.Semaphore(_LOOKUPS_AT_ONCE)
@@ -37,14 +37,15 @@ class Answering:
 
     @property
     def _agent(self) -> Principal:
-        return door_calls.agent_at_door(self._gate.read_only(), self._session)
+        return door_calls.agent_at_door(self._gate.read_only(), self.session)
 
     async def answer(self, call: protocol.Call) -> object:
         await self._service.store.require_current()
         match call:
             case protocol.Check():
                 self._reads.update(call.reads)
-                return Checked(await self._cut(call.request_ids), await self._settings.changed())
+                cut = await self._cut(call.request_ids)
+                return Checked(cut, await self._settings.news(is_wanted=call.needs_settings))
             case protocol.Ask():
                 return self._standing(await self._ask(call))
             case protocol.Wait():
@@ -104,7 +105,7 @@ class Answering:
             )
             if request := await door_calls.unused_yes(self._gate.read_only(), self._agent, action):
                 return request
-            self._count(self._session.agent)
+            self._count(self.session.agent)
         except Refusal as refusal:
             await self._audit(refusal.code, host_and_port(host, port))
             raise

@@ -30,7 +30,7 @@ COUNTS_SECONDS = 15 * 60
 class Launchers:
     def __init__(self, service: Service) -> None:
         self._service, self._gate = service, service.gate
-        self._attached: dict[str, Answering] = {}
+        self._attached: set[Answering] = set()  # a session has two while it attaches anew
         self._unknown = asyncio.Semaphore(MOST_UNKNOWN)
         self.tasks: set[asyncio.Task[None]] = set()
 
@@ -54,13 +54,14 @@ class Launchers:
             await asyncio.sleep(RENEW_SECONDS)  # by now, a launcher that lives has attached again
             with suppress(StoreError):
                 if self._attached:
-                    await self._gate.run(sandboxes.keep_open, list(self._attached))
+                    session_ids = [each.session.id for each in self._attached]
+                    await self._gate.run(sandboxes.keep_open, session_ids)
                 store = self._service.store
                 for session in await store.state.ended(Session, store.now(), 100):
-                    await self._gate.run(sandboxes.end_session, session.id)
+                    await self._gate.run(sandboxes.end_if_abandoned, session.id)
                 if time.monotonic() > counted_at + COUNTS_SECONDS:
                     counted_at = time.monotonic()
-                    for answering in list(self._attached.values()):
+                    for answering in list(self._attached):
                         await answering.log_counts()
 
     async def _attend(self, launcher: socket.socket) -> None:
@@ -74,14 +75,14 @@ class Launchers:
             finally:
                 self._unknown.release()
             session = opened.session
-            answering = self._attached[session.id] = Answering(self._service, session)
+            self._attached.add(answering := Answering(self._service, session))
             try:
                 answering.count_refusals("gate_down", hello.refused_while_down)
                 await answering.log_counts()
                 if await self._until_gone(launcher, opened, answering):
                     await self._gate.run(sandboxes.end_session, session.id)
             finally:
-                self._attached.pop(session.id, None)
+                self._attached.discard(answering)
                 await answering.log_counts()
 
     async def _greet(self, launcher: socket.socket) -> tuple[Hello, sandboxes.Opened]:
@@ -98,9 +99,12 @@ class Launchers:
     async def _until_gone(
         self, launcher: socket.socket, opened: sandboxes.Opened, answering: Answering
     ) -> bool:
-        """False if it was the door that went. The launcher then attaches anew, and gets another."""
+        """False if it was the door that went. The launcher then attaches anew, and gets another.
+
+        Raises OSError if it has not waited for its welcome, after which it attaches anew as well.
+        """
+        sockets.send(launcher, json.encode(Welcome(opened)))
         try:
-            sockets.send(launcher, json.encode(Welcome(opened)))
             message, listeners = await sockets.receive(launcher)
         except ConnectionError:
             return True

@@ -21,11 +21,12 @@ class SettingsWatch:
         self._sent: Settings | None = None
         self._read_at = 0.0
 
-    async def changed(self) -> Settings | None:
+    async def news(self, *, is_wanted: bool) -> Settings | None:
+        """None if they have not changed, and are not wanted anyway."""
         config = self._service.config
         sites = await open_sites(self._service.gate.read_only(), self._agent)
         names = {site.name for site in sites}
-        is_same_source = self._source == (config.fingerprint, names)
+        is_same_source = not is_wanted and self._source == (config.fingerprint, names)
         if is_same_source and time.monotonic() < self._read_at + SECRETS_SECONDS:
             return None
         tables = [table for name, table in config.sites.items() if name.lower() in names]
