@@ -21,7 +21,8 @@ after_denial = "0s"
 
 
 def sites(api, docs):
-    settings = {"token": "env:SITE_TOKEN", "graphql": "/graphql", "reads": ["POST /search/*"]}
+    reads = ["POST /search/*", "GET /_search"]
+    settings = {"token": "env:SITE_TOKEN", "graphql": "/graphql", "reads": reads}
     return site("api", api.place, **settings, env="API_TOKEN") + site("docs", docs.place)
 
 

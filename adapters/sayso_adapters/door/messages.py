@@ -22,6 +22,10 @@ class BadMessage(Exception):
     pass
 
 
+def _head_too_long() -> BadMessage:
+    return BadMessage(f"its headers are over the limit of {LONGEST_HEAD // 1024} kB")
+
+
 class Head:
     method: str  # of a request
     status: int  # of an answer
@@ -126,9 +130,11 @@ class Reader:
         return bool(self._found or self._events.open_head)
 
     async def head(self) -> Head:
-        await self._fill()
+        taken = await self._fill()  # some of it may be the body
         head = self._found.popleft()
         assert isinstance(head, Head)
+        if taken > LONGEST_HEAD and len(encoded(head.start, head.headers)) > LONGEST_HEAD:
+            raise _head_too_long()
         if head.is_chunked and (
             head.is_old or head.fields["transfer-encoding"].lower() != "chunked"
         ):
@@ -149,20 +155,22 @@ class Reader:
             parts.append(part)
         return b"".join(parts), False
 
-    async def _fill(self, *, is_end_clean: bool = False) -> None:
-        fruitless = 0
+    async def _fill(self, *, is_end_clean: bool = False) -> int:
+        """Returns how many bytes it took."""
+        taken = 0
         while not self._found:
-            if fruitless > LONGEST_HEAD:
-                raise BadMessage(f"its headers are over the limit of {LONGEST_HEAD // 1024} kB")
+            if taken > LONGEST_HEAD:
+                raise _head_too_long()
             if not (data := await self.stream.read()):
                 if not is_end_clean:
                     raise ConnectionResetError
-                return self._found.append(b"")
-            fruitless += len(data)
+                self._found.append(b"")
+                break
+            taken += len(data)
             try:
                 self._events.parser.feed_data(data)
             except httptools.HttpParserUpgrade as upgrade:
                 self.stream.put_back(data[upgrade.args[0] :])
             except httptools.HttpParserError as error:
                 raise BadMessage(str(error)) from None
-        return None
+        return taken

@@ -47,7 +47,9 @@ def why_write(call: Call, body: Body | None) -> str | None:
     if call.is_at_model and not call.site:
         return "It goes to the model's provider, and is not inference."
     if call.method in ("GET", "HEAD"):
-        return f"It is a {call.method} with a body." if body else _why_not_query(call, pairs)
+        if body and not _is_other_read(call, body):
+            return f"It is a {call.method} with a body."
+        return _why_not_query(call, pairs)
     if body and call.method == "POST" and _has_overriding_field(call, body):
         return "Its body may change its method."
     return None if _is_other_read(call, body) else NOT_A_READ
