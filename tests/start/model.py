@@ -31,8 +31,11 @@ class Call(NamedTuple):
 class Model(ThreadingHTTPServer):
     """Takes the next of `steps` for each tool result that it is sent, and then says DONE."""
 
-    def __init__(self, steps=()):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, steps=(), address=("127.0.0.1", 0), tls=None):
+        super().__init__(address, _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.answers = dict(_WHOLE)  # by the end of the path
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.steps, self.calls = list(steps), []
         self.results = []  # what the agent said that each step gave
@@ -66,7 +69,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command == "POST" and (wire := _ending(_STREAMS, path)):
             events = wire(self.server, json.loads(body))
             self._answer(200, "text/event-stream", "".join(map(_event, events)))
-        elif self.command == "POST" and (whole := _ending(_WHOLE, path)):
+        elif whole := _ending(self.server.answers, path):
             self._answer(200, "application/json", json.dumps(whole))
         else:
             self._answer(404, "application/json", "{}")
@@ -178,6 +181,8 @@ def _opencode_call(step):
 
 
 def _generated(model, asked):
+    if "request" in asked:  # as a signed-in client wraps it
+        return [{"response": each} for each in _generated(model, asked["request"])]
     parts = [part for content in asked["contents"] for part in content["parts"]]
     results = [part["functionResponse"]["response"] for part in parts if "functionResponse" in part]
     match model.next_step(results, asked.get("tools")):

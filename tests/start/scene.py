@@ -15,7 +15,7 @@ from tests.support.process import BIN, Process, eventually, listening
 
 AGENTS = Path(__file__).parents[2] / ".real/agents"
 USER = "ana"
-PATIENCE = 180  # Only a hung test waits this long.
+PATIENCE = 120  # Only a hung test waits this long.
 
 MODEL_KEY = "sk-dummy-model-key-7c1f0b9e"
 SSH_KEY = "dummy-ssh-key-52aa91"
@@ -58,6 +58,12 @@ class Person:
         argv, cwd = ["sh", "-ec", script], cwd or self.project
         return subprocess.check_output(argv, env=self.env, cwd=cwd, text=True, **self.as_user)
 
+    def install_agents(self):
+        """Under their home, where a sandbox sees nothing that it was not given."""
+        self.sh("mkdir ~/agents")
+        subprocess.run(["mount", "--bind", "-o", "ro", AGENTS, self.home / "agents"], check=True)
+        self.env["PATH"] = f"{self.home}/agents/bin:{self.env['PATH']}"
+
     def configure(self, config="", authority=None):
         """Gives them a gate that is not yet serving, and returns the test's handle on it."""
         gate = DoorGate(self.home, config, authority)
@@ -96,6 +102,15 @@ class Person:
 def finished(process):
     stdout, stderr = process.communicate(timeout=PATIENCE)
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+
+def requests(gate):
+    return gate.api("owner", "GET", "/v1/requests")["items"]
+
+
+def unapproved(gate):
+    """Where nobody has pressed anything, these are the ones that made a card."""
+    return [each["params"] for each in requests(gate) if each["status"] != "approved"]
 
 
 def stop_gate(home):

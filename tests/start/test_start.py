@@ -48,12 +48,11 @@ def test_a_machine_that_cannot_confine_is_told_the_fix_and_nothing_runs(person):
 
 
 def test_a_start_that_cannot_work_names_the_cause(person):
-    person.sh("mkdir ~/bin; ln -s /bin/true ~/bin/claude; ln -s /bin/true ~/bin/opencode")
+    person.sh("mkdir ~/bin; ln -s /bin/true ~/bin/claude")
     person.env["PATH"] += f":{person.home}/bin"
     key = {"ANTHROPIC_API_KEY": "dummy"}
     for cause, args, env in [
         ("There is no program `codex`", ["codex"], {}),
-        ("Set one of ANTHROPIC_API_KEY", ["opencode"], {}),
         ("ANTHROPIC_BASE_URL must be", ["claude"], {"ANTHROPIC_BASE_URL": "model.test"}),
         ("the door adds the model's key", ["--env", "ANTHROPIC_API_KEY", "claude"], key),
         ("private to sayso", ["--workdir", person.home, "true"], {}),

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from sayso_adapters.agents import models
 from sayso_adapters.agents.models import PLACEHOLDER, Key
-from sayso_adapters.agents.wiring import HOME, Wiring, briefing, hook
+from sayso_adapters.agents.wiring import HOME, Wiring, briefing, hook, own_login
 
 _MANAGED = Path("/etc/claude-code")
 _KEYS = (Key("ANTHROPIC_AUTH_TOKEN"), models.ANTHROPIC_KEY, Key("CLAUDE_CODE_OAUTH_TOKEN"))
 # The rules of the user's organisation still apply.
 _POLICY = ("GET /api/claude_code/policy_limits", "GET /api/claude_code/settings")
+_HOW_TO_SIGN_IN = "type /login, or set ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN"
 _SIGN_IN = {
     "platform.claude.com": ("POST /v1/oauth/token", "GET /v1/oauth/hello"),
     "api.anthropic.com": (
@@ -50,7 +51,7 @@ def wire(workdir: Path, variables: Mapping[str, str]) -> Wiring:
     return Wiring(
         models=sites,
         chatter=["api.anthropic.com/api/*", "api.anthropic.com/v1/mcp_servers*"],
-        sign_in="" if key else "type /login, or set ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN",
+        without_key="" if key else own_login(_HOW_TO_SIGN_IN),
         environment=environment,
         files={
             _MANAGED / "managed-settings.d/sayso.json": json.dumps(_settings()),

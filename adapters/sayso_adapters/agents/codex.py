@@ -7,13 +7,21 @@ import tomlkit
 
 from sayso_adapters.agents import models
 from sayso_adapters.agents.models import PLACEHOLDER, Key
-from sayso_adapters.agents.wiring import Wiring, briefing, hook
+from sayso_adapters.agents.wiring import Wiring, briefing, hook, own_login
 
 _CHATGPT = "https://chatgpt.com/backend-api/codex"
+_HOW_TO_SIGN_IN = "run `saysod start codex login --device-auth`, or set OPENAI_API_KEY"
 _SIGN_IN = {
     "auth.openai.com": ("POST /api/accounts/deviceauth/*", "POST /oauth/token"),
-    "chatgpt.com": ("GET /backend-api/codex/models", "GET /backend-api/wham/usage"),
+    "chatgpt.com": (
+        *("GET /backend-api/codex/models", "GET /backend-api/wham/accounts/check"),
+        *("GET /backend-api/wham/usage", "GET /backend-api/wham/config/*"),
+    ),
 }
+_CHATTER = (
+    *("chatgpt.com/backend-api/wham/*", "ab.chatgpt.com", "persistent.oaistatic.com"),
+    "raw.githubusercontent.com/openai/codex/main/announcement_tip.toml",
+)
 _OFF = (
     *("apps", "plugins", "image_generation", "api_key_model_discovery"),
     *("daemon_auto_start", "daemon_updates"),
@@ -50,10 +58,8 @@ def wire(workdir: Path, variables: Mapping[str, str]) -> Wiring:
     defaults = {"web_search": "disabled"}
     return Wiring(
         models=sites,
-        chatter=["chatgpt.com/backend-api/wham/*", "ab.chatgpt.com"],
-        sign_in=""
-        if key
-        else "run `saysod start codex login --device-auth`, or set OPENAI_API_KEY",
+        chatter=_CHATTER,
+        without_key="" if key else own_login(_HOW_TO_SIGN_IN),
         environment={"OPENAI_API_KEY": PLACEHOLDER} if key else {},
         files={
             Path("/etc/codex/managed_config.toml"): tomlkit.dumps(settings),

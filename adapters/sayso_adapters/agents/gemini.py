@@ -6,9 +6,10 @@ from pathlib import Path
 
 from sayso_adapters.agents import models
 from sayso_adapters.agents.models import PLACEHOLDER, Key
-from sayso_adapters.agents.wiring import HOME, Wiring, briefing, hook
+from sayso_adapters.agents.wiring import HOME, Wiring, briefing, hook, own_login
 
 _CODE_ASSIST = "cloudcode-pa.googleapis.com"
+_HOW_TO_SIGN_IN = "follow the link that it prints, or set GEMINI_API_KEY"
 _SIGN_IN = {
     "oauth2.googleapis.com": ("POST /token", "POST /tokeninfo"),
     "www.googleapis.com": ("GET /oauth2/v2/userinfo",),
@@ -51,7 +52,7 @@ def wire(workdir: Path, variables: Mapping[str, str]) -> Wiring:
     return Wiring(
         models=sites,
         chatter=_CHATTER,
-        sign_in="" if key else "follow the link that it prints, or set GEMINI_API_KEY",
+        without_key="" if key else own_login(_HOW_TO_SIGN_IN),
         arguments=["--approval-mode=yolo"],
         environment=environment,
         # It skips system settings that root does not own, so these are the user's.

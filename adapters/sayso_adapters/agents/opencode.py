@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sayso_adapters.agents import models
-from sayso_adapters.agents.models import PLACEHOLDER, Key, Wire, WiringError
+from sayso_adapters.agents.models import PLACEHOLDER, Key, Wire
 from sayso_adapters.agents.wiring import BRIEFING, HOME, HOOK_SECONDS, Wiring
 
 
@@ -50,9 +50,7 @@ _OFF = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
 
 def wire(workdir: Path, variables: Mapping[str, str]) -> Wiring:
     found = {each.name: each for each in _PROVIDERS if models.first_set(variables, each.key)}
-    if not found:
-        names = ", ".join(each.key.variable for each in _PROVIDERS)
-        raise WiringError(f"opencode needs a model's key. Set one of {names}.")
+    names = ", ".join(each.key.variable for each in _PROVIDERS)
     sites, providers = [], {}
     for name, each in found.items():
         url = models.base_url(variables, each.url_variable, each.url)
@@ -75,6 +73,9 @@ def wire(workdir: Path, variables: Mapping[str, str]) -> Wiring:
     return Wiring(
         models=sites,
         chatter=["models.dev", "models.opencode.ai"],
+        without_key=""
+        if found
+        else f"It has no model, unless its own config names one. Set one of {names}.",
         environment={f"OPENCODE_DISABLE_{name}": "1" for name in _OFF}
         | {each.key.variable: PLACEHOLDER for each in found.values()}
         | {e.url_variable: v for e in found.values() if (v := variables.get(e.url_variable))},

@@ -20,7 +20,7 @@ class Wiring:
 
     models: Sequence[Model] = ()
     chatter: Sequence[str] = ()  # hosts and paths that the door refuses with no card
-    sign_in: str = ""  # how to, for an agent that was given no key
+    without_key: str = ""  # what to tell a user who has set none
     arguments: Sequence[str] = ()  # go before the user's own
     environment: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[Path, str] = field(default_factory=dict)  # read-only
@@ -30,6 +30,10 @@ class Wiring:
 
 def briefing() -> str:
     return (files(__package__) / "briefing.md").read_text()
+
+
+def own_login(how: str) -> str:
+    return f"With no key set, it holds its own login in that home. To sign in, {how}."
 
 
 def hook(host: str) -> dict[str, list[Json]]:

@@ -90,6 +90,7 @@ class Sandbox:
         self._outside = [_bubblewrap(plan.workdir)]
         self._options = [*_ISOLATION, *(() if plan.network else ("--unshare-net",))]
         self._inside = [_tool("env", "coreutils"), "--chdir", str(plan.workdir), "--"]
+        self._inside.append(f"PWD={plan.workdir}")  # bubblewrap sets it to where it starts
         self._as_user: list[str] = []
         self._uid = os.geteuid()
         if self._uid == 0:

@@ -140,6 +140,5 @@ def _environment(
         "HOME": str(workdir),
         **passed,
         "PATH": f"{BIN}:{passed.get('PATH', SYSTEM_PATH)}",
-        "PWD": str(workdir),
         "SAYSO_URL": f"unix:{SOCKET}",
     }

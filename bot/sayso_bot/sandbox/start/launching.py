@@ -87,8 +87,8 @@ def _summary(start: Start, plan: Plan) -> Iterator[str]:
         yield "It has no network but the door, where a push, a write or a new host asks you."
     if keyed := [model.host.removesuffix(":443") for model in wiring.models if model.credential]:
         yield f"The key for {', '.join(dict.fromkeys(keyed))} stays outside."
-    if wiring.sign_in:
-        yield f"With no key set, it holds its own login in that home. To sign in, {wiring.sign_in}."
+    if wiring.without_key:
+        yield wiring.without_key
     for port in start.connect:
         yield f"It reaches this machine's port {port} without asking."
     for port in start.publish:
