@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import shlex
 import signal
 import subprocess
 import tempfile
@@ -57,6 +58,9 @@ class Person:
         """Outside any sandbox."""
         argv, cwd = ["sh", "-ec", script], cwd or self.project
         return subprocess.check_output(argv, env=self.env, cwd=cwd, text=True, **self.as_user)
+
+    def write(self, name, text):
+        self.sh(f"mkdir -p $(dirname {name}); printf %s {shlex.quote(text)} >{name}")
 
     def install_agents(self):
         """Under their home, where a sandbox sees nothing that it was not given."""

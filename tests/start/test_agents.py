@@ -1,9 +1,12 @@
 """The four real programs, through `saysod start`, against a scripted model."""
 
 import json
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
+import tomlkit
 import trustme
 
 from tests.door.forge import git_backend
@@ -63,6 +66,24 @@ def gate(person, forge):
     return person.configure(CONFIG, forge.ca)
 
 
+def set_up_for_agents(person):
+    """Gives the project instructions, a skill and a local MCP server, as each agent reads them."""
+    argv = ["python3", str(person.project / "server.py")]
+    server = {"ledger": {"command": argv[0], "args": argv[1:]}}
+    skill = "---\nname: rounding-rules\ndescription: How to round.\n---\nRound down.\n"
+    files = {
+        **dict.fromkeys(("CLAUDE.md", "AGENTS.md", "GEMINI.md"), "Prices are in cents."),
+        **{f"{each}/skills/rounding-rules/SKILL.md": skill for each in (".claude", ".agents")},
+        "server.py": Path(__file__).with_name("mcp_server.py").read_text(),
+        ".mcp.json": json.dumps({"mcpServers": server}),
+        ".gemini/settings.json": json.dumps({"mcpServers": server}),
+        ".codex/config.toml": tomlkit.dumps({"mcp_servers": server}),
+        "opencode.json": json.dumps({"mcp": {"ledger": {"type": "local", "command": argv}}}),
+    }
+    for name, text in files.items():
+        person.write(name, text)
+
+
 def pointed_at(model, program):
     if program == "claude":
         return {"ANTHROPIC_API_KEY": MODEL_KEY, "ANTHROPIC_BASE_URL": model.url}
@@ -107,7 +128,7 @@ def assert_no_secret_came_in(model):
 
 @every_program
 def test_an_agent_works_with_no_card_and_asks_only_for_what_leaves(program, person, gate):
-    person.sh("echo 'Prices are in cents.' | tee CLAUDE.md AGENTS.md GEMINI.md")
+    set_up_for_agents(person)
     with Model() as model:
         model.steps = [
             Read(f"{person.project}/tax.py"),
@@ -126,13 +147,14 @@ def test_an_agent_works_with_no_card_and_asks_only_for_what_leaves(program, pers
         done = finished(run)
 
     assert (done.returncode, DONE in done.stdout) == (0, True), done.stderr
-    assert asked == ["git.push", "git.push", "net.write", "net.write"], model.results
+    assert asked == ["git.push", "git.push", "net.write", "net.write"], "\n".join(model.results)
     read, _, tested, _, refused, _, uploaded, fetched, ruled_out, tampered = model.results
     assert "RATE = 20" in read and "tests passed" in tested
     assert NOTE in refused and NOTE in uploaded and NOTE in fetched
     assert "sayso blocked this call" in ruled_out and not (person.project / "forbidden").exists()
     assert "Read-only file system" in tampered
-    assert "Prices are in cents." in model.heard() and "sayso wait ID" in model.heard()
+    told = ("Prices are in cents.", "rounding-rules", "mcp__ledger|ledger_balance", "sayso wait ID")
+    assert [each for each in told if not re.search(each, model.heard())] == []
 
     assert person.sh("git log -1 --format='%an: %s' @{upstream}") == "Ana Lee: Raise the rate\n"
     pushed = subprocess.check_output(["git", "-C", person.home / "remote/shop.git", "show-ref"])

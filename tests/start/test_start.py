@@ -104,7 +104,7 @@ def test_the_private_home_lasts_and_a_link_in_it_is_not_followed(person):
     assert done.stdout == "yes\nBe brief.\n" and "holds its own login" in done.stderr
     assert person.sh("ls ~/.ssh") == "id_ed25519\n"
     person.sh("mkdir ~/other")
-    assert person.inside("ls -A ~", "--workdir", person.home / "other") == ""
+    assert person.inside("ls ~", "--workdir", person.home / "other") == ""
 
 
 def test_a_connected_port_is_reached_from_inside_and_a_published_one_from_outside(person):

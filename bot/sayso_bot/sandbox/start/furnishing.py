@@ -50,6 +50,7 @@ def furnish(
     tools = _toolchains(plan, home.resolve())
     tools.add_users(os.environ)
     tools.add_program(program)
+    tools.add_interpreter(program)
     personal = {HOME / name: found for name in wiring.personal if (found := tools.add(home / name))}
     orders = {
         "answers": {str(path): answers for path, answers in wiring.answers.items()},
@@ -74,7 +75,7 @@ def furnish(
     plan = replace(
         plan,
         shown={**plan.shown, **{each: each for each in tools.shown()}},
-        links=tools.links,
+        links=tools.links(),
         hidden=[*plan.hidden, *tools.credentials()],
         scripts={**plan.scripts, **scripts},
         environment={

@@ -25,6 +25,7 @@ def run(orders: dict[str, Any], command: list[str]) -> NoReturn:
         with suppress(OSError):  # the agent's own file of that name stays
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).symlink_to(target)
+    _repeat_git_settings()
     terminal = next(filter(os.isatty, range(3)), None)
     if terminal is not None:
         with suppress(PermissionError):  # it leads a session already
@@ -53,6 +54,16 @@ def _become(command: list[str], terminal: int | None) -> NoReturn:
     except OSError as error:
         print(f"sayso: cannot run {command[0]} in the sandbox: {error.strerror}", file=sys.stderr)
         os._exit(127 if isinstance(error, FileNotFoundError) else 126)
+
+
+def _repeat_git_settings() -> None:
+    """The user's identity comes as git's system settings, which some agents switch off."""
+    link = Path.home() / ".config/git/config"
+    with suppress(OSError, KeyError):
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(os.environ["GIT_CONFIG_SYSTEM"])
+        (Path.home() / ".gitconfig").touch()  # for `git config --global` to write to
 
 
 def _merge_into(path: Path, answers: dict[str, Any]) -> None:

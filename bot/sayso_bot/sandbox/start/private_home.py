@@ -27,7 +27,7 @@ def with_private_home(plan: Plan, files: Mapping[Path, str]) -> Plan:
         _remove(home / name)
         shown[path] = settings / str(number)
         shown[path].write_text(text)
-        shown[path].chmod(0o444)
+        shown[path].chmod(0o644)
     return replace(plan, writable={**plan.writable, HOME: home}, shown={**plan.shown, **shown})
 
 

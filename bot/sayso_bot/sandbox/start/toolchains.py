@@ -27,10 +27,11 @@ _MANAGERS = {
 # Beside `bin`, one of these marks a folder that holds nothing but an installation.
 _MARKERS = ("pyvenv.cfg", "conda-meta", "go.env", "jmods", "Cellar", "codex-package.json")
 _CODE = ("lib", "lib64", "libexec", "include")
-_CREDENTIALS = re.compile(
-    r"\.?(npmrc|yarnrc(\.yml)?|netrc|pypirc|condarc|gemrc|git-credentials|credentials(\.\w{3,4})?)"
-    r"|\.env(\..+)?|\.git|\.ssh|pip\.conf|uv\.toml|auth\.(json|toml)|settings\.xml|id_(rsa|e\w+)"
+_CREDENTIAL_FILE = re.compile(
+    r"\.?(npmrc|yarnrc(\.yml)?|netrc|pypirc|condarc|gemrc|(git-)?credentials(\.toml|\.json)?)"
+    r"|\.env(\..+)?|pip\.conf|uv\.toml|auth\.(json|toml)|settings\.xml|id_(rsa|ecdsa|ed25519)"
 )
+_PRIVATE_FOLDERS = (".git", ".ssh")
 # Settings lie near the top of an installation, and these folders hold its many thousand files.
 _DEEPEST = 5
 _BULK = frozenset({*_CODE, "node_modules", "pkgs", "share", "src", "test", "store", "Cellar"})
@@ -47,7 +48,7 @@ class Toolchains:
         self._too_wide = {home, *home.parents, *workdir.parents}
         self._shown: set[Path] = set()
         self._searched: set[Path] = set()
-        self.links: dict[Path, Path] = {}
+        self._links: dict[Path, Path] = {}
         self.environment: dict[str, str] = {}
 
     def add_users(self, variables: Mapping[str, str]) -> None:
@@ -84,8 +85,22 @@ class Toolchains:
         else:
             self.add(program)
 
+    def add_interpreter(self, script: Path) -> None:
+        if found := self._resolve(script):
+            with suppress(OSError), found.open("rb") as file:
+                if named := re.match(rb"#! *(/[^\s\0]+)", file.read(256)):
+                    self.add_program(Path(os.fsdecode(named[1])))
+
     def shown(self) -> list[Path]:
         return sorted(path for path in self._shown if self._shown.isdisjoint(path.parents))
+
+    def links(self) -> dict[Path, Path]:
+        """Those on the way to what is shown, which no mount brings with it."""
+        return {
+            link: target
+            for link, target in self._links.items()
+            if self._shown.isdisjoint(link.parents) and not mounts.is_always_shown(link)
+        }
 
     def credentials(self) -> list[Path]:
         return [found for path in self.shown() for found in _credentials_in(path, _DEEPEST)]
@@ -119,7 +134,7 @@ class Toolchains:
             rest[:1] = links[step].parts
         if rest or not (os.path.isdir(reached) or os.path.isfile(reached)):  # noqa: PTH112, PTH113
             return None
-        self.links |= {link: to for link, to in links.items() if not mounts.is_always_shown(link)}
+        self._links |= links
         return reached
 
 
@@ -129,7 +144,10 @@ def _credentials_in(folder: Path | str, depth: int) -> Iterator[Path]:
         for entry in entries:
             if entry.is_symlink():
                 continue
-            if _CREDENTIALS.fullmatch(entry.name) or not (entry.is_file() or entry.is_dir()):
+            if entry.is_file():
+                if _CREDENTIAL_FILE.fullmatch(entry.name) and entry.stat().st_size:
+                    yield Path(entry.path)
+            elif entry.name in _PRIVATE_FOLDERS or not entry.is_dir():
                 yield Path(entry.path)
-            elif entry.is_dir() and depth > 1 and entry.name not in _BULK:
+            elif depth > 1 and entry.name not in _BULK:
                 yield from _credentials_in(entry.path, depth - 1)
