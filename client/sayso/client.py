@@ -98,6 +98,7 @@ class Client:
         risk: str | None = None,
         params: Json | None = None,
         grant_seconds: int | None = None,
+        offer: str | None = None,
     ) -> Json:
         body = _without_unset(
             verdict=verdict,
@@ -106,6 +107,7 @@ class Client:
             risk=risk,
             params=params,
             grant_seconds=grant_seconds,
+            offer=offer,
         )
         return _request(self._call("POST", f"{_path(request_id)}/decision", body))
 

@@ -106,6 +106,7 @@ class Request(Struct, frozen=True):
     voided: bool = False
     withdrawal: str | None = None  # why it was voided, or ended early by the gate, as a sentence
     granted_by: str | None = None  # the request whose standing grant approved this one
+    offer_key: str | None = None  # of the offer that was taken with it, or that approved it
     send: Send | None = None
     erased: bool = False  # its params, reason and notes, by retention
     # The last version that was looked through for secrets. With None, an earlier release stored
@@ -123,6 +124,10 @@ class Request(Struct, frozen=True):
     def asked(self) -> Action:
         """The action as the agent sent it, which joins and walls go by."""
         return self.unedited or self.action
+
+    @property
+    def grant_key(self) -> str:
+        return self.offer_key or self.action.digest
 
     @property
     def open_until(self) -> datetime | None:
@@ -216,10 +221,12 @@ class Wall(Struct, frozen=True):
 
 class Grant(Struct, frozen=True):
     requester: str
-    digest: str
+    key: str = field(name="digest")  # an action's digest, or an offer's key
     request_id: str
     giver: str
     until: datetime
+    offer: str | None = None  # its text, if the grant came from one
+    session: str | None = None  # with which it ends
 
 
 class Consent(Struct, frozen=True):

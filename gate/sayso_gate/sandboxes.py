@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_gate import auth
+from sayso_gate.approval import grants
 from sayso_gate.approval.ending import end, expire_if_overdue, void
 from sayso_gate.approval.guards import require_human
 from sayso_gate.approval.origin import SANDBOX_ID, session_ended
@@ -113,6 +114,7 @@ async def end_session(tx: Transaction, session_id: str) -> None:
     for request in await tx.state.open_requests(tx.now, session.agent):
         if request.session == session.id and (session.is_started or request.action.from_door):
             await _withdraw(tx, request)
+    await grants.end_with_session(tx, session)
     for call in await tx.state.all(DoorCall, session.id):
         tx.drop(call)
     if (key := await tx.state.get(ApiKey, session.key_hash)) and not key.revoked_at:

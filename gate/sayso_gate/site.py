@@ -8,6 +8,7 @@ from msgspec import Struct
 from sayso_gate.pattern import matches
 
 READ, WRITE, PUSH, CONNECT = "net.read", "net.write", "git.push", "net.connect"  # at the door
+WEB_SEARCH = "It has the provider search the web."  # as the `why` of a write
 SITE_PREFIX = "site:"  # of its consent. No target's name has a colon
 
 _LONGEST_HOST = 253

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from tests.discord.scene import OWNER, PEOPLE, STRANGER
+from tests.support.door_session import AGENTS, DoorSession
 
 
 async def command(scene, verb, user=OWNER, **options):
@@ -23,6 +24,18 @@ async def test_a_grant_states_its_reach_before_the_press_and_can_be_revoked(scen
     assert (await scene.world.builder.ask()).outcome == ("approved", "grant")
     await scene.press(await command(scene, "grants"), "Revoke 1")
     assert (await scene.world.builder.ask())["status"] == "pending"
+
+
+async def test_remembered_hosts_are_listed_with_their_reach_and_each_can_be_revoked(scene):
+    world = scene.world
+    await world.reload(AGENTS + scene.settings, PEOPLE.replace('approve"', 'approve", "cap-admin"'))
+    session = await DoorSession.open(world)
+    for number in range(7):
+        await world.owner.approve(await session.read(f"host{number}.test"), offer="host")
+    listed = await command(scene, "grants")
+    assert listed.text.count("for 30 days, in the project /home/ana/shop.") == 7
+    await scene.press(listed, "Revoke 7")
+    assert "grants: 6" in (await command(scene, "grants")).text
 
 
 async def test_params_are_edited_in_a_form(scene, discord):

@@ -160,3 +160,18 @@ def test_gh_reads_with_no_card_and_asks_to_create_a_pull_request(gate, forge):
     assert said.startswith("kim\n") and "An open one" in said and "/pull/2" in said
     assert json.loads(forge.arrivals[-1].body) == request["params"]["body"]
     assert {each.headers["authorization"] for each in forge.arrivals} == {f"Bearer {TOKEN}"}
+
+
+def test_one_offer_covers_later_commits_but_no_removal_of_a_ci_file(gate, remote):
+    git = gate.sandbox(
+        f"""{CLONE} git switch -qc fix-tax; mkdir .github; echo on >.github/ci.yml; c CI
+        git push origin @; c One; git push origin @; c Two; git push origin @
+        git rm -rq .github; c Three; ! git push origin @"""
+    )
+    with_ci = gate.card()
+    assert with_ci["offers"] == []
+    gate.decide(with_ci["id"])
+    gate.decide(gate.card()["id"], offer="branch")
+    gate.decide(gate.card()["id"], "deny")
+    succeeds(git)
+    assert remote("log --format=%s main..fix-tax").split() == ["Two", "One", "CI"]

@@ -13,11 +13,14 @@ _FIGURE_SPACE = "\u2007"  # as wide as a diff's plus sign, and no phone closes i
 
 def layouts(card: Card, *, with_heading: bool) -> Iterator[str]:
     """Each holds the warnings and the whole action, in fewer rows than the one before."""
-    warnings = f"⚠ {' '.join(card.warnings)}" if card.warnings else ""
-    top = [card.heading if with_heading else "", warnings]
     body = _with_visible_spaces(card.masked_body_start) or "It has no params."
     for text in (body, _run_together(body)):
-        yield "\n".join(filter(None, [*top, text]))
+        yield "\n".join(filter(None, [top(card, with_heading=with_heading), text]))
+
+
+def top(card: Card, *, with_heading: bool) -> str:
+    warnings = f"⚠ {' '.join(card.warnings)}" if card.warnings else ""
+    return "\n".join(filter(None, [card.heading if with_heading else "", warnings]))
 
 
 def _with_visible_spaces(text: str) -> str:

@@ -4,13 +4,14 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from sayso_adapters.channels.action_text import layouts
+from sayso_adapters.channels.action_text import layouts, top
 from sayso_adapters.channels.base import Clock, Posting
 from sayso_adapters.channels.screen import TITLE, Screen
 from sayso_gate.approval.phone_buttons import Button, buttons_on
 from sayso_gate.cards.card import Card
 from sayso_gate.cards.story import Tone
 from sayso_gate.cards.text import cut
+from sayso_gate.offer import Offer
 from sayso_gate.records import Status
 
 MOST_CHARACTERS = 1024  # Android cuts here, counting in UTF-16
@@ -27,6 +28,10 @@ class Notification:
     title: str
     message: str  # never the agent's text alone
     buttons: tuple[Button, ...] = ()
+    offer: Offer | None = None  # that Button.OFFER takes
+
+    def label(self, button: Button) -> str:
+        return self.offer.label if self.offer and button is Button.OFFER else button.label
 
     def without_buttons(self, why: str) -> "Notification":
         # Nothing waits on a send's button, and its message names the other ways.
@@ -86,17 +91,29 @@ class NotificationFormat:
             # Where a phone cuts what follows, it ends the last row with dots.
             return self._arrives(text + foot) and self._shows(f"{text}…")
 
+        def needs_heading(lead: str) -> bool:
+            return not TITLE.shows(f"{lead}{card.heading}: …")
+
         def actions(lead: str) -> Iterator[str]:
-            return layouts(card, with_heading=not TITLE.shows(f"{lead}{card.heading}: …"))
+            return layouts(card, with_heading=needs_heading(lead))
 
         # A longer title can cost the message a row, which must not cost it its buttons.
         fitting = ((lead, text) for lead in (prefix, "") for text in actions(lead) if fits(text))
         prefix, action = next(fitting, (prefix, [*actions(prefix)][-1]))
+        # A phone has a third button, and so room for the narrowest offer.
+        offer = next(iter(card.offers), None) if Button.APPROVE in buttons else None
+        offered = f"\n{offer.label}: {offer.text}" if offer else ""
         if card.is_masked or not fits(action):
             why = "Secrets are masked." if card.is_masked else "Too long to show here."
             advice = f"\n{why} {f'See all of it at {link}' if link else ELSEWHERE}"
-            action = _longest(action, lambda start: fits(start + advice)) + advice
             buttons = tuple(each for each in buttons if each is Button.DENY)
+            # An offer needs only its own words and the warnings. A spare row keeps its end safe.
+            end = f"{advice}{offered}\n"
+            if not (offer and fits(f"{top(card, with_heading=needs_heading(prefix))}\n…{end}")):
+                offer, end = None, advice
+            action = _longest(action, lambda start: fits(start + end)) + advice
+        if offer and fits(action + offered):
+            action, buttons = action + offered, (*buttons, Button.OFFER)
 
         def with_reason(reason: str) -> str:
             return action + (f"\nReason, as the agent claims: {reason}" if reason else "") + foot
@@ -109,7 +126,7 @@ class NotificationFormat:
         for line in filter(None, (card.origin, card.routine and f"Routine: {card.routine}")):
             if self._shows(f"{message}\n{line}"):
                 message += f"\n{line}"
-        return Notification(_title(prefix, card), message, buttons)
+        return Notification(_title(prefix, card), message, buttons, offer)
 
     def _arrives(self, message: str) -> bool:
         characters = len(message.encode("utf-16-le")) // 2

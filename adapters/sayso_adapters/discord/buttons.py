@@ -23,6 +23,7 @@ class Verb(StrEnum):
     ARRIVED = "arrived"
     MORE = "more"
     GRANT = "grant"
+    OFFER = "offer"
     REVOKE = "revoke"
     EDIT = "edit"
     EDITED = "edited"
@@ -48,6 +49,7 @@ _LOOKS = {
     Verb.ARRIVED: ("It arrived", _Style.GREY),
     Verb.MORE: ("More", _Style.GREY),
     Verb.GRANT: ("Grant", _Style.GREEN),
+    Verb.OFFER: ("Offer", _Style.BLUE),
     Verb.REVOKE: ("Revoke", _Style.RED),
     Verb.EDIT: ("Edit", _Style.BLUE),
     Verb.REVIEW: ("Review", _Style.BLUE),
@@ -61,17 +63,19 @@ class Button(Struct, frozen=True):
     digest: str  # of the action that it was shown with
     page: int = 0  # or a grant's minutes, or the version of a send that is to go again
     risk: Risk | None = None  # that it was shown with; cards from release 0.1 name none
+    offer: str = ""  # its id, which is written in the page's place
 
     @classmethod
-    def on(cls, request: Request, verb: Verb, page: int = 0) -> "Button":
-        return cls(verb, request.id, request.action.digest, page, request.risk)
+    def on(cls, request: Request, verb: Verb, page: int = 0, offer: str = "") -> "Button":
+        return cls(verb, request.id, request.action.digest, page, request.risk, offer)
 
     @classmethod
     def parse(cls, custom_id: str) -> "Button | None":
         try:
             verb, request_id, digest, page, *level = custom_id.split(":")
             risk = list(Risk)[int(level[0])] if level else None
-            return cls(Verb(verb), request_id, urlsafe_b64decode(digest).hex(), int(page), risk)
+            number, offer = (0, page) if verb == Verb.OFFER else (int(page), "")
+            return cls(Verb(verb), request_id, urlsafe_b64decode(digest).hex(), number, risk, offer)
         except (ValueError, IndexError):
             return None
 
@@ -80,7 +84,7 @@ class Button(Struct, frozen=True):
         # In hex, the whole digest would not fit in Discord's 100 characters.
         digest = urlsafe_b64encode(bytes.fromhex(self.digest)).decode()
         level = f":{self.risk.level}" if self.risk else ""
-        return f"{self.verb}:{self.request_id}:{digest}:{self.page}{level}"
+        return f"{self.verb}:{self.request_id}:{digest}:{self.offer or self.page}{level}"
 
     def drawn(self, label: str | None = None) -> Json:
         usual, style = _LOOKS[self.verb]

@@ -3,7 +3,7 @@
 from sayso_adapters.channels.base import ChannelContext
 from sayso_adapters.discord import layout
 from sayso_adapters.discord.buttons import Button, Verb
-from sayso_adapters.discord.markup import excerpt, relative
+from sayso_adapters.discord.markup import MESSAGE_LIMIT, excerpt, fenced, relative, size
 from sayso_adapters.discord.wire.rest import Json
 from sayso_config.links import sign_in_link
 from sayso_gate.approval import freezing
@@ -12,7 +12,8 @@ from sayso_gate.principal import Principal
 from sayso_gate.records import EVERYONE
 from sayso_gate.view import View
 
-_MOST_GRANTS = 5
+_MOST_GRANTS = 25  # as many as a message has buttons
+_THE_REST = "\nThe inbox and `sayso grants` list the rest."
 
 
 async def login(context: ChannelContext, person: Principal, *, signed: bool) -> str:
@@ -28,10 +29,14 @@ async def list_grants(view: View) -> Json:
     text, buttons = f"**Standing grants: {len(grants)}**", []
     for number, (grant, card, _, why_paused) in enumerate(grants[:_MOST_GRANTS], 1):
         state = "paused, and ending" if why_paused else "ending"
-        text += f"\n**{number}** `{grant.requester}`, {state} {relative(grant.until)}\n"
-        text += excerpt(card.summary, 200)
+        when = "with its session" if grant.session else relative(grant.until)
+        entry = f"\n**{number}** `{grant.requester}`, {state} {when}\n"
+        entry += fenced(grant.offer) if grant.offer else excerpt(card.summary, 200)
+        if size(text + entry + _THE_REST) > MESSAGE_LIMIT:
+            break
+        text += entry
         buttons.append(Button.on(card.request, Verb.REVOKE).drawn(f"Revoke {number}"))
-    return layout.message(text, buttons)
+    return layout.message(text + _THE_REST * (len(buttons) < len(grants)), buttons)
 
 
 async def freeze(view: View, agent: str | None) -> str:

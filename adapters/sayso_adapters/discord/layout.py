@@ -29,6 +29,7 @@ NO_PREVIEWS = 4
 MOST_LISTED = 10
 
 _ACTION_ROOM = 1450  # with the heading and the warnings; the rest is for the gate's own lines
+_LAST_LINES_ROOM = 150  # the status, a snooze and the id
 _PREVIEW_ROOM = 500
 _NOTE_ROOM = 300
 _SUMMARY_ROOM = 200
@@ -85,8 +86,9 @@ def card_message(card: Card, ping: Sequence[str] = (), link: str | None = None) 
         action, first = whole(card.body_start), Verb.APPROVE
     more = [Verb.MORE] if first is Verb.APPROVE else []
     buttons = _offered(card, first, Verb.DENY, Verb.NOTE, Verb.SNOOZE, *more, *_AFTERWARDS)
+    action, offers = _with_offers(card, action)
     ping = ping if request.needs_a_person else ()
-    return message(_around(card, action, _ping_room(ping)), buttons, ping)
+    return message(_around(card, action, _ping_room(ping)), buttons + offers, ping)
 
 
 def review(card: Card, page: int) -> Json:
@@ -99,7 +101,8 @@ def review(card: Card, page: int) -> Json:
         buttons.append(Button.on(request, Verb.PAGE, page + 1).drawn())
     verbs = [Verb.APPROVE, Verb.DENY, Verb.NOTE, Verb.MORE] if is_last else [Verb.DENY, Verb.NOTE]
     buttons += _offered(card, *verbs, *_AFTERWARDS)
-    return message(_around(card, _page(pages, page)), buttons)
+    action, offers = _with_offers(card, _page(pages, page))
+    return message(_around(card, action), buttons + offers)
 
 
 def confirmation(card: Card) -> Json:
@@ -177,6 +180,18 @@ def _offered(card: Card, *verbs: Verb) -> list[Json]:
         for verb in verbs
         if verb is Verb.REVIEW or card.choices & _SERVES[verb]
     ]
+
+
+def _with_offers(card: Card, action: str) -> tuple[str, list[Json]]:
+    """The action, followed by as many offers as there is room for, and their buttons."""
+    buttons = []
+    for offer in card.offers:
+        longer = f"{action}\n**{offer.label}** approves this, and then:\n{fenced(offer.text)}"
+        if size(head(card) + longer) > MESSAGE_LIMIT - _LAST_LINES_ROOM:
+            break
+        action = longer
+        buttons.append(Button.on(card.request, Verb.OFFER, offer=offer.id).drawn(offer.label))
+    return action, buttons
 
 
 def _around(card: Card, action: str, reserved: int = 0) -> str:

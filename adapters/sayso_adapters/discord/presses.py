@@ -85,6 +85,8 @@ async def answer_press(view: View, event: Interaction, drafts: Drafts, *, signed
             given = replace(answer(Verdict.APPROVE), confirmed=button.verb is Verb.CONFIRM)
         case Verb.GRANT:
             given = replace(answer(Verdict.APPROVE), grant=timedelta(minutes=button.page))
+        case Verb.OFFER:
+            given = replace(answer(Verdict.APPROVE), offer=button.offer)
         case Verb.EDITED:  # submitting the form is the second step
             given = replace(answer(Verdict.APPROVE), confirmed=True)
         case Verb.DENY:

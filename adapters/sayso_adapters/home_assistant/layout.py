@@ -13,6 +13,7 @@ from sayso_gate.approval.phone_buttons import Button
 
 # Ends the action of the button that asks for a note: no two buttons may share one.
 WITH_NOTE = "_NOTE"
+_MOST_ON_ANDROID = 3  # buttons
 
 
 class Tone(Enum):
@@ -54,7 +55,7 @@ def push(
         if tone is Tone.QUIET:
             data |= {"channel": "sayso quiet", "importance": "low"}
     if secrets:
-        data["actions"] = _actions(platform, secrets, takes_note)
+        data["actions"] = _actions(notification, platform, secrets, takes_note)
     return {"title": title, "message": message, "data": data}
 
 
@@ -62,15 +63,17 @@ def clearing(tag: str) -> Json:
     return {"message": "clear_notification", "data": {"tag": tag}}
 
 
-def _actions(platform: Platform, secrets: Mapping[Button, str], takes_note: bool) -> list[Json]:
+def _actions(
+    shown: Notification, platform: Platform, secrets: Mapping[Button, str], takes_note: bool
+) -> list[Json]:
     # Android's pushes carry only strings, and iOS reads only a boolean.
     unlocked = {"authenticationRequired": True if platform == "ios" else "true"}
     actions: list[Json] = [
-        {"action": secret, "title": button.label}
-        | (unlocked if button in (Button.APPROVE, Button.CONFIRM) else {})
+        {"action": secret, "title": shown.label(button)}
+        | (unlocked if button in (Button.APPROVE, Button.CONFIRM, Button.OFFER) else {})
         for button, secret in secrets.items()
     ]
-    if takes_note:
+    if takes_note and (platform == "ios" or len(actions) < _MOST_ON_ANDROID):
         action = secrets[Button.DENY] + WITH_NOTE
         actions.append({"action": action, "title": "Deny with note", "behavior": "textInput"})
     return actions

@@ -58,7 +58,7 @@ class Phone:
         secrets, takes_note = {}, False
         if card and notification.buttons:
             secrets = {
-                button: self._buttons.secret(card.request, self.name, button)
+                button: self._buttons.secret(card.request, self.name, button, notification.offer)
                 for button in notification.buttons
             }
             # The third place is Confirm's, and a tap that was meant for a no must not land on it.

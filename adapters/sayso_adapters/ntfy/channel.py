@@ -152,7 +152,9 @@ class NtfyChannel(Channel):
         phone = self._phones[name]
         url = f"{(self._settings.button_url or self._settings.url).rstrip('/')}/{phone.reply_topic}"
         actions = [
-            layout.action(button, url, self._buttons.secret(request, name, button))
+            layout.action(
+                shown.label(button), url, self._buttons.secret(request, name, button, shown.offer)
+            )
             for button in shown.buttons
         ]
         message = layout.message(phone.topic, ref, shown, priority, actions)

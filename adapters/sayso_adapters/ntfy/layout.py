@@ -7,7 +7,6 @@ from sayso_adapters.channels.base import Posting
 from sayso_adapters.channels.notification import Notification, NotificationFormat
 from sayso_adapters.channels.screen import SCREENS
 from sayso_adapters.ntfy.wire import Json
-from sayso_gate.approval.phone_buttons import Button
 from sayso_gate.cards.text import escape
 from sayso_gate.risk import Risk
 
@@ -38,10 +37,10 @@ def priority(postings: Sequence[Posting], least: int = QUIET) -> int:
     return max(least, *(_PRIORITY[posting.card.request.risk] for posting in postings))
 
 
-def action(button: Button, url: str, secret: str) -> Json:
+def action(label: str, url: str, secret: str) -> Json:
     return {
         "action": "http",
-        "label": button.label,
+        "label": label,
         "url": url,
         "method": "POST",
         "body": secret,

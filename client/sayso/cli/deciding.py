@@ -29,6 +29,7 @@ note_option = click.option("--note", metavar="TEXT", help="Passed on to the agen
     metavar="TIME",
     help="Also let this agent repeat exactly this, unasked, for up to 1d.",
 )
+@click.option("--offer", metavar="NAME", help="Also give this one of the grants that it offers.")
 @options.common
 def approve(
     console: Console, request_id: str | None, digest: str | None, risk: str | None, **answer: Any

@@ -42,6 +42,10 @@ def show(console: Console, request_id: str) -> None:
     lines = card_lines(request)
     if request["status"] == "pending":
         lines.append(f"To approve exactly this: {approve_line(request)}")
+        lines += [
+            f"To take its offer too, add: --offer {offer['id']}"
+            for offer in request.get("offers", ())
+        ]
     console.result(request, *lines)
 
 

@@ -145,8 +145,7 @@ async def _approve_unasked(
     tx: Transaction, requester: Principal, draft: Request, terms: Terms
 ) -> Request | None:
     if grant := await grants.covering(tx, draft):
-        draft = replace(draft, granted_by=grant.request_id, token_expires_at=grant.until)
-        yes = Decision(grant.giver, GATE, Cause.GRANT, tx.now, "A standing grant covers this.")
+        draft, yes = grants.approved_by(tx, grant, draft)
     elif rule := await allowed_by(tx, requester, draft, terms):
         note = (
             "The sandbox needs no card for this." if rule == BY_SANDBOX else "A policy allows this."

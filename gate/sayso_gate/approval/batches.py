@@ -32,7 +32,7 @@ async def decide_each(
     by_id = {item.id: item for item in shown}
     if len(by_id) > LARGEST:
         raise Refusal("invalid", f"items: a batch holds {LARGEST} requests at most")
-    if answer.grant or answer.params is not None:
+    if answer.grant or answer.offer or answer.params is not None:
         raise Refusal("invalid", "A batch is approved or denied as it stands.")
 
     async def one(item: Shown) -> Request | Refusal:

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from datetime import datetime
 from enum import StrEnum
 
-from sayso_gate.approval import grants
+from sayso_gate.approval import grants, offers
 from sayso_gate.approval.guards import may_decide
 from sayso_gate.auth import ANY_APPROVER
+from sayso_gate.kinds import kind_of
+from sayso_gate.offer import Offer
 from sayso_gate.principal import Kind, Principal
 from sayso_gate.records import Request, Status
 from sayso_gate.rulebook import Rulebook
@@ -31,11 +33,25 @@ _FOR_HUMANS = {Choice.GRANT, Choice.EDIT, Choice.LIFT, Choice.RESEND, Choice.ARR
 def choices_for(
     rules: Rulebook, reader: Principal, request: Request, now: datetime
 ) -> frozenset[Choice]:
-    # Where many read one card, it offers whatever one of them might do. Each press is checked.
-    if reader is not ANY_APPROVER and not may_decide(rules, reader, request):
+    if not _might_decide(rules, reader, request):
         return frozenset()
     possible = frozenset(_possible(rules, request, now))
     return possible if reader.kind is Kind.HUMAN else possible - _FOR_HUMANS
+
+
+def offers_for(rules: Rulebook, reader: Principal, request: Request) -> tuple[Offer, ...]:
+    can_take_one = (
+        request.status is Status.PENDING
+        and reader.kind is Kind.HUMAN
+        and _might_decide(rules, reader, request)
+        and grants.can_cover(rules, request)
+    )
+    return tuple(offers.drafted_for(request)) if can_take_one else ()
+
+
+def _might_decide(rules: Rulebook, reader: Principal, request: Request) -> bool:
+    # Where many read one card, it offers whatever one of them might do. Each press is checked.
+    return reader is ANY_APPROVER or may_decide(rules, reader, request)
 
 
 def _possible(rules: Rulebook, request: Request, now: datetime) -> Iterator[Choice]:
@@ -43,7 +59,8 @@ def _possible(rules: Rulebook, request: Request, now: datetime) -> Iterator[Choi
         yield from (Choice.APPROVE, Choice.DENY, Choice.SNOOZE)
         needs_confirmation = rules.terms(request.action, request.risk).needs_confirmation
         yield Choice.CONFIRM if needs_confirmation else Choice.BATCH
-        if grants.can_cover(rules, request):
+        is_worth_repeating = kind_of(request.action).is_worth_repeating(request.action)
+        if is_worth_repeating and grants.can_cover(rules, request):
             yield Choice.GRANT
         if request.editable:
             yield Choice.EDIT

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_gate.action import Action, Params
-from sayso_gate.approval import grants, walls
+from sayso_gate.approval import grants, offers, walls
 from sayso_gate.approval.ending import already_ended, end, require_pending
 from sayso_gate.approval.guards import (
     is_frozen,
@@ -45,6 +45,7 @@ class Answer(Struct, frozen=True):
     unsigned: bool = False  # the channel has a signed mode, and this did not come through it
     risk: Risk | None = None  # as it was shown
     confirmed: bool = False  # by a second, deliberate step
+    offer: str | None = None  # the id of the one that is taken
 
 
 @audited_as("decide")
@@ -58,8 +59,8 @@ async def decide(tx: Transaction, approver: Principal, request_id: str, answer: 
     decision = Decision(approver.name, answer.via, Cause.APPROVER, tx.now, answer.note)
     if answer.verdict is Verdict.APPROVE:
         return await _approve(tx, approver, request, answer, decision)
-    if answer.params is not None or answer.grant:
-        raise Refusal("invalid", "params and grant_seconds go only with the verdict approve")
+    if answer.params is not None or answer.grant or answer.offer is not None:
+        raise Refusal("invalid", "params, grant_seconds and offer go only with the verdict approve")
     walled = replace(request, walled_until=await walls.after_denial(tx, request))
     return await end(tx, walled, Status.DENIED, decision)
 
@@ -95,7 +96,10 @@ async def _approve(
     shown = request
     if answer.params is not None:
         request = await _edit(tx, approver, request, answer.params)
-    if answer.grant:
+    offer = None if answer.offer is None else offers.named(request, answer.offer)
+    if offer and answer.grant:
+        raise Refusal("invalid", "Give either offer or grant_seconds: an offer has its own length.")
+    if offer or answer.grant:
         grants.check(tx, approver, request, answer.grant)
     if request is not shown:
         tx.log("request.edited", approver.name, request, was=shown.action.digest)
@@ -111,6 +115,8 @@ async def _approve(
     request = replace(request, votes=votes)
     if answer.grant:
         grants.give(tx, approver, request, answer.grant)
+    if offer:
+        request = await grants.give_offer(tx, approver, request, offer)
     walls.remove(tx, request, walls.run_key(request))
     return await end(tx, request, Status.APPROVED, decision)
 

@@ -14,6 +14,7 @@ from sayso_gate.cards.text import cut
 from sayso_gate.core import Gate
 from sayso_gate.errors import Refusal
 from sayso_gate.link.door import mark_arrived
+from sayso_gate.offer import Offer
 from sayso_gate.outbox.progress import show_again
 from sayso_gate.principal import Principal
 from sayso_gate.records import Request
@@ -29,6 +30,7 @@ class Button(StrEnum):
     CONFIRM = "confirm"
     BACK = "back"  # from the second step to the card
     ARRIVED = "arrived"  # on a send of unknown outcome
+    OFFER = "offer"  # which has its offer's label
 
     @property
     def label(self) -> str:
@@ -36,7 +38,8 @@ class Button(StrEnum):
 
 
 _SECRET = re.compile(
-    rf"SAYSO_(?P<button>{'|'.join(Button)})_(?P<id>[0-9a-f-]{{36}})_(?P<proof>[0-9a-f]{{32}})"
+    rf"SAYSO_(?P<name>(?P<button>{'|'.join(Button)})(?:-(?P<offer>[a-z]{{1,10}}))?)"
+    r"_(?P<id>[0-9a-f-]{36})_(?P<proof>[0-9a-f]{32})"
     rf"(?:_(?P<risk>{'|'.join(Risk)})_(?P<action>[0-9a-f]{{16}}))?"
 )
 
@@ -70,11 +73,14 @@ class Buttons:
     gate: Gate
     channel: str  # its kind, which is also the decision's `via`
 
-    def secret(self, request: Request, approver: str, button: Button) -> str:
+    def secret(
+        self, request: Request, approver: str, button: Button, offer: Offer | None = None
+    ) -> str:
         """It says what its card showed, so that a press on an outdated card is recognised."""
         action = self._alias(request.action.digest)
-        proof = self._proof(request.id, action, approver, button, request.risk)
-        return f"SAYSO_{button}_{request.id}_{proof}_{request.risk}_{action}"
+        name = f"{button}-{offer.id}" if offer and button is Button.OFFER else button
+        proof = self._proof(request.id, action, approver, name, request.risk)
+        return f"SAYSO_{name}_{request.id}_{proof}_{request.risk}_{action}"
 
     async def press(self, approver: str, secret: str, note: str | None = None) -> Pressed | None:
         """None for all that is not one of this approver's secrets: strangers can send noise.
@@ -94,7 +100,15 @@ class Buttons:
         # A phone's text box knows no limit, and a no must not fail on the length of its note.
         note = cut(note, MAX_NOTE).encode(errors="replace").decode() if note else None
         confirmed = button is Button.CONFIRM
-        answer = Answer(verdict, self.channel, digest, note, risk=risk, confirmed=confirmed)
+        answer = Answer(
+            verdict,
+            self.channel,
+            digest,
+            note,
+            risk=risk,
+            confirmed=confirmed,
+            offer=named["offer"],
+        )
         view = View(self.gate, by_name(self.gate.rules, approver))
         try:
             if button is Button.BACK:
@@ -115,7 +129,7 @@ class Buttons:
         self, view: View, request: Request, button: Button, refusal: Refusal
     ) -> Pressed:
         card = await view.card(await self.gate.store.state.get(Request, request.id) or request)
-        name = "press" if button is Button.ARRIVED else button.label
+        name = "press" if button in (Button.ARRIVED, Button.OFFER) else button.label
         if refusal.code == "confirmation_required":
             return Pressed(card, needs_second_step=True)
         if refusal.code == "request_ended":
@@ -135,7 +149,7 @@ class Buttons:
         """The digest and the risk on the button's card. None if the secret is not genuine."""
 
         def proves(action: str, *risk: str) -> bool:
-            proof = self._proof(request.id, action, approver, named["button"], *risk)
+            proof = self._proof(request.id, action, approver, named["name"], *risk)
             return same_secret(named["proof"], proof)
 
         digest = request.action.digest

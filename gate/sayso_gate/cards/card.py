@@ -14,7 +14,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from sayso_gate.action import Action, Params
-from sayso_gate.approval.choices import Choice, choices_for
+from sayso_gate.approval.choices import Choice, choices_for, offers_for
 from sayso_gate.approval.guards import may_read
 from sayso_gate.auth import ANY_APPROVER
 from sayso_gate.cards import editing
@@ -26,6 +26,7 @@ from sayso_gate.cards.story import Story
 from sayso_gate.cards.text import ESCAPE_START, cut, escape, visible
 from sayso_gate.cards.writer import BodyWriter, one_line
 from sayso_gate.kinds import kind_of, story_of
+from sayso_gate.offer import Offer
 from sayso_gate.principal import Principal
 from sayso_gate.records import Request, Status
 from sayso_gate.rulebook import Rulebook
@@ -176,6 +177,11 @@ class Card:
         gists = (f"{card.verb} {card.subject}".rstrip() for card in related)
         return tuple(islice(gists, MOST_DENIALS))
 
+    @cached_property
+    def offers(self) -> tuple[Offer, ...]:
+        """Each one's button needs the heading, the warnings and all of its text beside it."""
+        return offers_for(self._rules, self.reader, self.request)
+
     # The outcome
 
     @cached_property
@@ -217,6 +223,7 @@ class Card:
             *self.remarks,
             self.origin,
             self.routine and f"Routine: {self.routine}",
+            *(f"Offer `{offer.id}`: {offer.text}" for offer in self.offers),
             self.status_line,
             *(f"Note from {note.by}: {note.text}" for note in self.notes),
         ]

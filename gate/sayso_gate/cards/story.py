@@ -54,7 +54,8 @@ def _approval(request: Request, decision: Decision) -> str:
         return f"Allowed by the rule {decision.by}. Nobody was asked."
     who = listed(request.approvals or [decision.by])
     via = listed([*dict.fromkeys(each.via for each in request.decisions)])
-    return f"Approved by {who} via {via}{', with edits' if request.unedited else ''}."
+    how = ", with edits" if request.unedited else ", with a grant" if request.offer_key else ""
+    return f"Approved by {who} via {via}{how}."
 
 
 def _denial(decision: Decision) -> str:

@@ -1,7 +1,7 @@
 """What programs do at the door. Only the door makes these, and only the door spends their yes."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
 from ipaddress import ip_address
@@ -11,12 +11,14 @@ from sayso_gate.cards.description import Description
 from sayso_gate.cards.story import Story, Tone
 from sayso_gate.cards.text import visible
 from sayso_gate.cards.writer import BodyWriter
+from sayso_gate.kinds import door_offers
 from sayso_gate.kinds.plain import Demands, RequestKind
 from sayso_gate.link.consent import open_sites
+from sayso_gate.offer import Draft
 from sayso_gate.permission import LINK
 from sayso_gate.policy import Policy
 from sayso_gate.records import Request, Session
-from sayso_gate.site import CONNECT, READ, WRITE, host_and_port
+from sayso_gate.site import CONNECT, READ, WEB_SEARCH, WRITE, host_and_port
 from sayso_gate.target import Target
 from sayso_gate.transaction import Transaction
 
@@ -89,6 +91,12 @@ class DoorKind(RequestKind):
 class ReadKind(DoorKind):
     names = READ
 
+    def offers(self, action: Action) -> Iterable[Draft]:
+        return door_offers.for_read(place_of(action))
+
+    def is_worth_repeating(self, action: Action) -> bool:
+        return False  # a plain yes already lasts for the session
+
     async def is_free_in(self, tx: Transaction, session: Session, action: Action) -> bool:
         return await is_listed(tx, session, action)
 
@@ -107,6 +115,12 @@ class ReadKind(DoorKind):
 
 class WriteKind(DoorKind):
     names = WRITE
+
+    def offers(self, action: Action) -> Iterable[Draft]:
+        return door_offers.for_write(place_of(action), action.params)
+
+    def is_worth_repeating(self, action: Action) -> bool:
+        return action.params.get("why") != WEB_SEARCH  # no two calls to a model are the same
 
     def why_allow_falls_short(
         self, action: Action, allow: Policy, targets: Mapping[str, Target]

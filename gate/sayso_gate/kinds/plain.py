@@ -1,6 +1,6 @@
 """A plain ask, which a yes turns into a token. Every other kind says how it differs from this."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import ClassVar, NamedTuple
 
@@ -13,6 +13,7 @@ from sayso_gate.cards.letter import Letter
 from sayso_gate.cards.story import Story, Tone
 from sayso_gate.cards.writer import BodyWriter
 from sayso_gate.detection.eraser import Eraser
+from sayso_gate.offer import Draft
 from sayso_gate.policy import Policy
 from sayso_gate.records import Request, Session, Status
 from sayso_gate.shell import Command, Splitter
@@ -64,6 +65,14 @@ class RequestKind:
     async def is_free_in(self, tx: Transaction, session: Session, action: Action) -> bool:
         """Whether this sandbox may do it with no card, unless a rule says otherwise."""
         return False
+
+    def offers(self, action: Action) -> Iterable[Draft]:
+        """The wider grants that its card offers, narrowest first. Only these can cover it."""
+        return ()
+
+    def is_worth_repeating(self, action: Action) -> bool:
+        """Whether its card has buttons for a timed grant, which covers exactly these params."""
+        return True
 
     def lists_other_input(self, action: Action, allow: Policy) -> bool:
         """Whether the rule names all that a command is given besides its words."""

@@ -1,12 +1,14 @@
 """A git push at the door. The door has read its params from the objects that it holds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from sayso_gate.action import Action, Params
 from sayso_gate.cards.description import Description
 from sayso_gate.cards.text import counted
 from sayso_gate.cards.writer import BodyWriter
+from sayso_gate.kinds import door_offers
 from sayso_gate.kinds.door import DoorKind
+from sayso_gate.offer import Draft
 from sayso_gate.site import PUSH
 
 _COMMITS_IN_BODY = 5  # of each ref, so that a phone has room. The others follow as remarks
@@ -15,6 +17,12 @@ _SHORT_ID = 8
 
 class PushKind(DoorKind):
     names = PUSH
+
+    def offers(self, action: Action) -> Iterable[Draft]:
+        return door_offers.for_push(action.params)
+
+    def is_worth_repeating(self, action: Action) -> bool:
+        return False  # the next push has other commits
 
     def describe_call(self, action: Action, writer: BodyWriter) -> Description:
         params = action.params

@@ -7,7 +7,8 @@ import json
 from typing import NoReturn
 
 from sayso_adapters.door.inference import anthropic, gemini, openai
-from sayso_adapters.door.inference.shapes import WEB_SEARCH, objections
+from sayso_adapters.door.inference.shapes import objections
+from sayso_gate.site import WEB_SEARCH
 
 __all__ = ["WEB_SEARCH", "why_not_inference"]
 

@@ -7,10 +7,11 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 
+from sayso_gate.site import WEB_SEARCH
+
 Check = Callable[[object, str], Iterator[str]]
 Shape = Mapping[str, "Shape"] | list["Shape"] | Check
 
-WEB_SEARCH = "It has the provider search the web."
 _LONGEST_NAME = 60
 
 

@@ -52,6 +52,7 @@ class DecisionBody(Body):
     risk: Risk | None = Field(None, description="As it was shown. A yes fails if it has risen.")
     params: dict[str, Any] | None = Field(None, description="An edit.")
     grant_seconds: Seconds | None = None
+    offer: Word | None = Field(None, description="The id of one of the request's offers.")
 
 
 class RedeemBody(Body):
@@ -109,6 +110,11 @@ class DeliveryView(Struct, kw_only=True):
     deadline: datetime | None
 
 
+class OfferView(Struct, kw_only=True):
+    id: str
+    text: Annotated[str, Meta(description="All that its grant would cover, in words.")]
+
+
 class RequestView(Struct, kw_only=True):
     id: str
     status: Status
@@ -152,6 +158,9 @@ class RequestView(Struct, kw_only=True):
     risk_raised: Annotated[bool, Meta(description="Its risk has risen since it was first asked.")]
     delivery: Annotated[
         DeliveryView | None, Meta(description="For a send, once its request has ended.")
+    ]
+    offers: Annotated[
+        list[OfferView], Meta(description="Grants that you can give with a yes, narrowest first.")
     ]
     card: CardView | None = None
 

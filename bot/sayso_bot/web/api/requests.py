@@ -113,6 +113,7 @@ async def decide(call: Call) -> web.Response:
         _duration(body.grant_seconds),
         risk=body.risk,
         confirmed=True,  # a call that names one request is no slip of the thumb
+        offer=body.offer,
     )
     request = await call.act(deciding.decide, call.id, answer)
     return reply(view(call, request))

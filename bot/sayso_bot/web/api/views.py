@@ -7,13 +7,14 @@ from msgspec import convert
 
 from sayso_adapters.store.engine import StoreError
 from sayso_bot.web.api.call import Call
-from sayso_bot.web.api.models import CardView, DeliveryView, RequestView
+from sayso_bot.web.api.models import CardView, DeliveryView, OfferView, RequestView
+from sayso_gate.approval.choices import offers_for
 from sayso_gate.cards.story import told_decision, told_note
 from sayso_gate.records import Request, Send, Status
 
 
 def view(call: Call, request: Request) -> RequestView:
-    action = request.action
+    action, offers = request.action, offers_for(call.service.gate.rules, call.caller, request)
     return RequestView(
         id=request.id,
         status=request.status,
@@ -48,6 +49,7 @@ def view(call: Call, request: Request) -> RequestView:
         edited=request.unedited is not None,
         risk_raised=request.risk_raised,
         delivery=_delivery(request.send),
+        offers=[OfferView(id=offer.id, text=offer.text) for offer in offers],
     )
 
 

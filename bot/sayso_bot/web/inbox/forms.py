@@ -28,6 +28,8 @@ def _answer(call: PageCall) -> Answer:
             grant = None
         case ["grant", minutes] if minutes in map(str, grants.OFFERED):
             grant = timedelta(minutes=int(minutes))
+        case ["offer", offer]:
+            given, grant = replace(given, offer=offer), None
         case _:
             raise Refusal("invalid", "Press one of the buttons.")
     return replace(
@@ -74,6 +76,8 @@ async def answer(call: PageCall) -> web.Response:
     if given.grant and (shown := await view.grant(request)):
         length = grants.OFFERED[given.grant // timedelta(minutes=1)]
         sentence += f" A grant stands for {length}: {shown.reach}"
+    elif given.offer and (shown := await view.grant(request)):
+        sentence += f" {shown.reach}"
     return call.done(sentence, "/", request.id)
 
 

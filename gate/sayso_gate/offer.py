@@ -1,0 +1,30 @@
+"""An offer: a standing grant that the gate drafts for a card, and that reaches past one action."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Scope(Enum):
+    SESSION = auto()
+    PROJECT = auto()
+
+
+class Draft(NamedTuple):
+    """A kind's part of an offer. It covers each action for which the kind drafts the same again.
+
+    So it covers the action that it was drafted for, and can be taken without reading all of that.
+    """
+
+    id: str  # up to ten letters, so that a button can carry it
+    label: str  # for a button
+    scope: Scope
+    may: str  # what the agent may then do, in words that follow "may"
+    bound_to: tuple[object, ...]  # all that a later action must have in common with this one
+
+
+class Offer(NamedTuple):
+    id: str
+    label: str
+    text: str  # its whole reach
+    key: str  # its grant is stored under this, as another is under a digest
+    scope: Scope

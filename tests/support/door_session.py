@@ -1,0 +1,84 @@
+"""A sandbox's session in a World, which asks as its door does. No program or proxy runs."""
+
+import secrets
+
+from sayso_gate import sandboxes
+from sayso_gate.action import ATTEMPT, Action
+from sayso_gate.approval.origin import new_sandbox_id
+from sayso_gate.errors import Refusal
+from sayso_gate.link import door_calls
+from sayso_gate.site import WEB_SEARCH
+
+AGENTS = """
+[principals.coder]
+kind = "agent"
+roles = ["sender"]
+
+[principals.tester]
+kind = "agent"
+roles = ["sender"]
+"""
+
+
+class DoorSession:
+    def __init__(self, world, session):
+        self.world, self.session, self.id = world, session, session.id
+
+    @classmethod
+    async def open(cls, world, project="/home/ana/shop", agent="coder"):
+        gate = world.service.gate
+        opening = sandboxes.Opening(new_sandbox_id(), secrets.token_hex(32), agent, project, True)
+        opened = await gate.act(sandboxes.open_session, gate.rules.principals["owner"], opening)
+        return cls(world, opened.session)
+
+    async def end(self):
+        await self.world.service.gate.run(sandboxes.end_session, self.id)
+
+    async def ask(self, name, host, **params):
+        """The request, as the owner sees it."""
+        action = Action.at_door(name, {"host": host, "port": 443, **params})
+        request = await self._act(door_calls.ask, action)
+        return await self.world.owner.get({"id": request.id}, card="true")
+
+    async def read(self, host="pypi.org", path="/simple/"):
+        return await self.ask("net.read", host, attempt={"url": f"https://{host}{path}"})
+
+    async def write(self, text="hi", host="api.model.test", **more):
+        url, attempt = f"https://{host}/v1/messages", {ATTEMPT: {"headers": {}}}
+        call = {"method": "POST", "path": "/v1/messages", "url": url, "headers": {}, "body": text}
+        return await self.ask("net.write", host, **call, **attempt, **more)
+
+    async def search(self, text="hi", **more):
+        return await self.write(text, why=WEB_SEARCH, **more)
+
+    async def push(self, *more_refs, repository="acme/shop", options=(), **ref):
+        ref = {
+            "name": "refs/heads/fix-tax",
+            "old": secrets.token_hex(20),
+            "new": (new := secrets.token_hex(20)),
+            **dict.fromkeys(("created", "deleted", "forced"), False),
+            **{"tag_subject": None, "builds_on": [], "file_count": 1, "files": ["tax.py"]},
+            **{"commit_count": 1, "commits": [{"id": new, "subject": "Round the tax"}]},
+            **{"ci_files": [], "ci_digest": "c1" * 32, **ref},
+        }
+        return await self.ask(
+            "git.push",
+            "github.com",
+            repository=repository,
+            url=f"https://github.com/{repository}.git",
+            refs=[ref, *(ref | {"name": name} for name in more_refs)],
+            options=list(options),
+            atomic=False,
+            size=300,
+        )
+
+    async def goes_out(self, request):
+        try:
+            await self._act(door_calls.let_out, request["id"])
+        except Refusal:
+            return False
+        return True
+
+    async def _act(self, rule, *args):
+        gate = self.world.service.gate
+        return await gate.act(rule, door_calls.agent_at_door(gate.read_only(), self.session), *args)
