@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from base64 import encodebytes
 from contextlib import suppress
 from itertools import pairwise
 from unittest.mock import Mock
@@ -27,6 +28,7 @@ from sayso_gate.cards.body import body as card_body
 from tests.door.gate import CONFIG, TOKEN, site
 
 fuzzed = settings(max_examples=100 * int(os.environ.get("FUZZ", 1)) ** 2)
+WRAPPED = encodebytes(bytes(40) + TOKEN.encode())
 cuts = st.lists(st.integers(0, 400), max_size=6)
 
 
@@ -111,12 +113,18 @@ def test_an_answer_reads_the_same_however_it_is_cut(data, at):
 
 
 @fuzzed
-@given(made_of(TOKEN.encode(), TOKEN[:9].encode(), TOKEN[9:].encode(), b"%67", b"\n"), cuts)
+@given(made_of(TOKEN.encode(), TOKEN[:9].encode(), TOKEN[9:].encode(), b"%67", b" ", WRAPPED), cuts)
 def test_a_token_is_redacted_wherever_the_answer_is_cut(data, at):
     redacting = Redacting(secret_for(TOKEN))
     got = b"".join(redacting.feed(each, is_last=False) for each in pieces(data, at))
     got += redacting.feed(b"", is_last=True)
     assert TOKEN.encode() not in got and got == secret_for(TOKEN).masked(data)
+
+
+def test_what_is_held_back_does_not_tell_a_right_guess_from_a_wrong_one():
+    pieces = (b"a guess " + guess.encode() for guess in (TOKEN[:8], "wrongone"))
+    sent = {Redacting(secret_for(TOKEN)).feed(piece, is_last=False) for piece in pieces}
+    assert sent == {b"a guess "}
 
 
 def test_the_password_of_a_login_is_redacted_by_itself():

@@ -23,7 +23,9 @@ class Secret:
         forms = [form for secret in secrets for form in forms_of(secret)]
         source = "|".join(map(however_escaped, forms)).encode()
         self._whole = re.compile(source)
-        self.unfinished = regex.compile(b"(?:%s)(*FAIL)" % source)  # so only a part can match
+        letter = rb"[\w+/=%%\\.~%b-]" % b"".join(b"\\x%02x" % each for each in set(token.encode()))
+        # Matched backwards: a last word, and any lines of wrapped base64 before it.
+        self.last_word = regex.compile(rb"(?r)(?:%b{16,}\r?\n)*%b*\r?" % (letter, letter))
         self.longest = max(map(len, forms)) * _LONGEST_SPELLING
         clues = {clue.encode() for form in forms for clue in _clues(form)}
         self._clues = BytesAhoCorasick(clues, MatchKind.LeftmostFirst) if all(clues) else None
@@ -53,7 +55,10 @@ def _clues(form: str) -> list[str]:
 
 
 class Redacting:
-    """Holds back only an ending that could start the secret, so events are not delayed."""
+    """Holds back each piece's last word. An event ends in a blank line, so it is not delayed.
+
+    To hold only what starts like the secret would let an agent test its guesses, letter by letter.
+    """
 
     def __init__(self, secret: Secret) -> None:
         self.secret, self._held, self._seen = secret, b"", 0
@@ -63,7 +68,7 @@ class Redacting:
         data = secret.masked(self._held + piece, is_late=self._seen >= _SEARCHED_IN_FULL)
         self._seen += len(piece)
         start = max(len(data) - secret.longest, 0)
-        found = None if is_last else secret.unfinished.search(data, start, partial=True)
+        found = None if is_last else secret.last_word.match(data, start)
         end = found.start() if found else len(data)
         self._held = data[end:]
         return data[:end]
