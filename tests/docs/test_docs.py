@@ -143,7 +143,7 @@ def test_the_samples_for_an_agent_run(reader):
     def python(prelude, page):
         return reader(sys.executable, "-c", prelude + blocks(page, "python")[0])
 
-    assert shell(blocks("README.md", "sh")[1]) == "deployed\n"
+    assert shell(blocks("README.md", "sh")[2]) == "deployed\n"
     assert shell(blocks("sending.md", "sh")[0].replace("consent", "consent --yes")).endswith("7\n")
     assert "web" in python("deploy = lambda service: print(service)\n", "sdk.md")
     address = "import os; key = os.environ['SAYSO_KEY']\n"
@@ -161,7 +161,7 @@ def test_the_samples_for_an_agent_run(reader):
 async def test_make_run_in_a_fresh_clone_leads_to_a_first_approval(tmp_path):
     Process(["git", "clone", ROOT, tmp_path / "clone"]).finish()
     home = Saysod(tmp_path / "home")  # only for a port that is free
-    command = shlex.split(blocks("README.md", "sh")[0].split("#")[0])
+    command = shlex.split(blocks("README.md", "sh")[1].split("#")[0])
     with Process(command, cwd=tmp_path / "clone", env=home.env, start_new_session=True) as make:
         try:
             printed = "".join(takewhile(lambda line: not line.startswith("3."), make.stdout))
