@@ -112,10 +112,9 @@ class Git:
 
     def stashes(self) -> list[tuple[str, str]]:
         """Each one's commit and message, oldest first."""
-        listed = self.ask("rev-list", "--walk-reflogs", "--format=%gs", "refs/stash", "--")
-        rows = listed.split("\n")
-        pairs = zip(rows[::2], rows[1::2], strict=False)
-        return [(commit.removeprefix("commit "), message) for commit, message in pairs][::-1]
+        words = ("log", "--walk-reflogs", "--no-show-signature", "-z", "--format=%H %gs")
+        rows = (row.partition(" ") for row in self.ask(*words, "refs/stash", "--").split("\0"))
+        return [(commit, message) for commit, _, message in rows if commit][::-1]
 
 
 def index_entries(staged: str) -> dict[str, list[str]]:
