@@ -64,6 +64,15 @@ def test_commits_branches_rebases_tags_and_stashes_come_back(project):
     project.sh("git fsck --strict")
 
 
+def test_each_stash_comes_back_in_order_with_its_message(project):
+    stash = "for each in {}; do echo $each > first; git stash push -qm $each; done"
+    project.agent(stash.format("a"))
+    project.agent(stash.format("b c d"))
+    assert project.sh("git stash list --format=%gs").split("On main: ") == [
+        *("", "d\n", "c\n", "b\n", "a")
+    ]
+
+
 def test_root_leaves_an_owners_repository_theirs(project):
     project.agent("git config user.name Bot; git config user.email b@example.org", as_root=True)
     project.agent("save second; git worktree add -q side; git init -q sub", as_root=True)
@@ -266,7 +275,7 @@ def test_a_subfolder_of_a_repository_gets_no_git_and_is_told_so(project):
         workdir=project.work / "app",
         masks=True,
     )
-    assert f"part of the repository in {project.work}" in ran.notes and "tracks" in ran.notes
+    assert f"--workdir {project.work}" in ran.notes and "tracks" in ran.notes
     assert project.sh("find app -name .git") == ""
     assert not project.git_runs_a_plant()
 
@@ -304,11 +313,31 @@ def test_a_repository_begun_in_an_empty_folder_stays_without_its_config(empty):
 
 def test_a_nested_repository_is_set_aside_with_its_commits(project):
     ran = project.agent("git init -q lib; cd lib; save inner")
-    folder = ran.closing.partition("They are in ")[2].partition(".\n")[0]
-    assert (
-        project.sh(f"git clone -q --no-local {folder}/* ../copy; cat ../copy/inner lib/inner")
-        == "inner\ninner"
-    )
+    clone = ran.closing.partition("lib keeps its files")[2].partition("its commits: ")[2]
+    assert project.sh(f"{clone} ../copy; cat ../copy/inner lib/inner") == "inner\ninner"
+
+
+def test_a_new_worktree_of_a_repository_that_is_not_the_owners_is_set_aside(project):
+    # As one in the agent's own home would be.
+    project.sh("git clone -q . ../its; cd ../its; plant x; git config core.fsmonitor $PWD/x")
+    project.agent("true", meanwhile="git -C ../its worktree add -q ../work/sub; rm -f $RAN")
+    assert not project.git_runs_a_plant()
+
+
+def test_husky_is_told_to_leave_its_read_only_hooks_alone(project):
+    project.sh("mkdir .husky")
+    assert project.agent("echo $HUSKY").out == "0"
+
+
+def test_a_user_with_no_home_keeps_their_state_in_a_folder_that_is_theirs_alone(project):
+    state = Path(f"/var/tmp/sayso-projects-{project.user.pw_uid}")
+    project.env["HOME"] = "/nonexistent"
+    state.mkdir(mode=0o777)
+    with pytest.raises(SandboxError, match="not yours"):
+        project.agent("true")
+    state.rmdir()
+    project.agent("git -c user.name=A -c user.email=a@example.org commit -q --allow-empty -m b")
+    assert log(project) == ["b", "first"] and state.stat().st_mode & 0o777 == 0o700
 
 
 def test_a_git_file_or_link_opens_no_other_repository(project):

@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from sayso_bot.cli import main
+from sayso_bot.sandbox.project import reflog_message
 from sayso_bot.sandbox.snapshots.run import saved_run
 
 
@@ -22,9 +23,10 @@ class Project:
         return done.stdout.decode(errors="replace")
 
     def start(self, script=":"):
-        """Returns all that the start would print."""
+        """Returns all that the start would print. `bring_back REF` moves it as a sandbox's end."""
+        move = f"git update-ref --create-reflog -m '{reflog_message(self.path)}' $1 HEAD"
         with saved_run(self.path) as run:
-            self.sh(script)
+            self.sh(f"bring_back() {{ {move}; }}\n{script}")
             return "\n".join(run.not_covered + run.finish())
 
     def saysod(self, *words, status=0):

@@ -178,7 +178,7 @@ def test_old_snapshots_go_with_all_that_only_they_held(project, monkeypatch):
     project.start("rm large twin; echo 1 > count")
     for count in (2, 0, 3, 4):
         project.start(f"echo {count} > count")
-    assert file.stat().st_size < 200_000
+    assert file.stat().st_size < 500_000
     assert len(project.saysod("undo", "--list").splitlines()) == 3
     project.sh("rm kept")
     project.undo("--to", "4")

@@ -35,11 +35,19 @@ def test_a_repository_that_the_agent_made_goes(project):
     assert list(project.state()) == ["."]
 
 
-@pytest.mark.parametrize("damage", [WRECK, "git branch -qf old main; find . -mindepth 1 -delete"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        """git add -A; git commit -qm wreck; git branch -qD old; git tag -d v1; git stash clear
+        bring_back refs/heads/old/new; git switch -q old/new
+        git config branch.old/new.remote origin; git gc -q --prune=now""",
+        "git commit -qm more; bring_back refs/heads/old; find . -mindepth 1 -delete",
+    ],
+)
 def test_a_worktrees_history_comes_back(linked, damage):
     linked.sh("echo staged > new; git add new")
     before = linked.sh(HISTORY)
-    linked.start(damage.replace("git reflog expire --expire=now --all;", ""))
+    linked.start(damage)
     linked.undo()
     assert "nothing to put back" in linked.undo()
     assert linked.sh(HISTORY) == before
@@ -60,7 +68,8 @@ def test_the_owners_work_in_another_worktree_stays(repository, linked, agent_has
     agent, owner = (repository, linked) if agent_has_main else (linked, repository)
     tip = agent.sh("git rev-parse HEAD")
     agent.start(f"""
-        git commit -q --allow-empty -m agent; git branch agents; git config branch.agents.remote a
+        git commit -q --allow-empty -m agent; bring_back refs/heads/agents
+        git config branch.agents.remote a; git tag during; git config remote.up.url mine
         cd {owner.path}; git commit -q --allow-empty -m mine
         git switch -qc topic/one; git commit -q --allow-empty -m one; git switch -qc two
         git config branch.two.remote origin; echo s > s; git add s; git stash -q
@@ -68,7 +77,8 @@ def test_the_owners_work_in_another_worktree_stays(repository, linked, agent_has
     """)
     owner.sh("git tag later")
     theirs = """
-        git log HEAD topic/one later third; git status -sb; git stash list; git reflog
+        git log HEAD topic/one during later third; git config remote.up.url
+        git status -sb; git stash list; git reflog
         git config branch.two.remote; git -C ../third status; git fsck --no-dangling
     """
     before = owner.sh(theirs)

@@ -1,5 +1,7 @@
 """What a person is told about a start's changes."""
 
+from sayso_bot.sandbox.project import is_project
+
 
 def test_changes_lists_files_and_history(repository):
     repository.start("""
@@ -20,6 +22,25 @@ def test_changes_lists_files_and_history(repository):
     ):
         assert line in listed
     assert "objects" not in listed
+
+
+def test_a_branch_that_the_owner_moved_during_the_start_comes_first(repository):
+    repository.start("touch new; git commit -qm mine; bring_back refs/heads/fix")
+    first, *rest = repository.saysod("changes").splitlines()[1:]
+    assert "branch main" in first and first.endswith("[you moved it too]")
+    assert not any("you moved" in line for line in rest)
+
+
+def test_a_new_repository_takes_one_line_and_is_not_said_to_run(project):
+    assert "Read these" not in project.start("git init -q; git commit -q --allow-empty -m first")
+    [line] = project.saysod("changes").splitlines()[1:]
+    assert line.startswith("added    .git/ (")
+
+
+def test_a_look_at_a_folder_does_not_mark_it_as_an_agents(project):
+    for words in (["changes"], ["undo"], ["undo", "--list"]):
+        assert "have not run" in project.saysod(*words, status=1)
+    assert not is_project(project.path)
 
 
 def test_a_start_that_changed_nothing_says_so(repository):

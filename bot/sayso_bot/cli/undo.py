@@ -26,9 +26,9 @@ _workdir = click.option(
 @_workdir
 def changes(workdir: Path) -> None:
     """List what the last `saysod start` in a folder changed."""
+    _say_all(recover(workdir, may_be_running=True))
     with open_store(workdir) as store:
         last = Undo(store, workdir)
-        _say_all(recover(workdir, may_be_running=True))
         difference = last.preview()
     lines = _listing(difference, last) + report.beyond_undo(difference)
     say(f"{'Changes' if lines else 'No changes'} since {_moment(last.target)}.")
@@ -89,15 +89,18 @@ def _put_back(going_back: Undo, workdir: Path) -> None:
 
 
 def _listing(difference: Difference, since: Undo) -> list[str]:
-    """The owner's later work comes first, since it is what an undo could take by surprise."""
-    later, earlier = [], []
+    """The owner's own work comes first, since it is what an undo could take by surprise."""
+    owners, agents = [], []
+    moved = {ref.path for ref in difference.refs if ref.is_owners}
     for line in report.file_lines(difference) + report.git_lines(difference):
         words = f"{line}  [runs later]" if line.runs else str(line)
-        if since.touched is None or line.path in since.touched:
-            earlier.append(words)
+        if since.touched is not None and line.path not in since.touched:
+            owners.append(f"{words}  [after the start ended]")
+        elif line.path in moved:
+            owners.append(f"{words}  [you moved it too]")
         else:
-            later.append(f"{words}  [after the start ended]")
-    return later + earlier
+            agents.append(words)
+    return owners + agents
 
 
 def _moment(saved: Saved) -> str:

@@ -19,6 +19,7 @@ class RefChange:
     path: bytes
     old: bytes | None
     new: bytes | None
+    is_owners: bool  # whether it is a branch that was also moved outside any sandbox
 
 
 @dataclass
@@ -60,12 +61,17 @@ def compare(
             texts |= shared.texts
         before, after = old.refs(), new.refs()
         refs += [
-            RefChange(ref, before.get(ref), after.get(ref))
+            RefChange(ref, before.get(ref), after.get(ref), _has_owner_moved(ref, old, new))
             for ref in sorted({*before, *after}.difference(shared.kept_refs))
             if before.get(ref) != after.get(ref)
         ]
     found = found if wanted == then.entries else _compare(then, now, wanted)
     return replace(found, refs=refs, kept_refs=kept_refs, texts=texts)
+
+
+def _has_owner_moved(ref: bytes, old: GitData, new: GitData) -> bool:
+    is_branch = is_within(ref, new.common + b"/refs/heads")
+    return is_branch and any(b"\tsayso " not in line for line in new.log(ref) - old.log(ref))
 
 
 def _within(entries: Entries, folder: bytes) -> Entries:

@@ -1,9 +1,12 @@
 """Reads refs, and decides which git data is not this folder's to put back."""
 
+import os
 import re
+from pathlib import Path
 
 from msgspec.structs import replace
 
+from sayso_bot.sandbox.project import reflog_message
 from sayso_bot.sandbox.snapshots import disk
 from sayso_bot.sandbox.snapshots.model import (
     Entries,
@@ -49,6 +52,10 @@ class GitData:
                 refs[path] = self.read(path).strip()
         return refs
 
+    def log(self, name: bytes) -> set[bytes]:
+        """The lines of a ref's reflog. `name` is the ref's path."""
+        return set(self.read(self.common + b"/logs" + name[len(self.common) :]).splitlines())
+
     def branch(self, worktree: bytes) -> bytes:
         return self.read(worktree + b"/HEAD").strip().removeprefix(b"ref: refs/heads/")
 
@@ -59,12 +66,16 @@ class GitData:
 
 
 class SharedGit:
-    """Works out what undo should leave in a repository with worktrees elsewhere."""
+    """Works out what undo should leave in a repository with worktrees elsewhere.
+
+    Of what worktrees share, a start changes only refs and their tracking, and adds objects.
+    """
 
     def __init__(
         self, snapshot: Snapshot, then: GitData, now: GitData, touched: set[bytes] | None
     ) -> None:
         self._common, self._then, self._now, self._touched = then.common, then, now, touched
+        self._mark = b"\t" + reflog_message(Path(os.fsdecode(snapshot.workdir))).encode()
         self._checkouts = now.checkouts() | then.checkouts()
         self._ours = set(snapshot.repositories[then.common]) | {
             worktree
@@ -81,7 +92,10 @@ class SharedGit:
         then, now = self._then.entries, self._now.entries
         branches = self._their_branches()
         old_refs, new_refs = self._then.refs(), self._now.refs()
-        kept = {ref for ref in new_refs if self._keeps_ref(ref, branches)}
+        ours = {ref for ref in new_refs if self._is_ours(ref, branches)}
+        if self._is_stash_ours(ours):
+            ours.add(self._common + b"/refs/stash")
+        kept = new_refs.keys() - ours
         self.kept_refs = sorted(ref for ref in kept if old_refs.get(ref) != new_refs[ref])
         wanted = {}
         for path in then.keys() | now.keys():
@@ -92,7 +106,7 @@ class SharedGit:
             wanted.pop(ref, None)
             if ref in then or ref in self.kept_refs:
                 self._write(wanted, ref, new_refs[ref] + b"\n", like=b"/packed-refs")
-        self._keep_tracking(wanted, branches)
+        self._put_back_tracking(wanted, {*old_refs, *new_refs} - kept)
         for path in list(wanted):
             for above in upwards(parent(path)):
                 if not is_within(above, self._common):
@@ -114,9 +128,7 @@ class SharedGit:
             return path not in self._then.entries
         if name.startswith((b"refs/", b"logs/refs/")):
             return exists and common + b"/" + name.removeprefix(b"logs/") in kept_refs
-        if name.startswith((b"objects/", b"lfs/", b"reftable/")):
-            return exists and name != b"objects/info/alternates"
-        return exists and name != b"packed-refs" and self._is_later_work(path)
+        return exists and name != b"packed-refs"
 
     def _is_wiped(self, worktree: bytes) -> bool:
         """Whether its git data is gone, though the owner has not removed the worktree."""
@@ -127,43 +139,45 @@ class SharedGit:
     def _is_later_work(self, path: bytes) -> bool:
         return self._touched is not None and path not in self._touched
 
-    def _keeps_ref(self, ref: bytes, branches: set[bytes]) -> bool:
+    def _is_ours(self, ref: bytes, their_branches: set[bytes]) -> bool:
         name = ref[len(self._common) + 1 :]
-        branch = re.sub(rb"^refs/(heads|remotes/[^/]+)/", b"", name)
-        if name == b"refs/stash":
-            stashed = _STASHED_ON.findall(self._new_lines(self._common + b"/logs/refs/stash"))
-            return not branches.isdisjoint(stashed) or self._is_later_work(ref)
+        if name.removeprefix(b"refs/heads/") in their_branches:
+            return False
         # Our files and index go back, so our branch must go with them.
-        is_ours = any(name == b"refs/heads/" + self._then.branch(own) for own in self._ours)
-        return branch in branches or (not is_ours and self._is_later_work(ref))
+        if any(name == b"refs/heads/" + self._then.branch(own) for own in self._ours):
+            return True
+        moves = self._then.log(ref) ^ self._now.log(ref)  # an undo takes lines away
+        return any(line.endswith(self._mark) for line in moves) and not self._is_later_work(ref)
+
+    def _is_stash_ours(self, ours: set[bytes]) -> bool:
+        """Its log has no room for a mark, but names the branch that each entry was made on."""
+        branches = _STASHED_ON.findall(self._new_lines(self._common + b"/logs/refs/stash"))
+        made_on = {self._common + b"/refs/heads/" + branch for branch in branches}
+        return made_on <= ours and not self._is_later_work(self._common + b"/refs/stash")
 
     def _their_branches(self) -> set[bytes]:
         """Those that another worktree has been working on."""
         branches = set()
         for worktree in self._theirs:
-            log = worktree + b"/logs/HEAD"
             heads = {self._then.branch(worktree), self._now.branch(worktree)}
-            lines = self._new_lines(log)
-            is_idle = log in self._now.entries and not lines and len(heads) == 1
-            if not is_idle and worktree + b"/HEAD" in self._now.entries:
-                branches |= heads.union(*_SWITCH.findall(lines))
+            branches |= heads.union(*_SWITCH.findall(self._new_lines(worktree + b"/logs/HEAD")))
         return branches - {b""}
 
     def _new_lines(self, log: bytes) -> bytes:
         old = set(self._then.read(log).splitlines())
         return b"\n".join(line for line in self._now.read(log).splitlines() if line not in old)
 
-    def _keep_tracking(self, wanted: Entries, branches: set[bytes]) -> None:
-        """Carries the settings of other worktrees' branches into the config that is put back."""
-        path = self._common + b"/config"
-        if path not in self._now.entries or wanted.get(path) is self._now.entries[path]:
+    def _put_back_tracking(self, wanted: Entries, refs: set[bytes]) -> None:
+        """Gives these branches their old settings, in the config as it is now."""
+        path, heads = self._common + b"/config", self._common + b"/refs/heads/"
+        if path not in self._now.entries or self._is_later_work(path):
             return
-        headings = tuple(b'[branch "%s"]' % branch for branch in branches)
+        headings = tuple(b'[branch "%s"]' % ref.removeprefix(heads) for ref in refs)
         old, new = (_SECTION.split(side.read(path)) for side in (self._then, self._now))
-        theirs = [section for section in new if section.startswith(headings)]
-        if theirs != [section for section in old if section.startswith(headings)]:
-            rest = b"".join(section for section in old if not section.startswith(headings))
-            self._write(wanted, path, rest.rstrip(b"\n") + b"\n" + b"".join(theirs), b"/config")
+        ours = [section for section in old if section.startswith(headings)]
+        if ours != [section for section in new if section.startswith(headings)]:
+            rest = b"".join(section for section in new if not section.startswith(headings))
+            self._write(wanted, path, rest.rstrip(b"\n") + b"\n" + b"".join(ours), b"/config")
 
     def _write(self, wanted: Entries, path: bytes, text: bytes, like: bytes) -> None:
         self.texts[path] = text

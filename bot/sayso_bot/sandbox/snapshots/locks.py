@@ -1,19 +1,17 @@
 """One start or undo at a time in a folder. The kernel frees a lock however its holder ends."""
 
 import fcntl
-import hashlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from sayso_adapters.linux.sandbox import SandboxError
-from sayso_bot.sandbox.project import all_state, state_folder
+from sayso_bot.sandbox.project import digest, made_state
 
 
 @contextmanager
 def locked(workdir: Path) -> Iterator[None]:
     """Shuts out the folders above and below too, since they hold the same files."""
-    state_folder(workdir)
     with ExitStack() as locks:
         locks.enter_context(_lock(workdir, fcntl.LOCK_EX))
         for above in workdir.parents:
@@ -23,9 +21,9 @@ def locked(workdir: Path) -> Iterator[None]:
 
 @contextmanager
 def _lock(folder: Path, how: int) -> Iterator[None]:
-    locks = all_state() / "locks"
+    locks = made_state() / "locks"
     locks.mkdir(mode=0o700, exist_ok=True)
-    with (locks / hashlib.sha256(bytes(folder)).hexdigest()[:16]).open("a+") as file:
+    with (locks / digest(folder)).open("a+") as file:
         try:
             fcntl.flock(file, how | fcntl.LOCK_NB)
         except BlockingIOError:

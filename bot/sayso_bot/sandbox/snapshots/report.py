@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sayso_bot.sandbox.snapshots.comparing import Change, Difference, RefChange
-from sayso_bot.sandbox.snapshots.model import Reason, Snapshot, parent, upwards
+from sayso_bot.sandbox.snapshots.model import Reason, Snapshot, name_of, parent, upwards
 from sayso_bot.sandbox.snapshots.run_later import is_run_later
 from sayso_gate.cards.text import visible
 
@@ -49,7 +49,7 @@ def not_covered(snapshot: Snapshot) -> list[str]:
 
 
 def file_lines(difference: Difference) -> list[Line]:
-    """A folder that came or went with many files in it takes one line."""
+    """A folder that came or went with many files in it, or with git's, takes one line."""
     then, now = difference.then, difference.now
     changes = [change for change in difference.changes if not then.is_git_data(change.path)]
     whole = {change.path for change in changes if not (change.old and change.new)}
@@ -62,12 +62,13 @@ def file_lines(difference: Difference) -> list[Line]:
         if change.new and is_run_later(change.path, then.workdir, change.new)
     }
     running_below = Counter(tops[path] for path in running)
+    folded = {top for top, size in sizes.items() if size > (1 if name_of(top) == b".git" else FEW)}
     filled = {parent(change.path) for change in changes}
     lines = []
     for change in changes:
         path, top = change.path, tops[change.path]
         name = shown(path, now if change.new else then)
-        if sizes[top] <= FEW:
+        if top not in folded:
             if not (path in whole and path in filled):
                 lines.append(Line(_verb(change), name + _detail(change), path, path in running))
         elif path == top:
@@ -96,18 +97,21 @@ def git_lines(difference: Difference) -> list[Line]:
 
 
 def beyond_undo(difference: Difference) -> list[str]:
+    return _without_a_copy(difference) + [
+        f"The {_ref_name(ref, difference.then)} stays, as it holds work from outside this start."
+        for ref in difference.kept_refs
+    ]
+
+
+def _without_a_copy(difference: Difference) -> list[str]:
     then, now = difference.then, difference.now
     lines = [
         f"{shown(c.path, then)} was {_verb(c)}, and has no copy ({then.left_out[c.path]})."
         for c in difference.lost
     ]
-    lines += [
+    return lines + [
         f"{shown(c.path, now)} is new, and stays, as it has no copy ({now.left_out[c.path]})."
         for c in difference.left
-    ]
-    return lines + [
-        f"The {_ref_name(ref, then)} stays, as it holds work from outside this start."
-        for ref in difference.kept_refs
     ]
 
 
@@ -129,7 +133,7 @@ def at_exit(difference: Difference) -> list[str]:
     if running:
         lines.append("Read these before you run anything here, since they run outside the sandbox:")
         lines += indented(first_few([str(line) for line in running], 2 * FEW))
-    if beyond := beyond_undo(difference):
+    if beyond := _without_a_copy(difference):
         lines += ["Undo cannot help with these:", *indented(first_few(beyond))]
     return lines or ["This start changed nothing that undo covers."]
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from sayso_bot.sandbox.project import state_folder
 from sayso_bot.sandbox.snapshots import report, scanning
 from sayso_bot.sandbox.snapshots.comparing import compare
 from sayso_bot.sandbox.snapshots.locks import locked
@@ -35,6 +36,7 @@ def saved_run(workdir: Path, first: Callable[[], object] = lambda: None) -> Iter
     """Locks the folder, calls `first`, and saves the folder. `workdir` is resolved."""
     with locked(workdir):
         first()
+        state_folder(workdir)
         with open_store(workdir) as store:
             previous = store.newest()
             snapshot = scanning.save(workdir, previous, store)

@@ -29,9 +29,10 @@ _FOUND_BY_NAME = re.compile(
 
 
 def is_run_later(path: bytes, workdir: bytes, entry: Entry) -> bool:
-    if entry.is_folder:
-        return False
     name = path[len(workdir) + 1 :]
+    # Only the data in a new repository is the agent's.
+    if entry.is_folder or (b"/.git/" in b"/" + name and b"/hooks/" not in name):
+        return False
     return bool(
         entry.mode & (stat.S_IXUSR | stat.S_IXGRP | stat.S_IXOTH)  # as every link is
         or _HIDDEN.search(name)

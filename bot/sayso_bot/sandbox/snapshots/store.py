@@ -13,7 +13,7 @@ from typing import BinaryIO
 from msgspec import msgpack
 
 from sayso_adapters.linux.sandbox import SandboxError
-from sayso_bot.sandbox.project import state_folder
+from sayso_bot.sandbox.project import is_project, state_folder
 from sayso_bot.sandbox.snapshots.model import MB, Entry, Snapshot, unlike
 
 KEPT = 10
@@ -130,8 +130,17 @@ class Store:
         self._db.commit()
 
 
+def never_started(workdir: Path) -> SandboxError:
+    return SandboxError(
+        f"You have not run `saysod start` in {workdir}, so it has no snapshot. "
+        "Name the folder of the start with --workdir, as the user who ran it."
+    )
+
+
 @contextmanager
 def open_store(workdir: Path) -> Iterator[Store]:
+    if not is_project(workdir):  # and a mere look must not make it one
+        raise never_started(workdir)
     file = state_folder(workdir) / "snapshots.db"
     file.touch(0o600)  # it holds copies of secrets
     try:

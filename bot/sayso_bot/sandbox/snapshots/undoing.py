@@ -8,7 +8,7 @@ from sayso_adapters.linux.sandbox import SandboxError
 from sayso_bot.sandbox.snapshots import scanning
 from sayso_bot.sandbox.snapshots.comparing import Difference, compare
 from sayso_bot.sandbox.snapshots.restoring import Restoring
-from sayso_bot.sandbox.snapshots.store import Occasion, Saved, Store
+from sayso_bot.sandbox.snapshots.store import Occasion, Saved, Store, never_started
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,5 @@ def _choose(listed: list[Saved], workdir: Path, number: int | None) -> Saved:
         if saved.number == number or (number is None and saved.occasion is Occasion.START):
             return saved
     if not listed:
-        raise SandboxError(
-            f"You have not run `saysod start` in {workdir}, so it has no snapshot. "
-            "Name the folder of the start with --workdir, as the user who ran it."
-        )
+        raise never_started(workdir)
     raise SandboxError("That snapshot is not kept. `saysod undo --list` shows those that are.")

@@ -11,8 +11,8 @@ from itertools import takewhile
 from pathlib import Path
 from tempfile import mkdtemp
 
-from sayso_bot.sandbox.project import all_state
-from sayso_bot.sandbox.workspace import files, git_config, locating, private_git
+from sayso_bot.sandbox.project import all_state, digest, reflog_message
+from sayso_bot.sandbox.workspace import files, git_config, locating
 from sayso_bot.sandbox.workspace.agents_work import Work, open_work
 from sayso_bot.sandbox.workspace.aside import Aside
 from sayso_bot.sandbox.workspace.git import Git, is_installed
@@ -21,7 +21,7 @@ from sayso_bot.sandbox.workspace.record import Record, SavedCheckout, SavedRepos
 from sayso_bot.sandbox.workspace.returning import Return
 from sayso_bot.sandbox.workspace.runs import Run
 from sayso_bot.sandbox.workspace.survey import is_setting, survey
-from sayso_bot.sandbox.workspace.wording import listed
+from sayso_bot.sandbox.workspace.wording import MOST_LISTED, listed
 
 _UNBORN = "ref: refs/heads/sayso-unborn"
 _SHALLOW = re.compile(r"([0-9a-f]{40,64}\n)+")
@@ -33,6 +33,7 @@ class Finish:
         self._aside = Aside(record.workdir)
         self._lines: list[str] = []
         self._taken: dict[Path, Path] = {}
+        self._safe = {each.common for each in record.repositories}  # their config is no agent's
         self._guarded = {*record.guarded(), *map(Path, record.links)}
 
     def run(self) -> list[str]:
@@ -142,7 +143,7 @@ class Finish:
         lines, is_whole = [], False
         work = work or open_work(repository, self._scratch(), private / "config")
         try:
-            back = Return(repository, work, self._is_guarded)
+            back = Return(repository, work, self._is_guarded, reflog_message(self._workdir))
             lines = back.lines
             back.run(self._add_worktrees(repository, work, pointers))
             back.keep_agents_config(self._run.own_config(common))
@@ -178,7 +179,7 @@ class Finish:
                 continue
             if not (files.is_file(entry) and work.head(within)):
                 continue
-            git_dir = common / "worktrees" / f"sayso-{private_git.digest(entry)}"
+            git_dir = common / "worktrees" / f"sayso-{digest(entry)}"
             if not os.path.lexists(target) or locating.pointed_at(target / "gitdir") == entry:
                 git_dir = target
             if not git_dir.exists():
@@ -209,6 +210,7 @@ class Finish:
         Git(entry).run("init", "-q", "--template=", form, f"--initial-branch={_UNBORN[16:]}")
         Git(entry).ask("config", "--local", "--unset", "core.worktree")
         Git(entry).run("config", "--local", "core.bare", "false")
+        self._safe.add(entry)
         if _SHALLOW.fullmatch(shallow := files.read(private / "shallow")):
             files.write_as_owner(entry / "shallow", shallow)
         self._lines.append(
@@ -221,7 +223,8 @@ class Finish:
 
     def _check_new_checkout(self, entry: Path, worktrees: list[Path]) -> None:
         checkout = locating.checkout_at(entry.parent, self._workdir) if is_installed() else None
-        if checkout is None:
+        # Any other repository could be the agent's own, as one in its home is.
+        if checkout is None or checkout.common not in self._safe:
             self._take([entry])
         elif checkout.git_dir != entry:
             files.write_as_owner(entry, f"gitdir: {checkout.git_dir}\n")  # with no link on the way
@@ -255,8 +258,13 @@ class Finish:
         for path, place in self._taken.items():
             if not place.is_relative_to(self._aside.folder):
                 self._lines.append(f"{path} could not be moved there, and is now {place}.")
-        if any(path.name == ".git" and place.is_dir() for path, place in self._taken.items()):
-            self._lines.append("To get a repository's commits, `git clone --no-local` it.")
+        moved = [(k, v) for k, v in self._taken.items() if k.name == ".git"]
+        moved = [(k, v) for k, v in moved if files.is_folder(v) and k not in self._safe]
+        for path, place in moved[:MOST_LISTED]:
+            self._lines.append(
+                f"{listed([path.parent], self._workdir)} keeps its files, but is no longer a "
+                f"repository. To get its commits: git clone --no-local {shlex.quote(str(place))}"
+            )
 
 
 def _holds_no_more(copy: Path, original: Path) -> bool:

@@ -148,12 +148,15 @@ def _guarded(plan: Plan, run: Run, own: Path, record: Record, masks: Masks) -> P
     for path in (*record.guarded(), *masks.contents):
         if not files.is_direct(path):
             raise SandboxError(f"A link has taken the place of {visible(str(path))}. Remove it.")
+    environment = {**plan.environment, "GIT_CONFIG_SYSTEM": str(config)}
+    if any(path.name == ".husky" for path in record.read_only):
+        environment["HUSKY"] = "0"  # or `npm install` would fail as it rewrites those hooks
     return replace(
         plan,
         shown={**plan.shown, **shown},
         writable={**plan.writable, **{each.common: each.private for each in record.repositories}},
         hidden=[*plan.hidden, *record.hidden],
-        environment={**plan.environment, "GIT_CONFIG_SYSTEM": str(config)},
+        environment=environment,
     )
 
 

@@ -1,11 +1,13 @@
 """Looks over the work folder before a run, and decides what guards each thing in it."""
 
 import os
+import shlex
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from pathlib import Path
 
 from sayso_adapters.linux.sandbox import SandboxError
+from sayso_bot.sandbox.project import digest
 from sayso_bot.sandbox.workspace import files, git_config, locating, private_git
 from sayso_bot.sandbox.workspace.git import Git, GitError, is_installed
 from sayso_bot.sandbox.workspace.git_config import Setting
@@ -33,7 +35,7 @@ def prepare(run: Run, record: Record, found: Survey) -> None:
     for common, checkouts in by_common.items():
         try:
             settings = {each: _guard_config(record, each) for each in checkouts}
-            private = run.folder / private_git.digest(common)
+            private = run.folder / digest(common)
             made = private_git.make(private, settings, personal, run.own_config(common))
         except GitError as error:
             raise SandboxError(
@@ -129,8 +131,9 @@ def _note_enclosing(record: Record) -> None:
         # Git passes over an empty `.git`, but would obey one that the agent filled.
         _guard(record, [record.workdir / ".git"], are_folders=True)
         record.notes.append(
-            f"This folder is part of the repository in {outer.folder}, which stays outside, so "
-            "git does not work inside. To let the agent commit, start it there."
+            f"Git does not work inside, since this folder is only part of the repository in "
+            f"{outer.folder}. The agent's edits will be here for you to commit. To give it git, "
+            f"and the whole repository, use --workdir {shlex.quote(str(outer.folder))}"
         )
     else:
         record.remote = None

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from sayso_bot.sandbox.project import digest
 from sayso_bot.sandbox.workspace import files, git_config
 from sayso_bot.sandbox.workspace.git import Git
 from sayso_bot.sandbox.workspace.git_config import Setting
@@ -22,10 +23,6 @@ UNFINISHED = (
 
 def store_inside(store: Path) -> Path:
     return Path("/sayso/git", digest(store), "objects")
-
-
-def digest(path: Path) -> str:
-    return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
 
 
 def make(

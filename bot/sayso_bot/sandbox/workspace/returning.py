@@ -33,12 +33,16 @@ class Return:
     """One repository's. Each step can be repeated, so a crash on the way loses nothing."""
 
     def __init__(
-        self, repository: SavedRepository, work: Work, is_guarded: Callable[[Path], bool]
+        self,
+        repository: SavedRepository,
+        work: Work,
+        is_guarded: Callable[[Path], bool],
+        reflog_message: str,
     ) -> None:
         self.lines: list[str] = []
         self.is_whole = True  # whether the private repository holds nothing more
         self._saved, self._work, self._is_guarded = repository, work, is_guarded
-        self._owner = Git(repository.common)
+        self._owner, self._reason = Git(repository.common), ("-m", reflog_message)
         self._theirs, self._ours = work.copy.refs(), self._owner.refs()
 
     def run(self, new_worktrees: Mapping[Path, SavedCheckout]) -> None:
@@ -152,7 +156,10 @@ class Return:
         return usual
 
     def _new_stashes(self, checkouts: Iterable[Path]) -> dict[str, str]:
-        found = dict(self._work.copy.stashes()) if "refs/stash" in self._theirs else {}
+        found = {}
+        if (newest := self._theirs.get("refs/stash")) and not newest.startswith("ref: "):
+            found = dict(self._work.copy.stashes())
+            found.setdefault(newest, "")  # even if its log is damaged
         for file in (within / name for within in checkouts for name in _AUTOSTASHES):
             if oid := self._work.object_in(file):
                 found[oid] = "autostash"
@@ -214,7 +221,7 @@ class Return:
     def _update(self, refs: Mapping[str, str]) -> set[str]:
         """Returns those that git refused, as it does one that has moved since it was read."""
         rows = [f"update {k} {v} {self._ours.get(k, '0' * len(v))}" for k, v in refs.items()]
-        words = ("update-ref", "--no-deref", "--create-reflog", "-m", "sayso", "--stdin")
+        words = ("update-ref", "--no-deref", "--create-reflog", *self._reason, "--stdin")
         try:
             if rows:
                 self._owner.text(*words, lines=rows)
@@ -238,10 +245,10 @@ class Return:
     def _return_head(self, checkout: _Checkout) -> None:
         git, head, saved = checkout.git, checkout.head, checkout.saved
         if head != saved.head and head.startswith("ref: "):
-            reason = ("-m", "sayso") if head[5:] in self._theirs else ()
+            reason = self._reason if head[5:] in self._theirs else ()
             git.run("symbolic-ref", *reason, "HEAD", head.removeprefix("ref: "))
         elif head != saved.head:
-            git.run("update-ref", "--no-deref", "-m", "sayso", "HEAD", head)
+            git.run("update-ref", "--no-deref", *self._reason, "HEAD", head)
         inside = self._work.private / checkout.within
         if private_git.unfinished(inside) == saved.unfinished:
             return

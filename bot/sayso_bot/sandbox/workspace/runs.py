@@ -7,10 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
 
-from sayso_adapters.linux.sandbox import SandboxError
-from sayso_bot.sandbox.project import all_state, state_folder
+from sayso_bot.sandbox.project import all_state, digest, made_state, state_folder
 from sayso_bot.sandbox.workspace import files
-from sayso_bot.sandbox.workspace.private_git import digest
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,13 +70,6 @@ def overlapping(workdir: Path) -> Iterator[Run]:
 @contextmanager
 def one_at_a_time() -> Iterator[None]:
     """Held while a run begins or ends."""
-    try:
-        all_state().mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise SandboxError(
-            f"A sandbox keeps its private git in {all_state()}, which cannot be made: "
-            f"{error.strerror}. Set XDG_STATE_HOME to a folder of your own."
-        ) from None
-    with (all_state() / "runs.lock").open("a") as file:
+    with (made_state() / "runs.lock").open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield

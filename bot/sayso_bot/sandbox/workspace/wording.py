@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-_MOST = 8
+MOST_LISTED = 8
 
 
 def listed(names: Iterable[str | Path], within: Path | None = None) -> str:
     texts = sorted({str(name).removeprefix(f"{within}/") for name in names})
-    rest = f" and {len(texts) - _MOST:,} more" if len(texts) > _MOST else ""
-    return ", ".join(texts[:_MOST]) + rest
+    rest = f" and {len(texts) - MOST_LISTED:,} more" if len(texts) > MOST_LISTED else ""
+    return ", ".join(texts[:MOST_LISTED]) + rest
 
 
 def short(ref: str) -> str:
