@@ -10,9 +10,9 @@ class Scope(Enum):
 
 
 class Draft(NamedTuple):
-    """A kind's part of an offer. It covers each action for which the kind drafts the same again.
+    """A kind's part of an offer. It covers an action only if the kind drafts the same for that.
 
-    So it covers the action that it was drafted for, and can be taken without reading all of that.
+    A phone shows it without the whole action, so its words must be enough to say yes by.
     """
 
     id: str  # up to ten letters, so that a button can carry it

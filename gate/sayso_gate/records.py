@@ -282,6 +282,7 @@ class Session(Struct, frozen=True):
     has_door: bool = False
     model_hosts: tuple[str, ...] = ()  # each as host:port, like the next
     hosts_read: tuple[str, ...] = ()
+    pushed: tuple[tuple[str, str], ...] = ()  # its latest tips, each with its CI files' digest
 
 
 class DoorCall(Struct, frozen=True):

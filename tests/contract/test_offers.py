@@ -26,4 +26,5 @@ async def test_each_offer_is_taken_with_one_press_beside_its_whole_reach(unstart
         assert len(card.buttons) <= 3 or channel.driver.kind == "discord"
         assert (await channel.press(card, label))["event"] == "grant.given"
         assert (await world.owner.get(request))["decision"]["via"] == channel.driver.kind
+        assert await session.goes_out(request)
     assert (await session.push()).outcome == ("approved", "grant")

@@ -68,12 +68,13 @@ async def test_web_search_is_covered_for_one_model_until_the_session_ends(sessio
 
 
 async def test_a_branch_takes_only_pushes_that_add_commits_and_keep_the_ci_files(session):
-    await take(session, await session.push(created=True))
+    assert await session.goes_out(await take(session, await session.push(created=True)))
     assert (await session.push()).outcome == GRANTED
     for other in (
         session.push(name="refs/heads/main"),
         session.push(repository="acme/bank"),
         session.push(ci_digest="d2" * 32),
+        session.push(old="e3" * 20),
     ):
         assert (await other).outcome == ASKS
     for never in (
@@ -89,6 +90,14 @@ async def test_a_branch_takes_only_pushes_that_add_commits_and_keep_the_ci_files
     ):
         request = await never
         assert (request.outcome, request["offers"]) == (ASKS, [])
+
+
+async def test_a_branch_does_not_take_a_push_that_puts_the_ci_files_back(session):
+    await session.goes_out(await take(session, await session.push()))
+    fix = await session.push(ci_files=[".github/workflows/test.yml"], ci_digest="d2" * 32)
+    await session.world.owner.approve(fix)
+    assert await session.goes_out(fix)
+    assert (await session.push()).outcome == ASKS
 
 
 async def test_taking_an_offer_answers_the_other_cards_that_it_covers(session):
@@ -158,7 +167,7 @@ async def test_a_deny_rule_and_a_wall_beat_an_offer(session):
     await world.owner.deny(await elsewhere.read())
     assert (await (await DoorSession.open(world)).read())["status"] == "denied"
 
-    await take(session, await session.push())
+    await session.goes_out(await take(session, await session.push()))
     for _ in range(3):
         await world.owner.deny(await session.push(forced=True))
     assert (await session.push()).outcome == ("denied", "wall")

@@ -12,4 +12,4 @@ async def test_an_offer_is_taken_listed_and_revoked(world, browser):
     await inbox.answer(request, "offer branch")
     assert words in (await inbox.get("standing")).text
     await inbox.post(f"revoke/{request['id']}")
-    assert (await session.push(name="refs/heads/<b>"))["status"] == "pending"
+    assert words not in (await inbox.get("standing")).text and not await session.goes_out(request)

@@ -23,6 +23,7 @@ roles = ["sender"]
 class DoorSession:
     def __init__(self, world, session):
         self.world, self.session, self.id = world, session, session.id
+        self.tip = "0" * 40  # of the branch on the remote
 
     @classmethod
     async def open(cls, world, project="/home/ana/shop", agent="coder"):
@@ -54,7 +55,7 @@ class DoorSession:
     async def push(self, *more_refs, repository="acme/shop", options=(), **ref):
         ref = {
             "name": "refs/heads/fix-tax",
-            "old": secrets.token_hex(20),
+            "old": self.tip,
             "new": (new := secrets.token_hex(20)),
             **dict.fromkeys(("created", "deleted", "forced"), False),
             **{"tag_subject": None, "builds_on": [], "file_count": 1, "files": ["tax.py"]},
@@ -77,6 +78,8 @@ class DoorSession:
             await self._act(door_calls.let_out, request["id"])
         except Refusal:
             return False
+        for ref in request["params"].get("refs", ()):
+            self.tip = ref["new"]
         return True
 
     async def _act(self, rule, *args):

@@ -5,6 +5,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from sayso_gate.approval import offers, walls
+from sayso_gate.approval.allowing import session_of
 from sayso_gate.approval.ending import end, void
 from sayso_gate.approval.guards import may_decide, objection_to, request_to_decide, require_human
 from sayso_gate.auth import by_name
@@ -67,7 +68,7 @@ async def _answers(tx: Transaction, grant: Grant, waiting: Request) -> bool:
     """Whether the grant would approve it, if it were asked now."""
     return (
         waiting.status is Status.PENDING
-        and grant.key in _keys(waiting)
+        and grant.key in await _keys(tx, waiting)
         and not await objection_to(tx, waiting)
         and not await walls.blocking_request(tx, waiting.requester, waiting.action.wall_key)
         and await _holds_for(tx, grant, waiting)
@@ -83,17 +84,20 @@ def approved_by(tx: Transaction, grant: Grant, draft: Request) -> tuple[Request,
 
 
 async def covering(tx: Transaction, draft: Request) -> Grant | None:
-    for key in _keys(draft):
+    for key in await _keys(tx, draft):
         grant = await tx.state.get(Grant, draft.requester, key)
         if grant and await _holds_for(tx, grant, draft):
             return grant
     return None
 
 
-def _keys(request: Request) -> list[str]:
+async def _keys(tx: Transaction, request: Request) -> list[str]:
+    """Those of the grants that could cover it."""
     if request.status is not Status.PENDING:
         return [request.grant_key]  # its params may since have been erased
-    return [request.action.digest, *(offer.key for offer in offers.drafted_for(request))]
+    action, session = request.action, await session_of(tx, request)
+    offer_holds = session and kind_of(action).offer_holds_in(session, action)
+    return [action.digest, *(offer.key for offer in offers.drafted_for(request) if offer_holds)]
 
 
 async def _holds_for(tx: Transaction, grant: Grant, draft: Request) -> bool:

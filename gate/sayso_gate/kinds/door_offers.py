@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from sayso_gate.action import Params
 from sayso_gate.offer import Draft, Scope
+from sayso_gate.records import Session
 from sayso_gate.site import WEB_SEARCH
 
 _BRANCHES = "refs/heads/"
+_MOST_TIPS = 50
 
 
 def for_read(place: str) -> Iterator[Draft]:
@@ -35,3 +39,13 @@ def for_push(params: Params) -> Iterator[Draft]:
         )
         bound_to = (url, branch, ref["ci_digest"], "with_token" in params)
         yield Draft("branch", "Allow branch", Scope.SESSION, may, bound_to)
+
+
+def keeps_ci_files(session: Session, push: Params) -> bool:
+    """A push does not hold the commit that it replaces, whose CI files may have been others."""
+    return all((ref["old"], ref["ci_digest"]) in session.pushed for ref in push["refs"])
+
+
+def with_push(session: Session, push: Params) -> Session:
+    tips = [(ref["new"], ref["ci_digest"]) for ref in push["refs"] if ref["ci_digest"]]
+    return replace(session, pushed=(*session.pushed, *tips)[-_MOST_TIPS:])

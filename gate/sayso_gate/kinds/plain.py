@@ -70,6 +70,10 @@ class RequestKind:
         """The wider grants that its card offers, narrowest first. Only these can cover it."""
         return ()
 
+    def offer_holds_in(self, session: Session, action: Action) -> bool:
+        """For what an offer promises, and only the session's past can prove."""
+        return True
+
     def is_worth_repeating(self, action: Action) -> bool:
         """Whether its card has buttons for a timed grant, which covers exactly these params."""
         return True
@@ -138,7 +142,7 @@ class RequestKind:
             return Story(Tone.NEUTRAL, "unused", "The approval ran out unused.")
         return Story(Tone.GOOD, "approved", "")
 
-    # After the answer. These return the changed request, for the caller to save.
+    # After the answer. These return the changed record, for the caller to save.
 
     def after_ending(self, tx: Transaction, request: Request) -> Request:
         if request.status is not Status.APPROVED:
@@ -147,6 +151,9 @@ class RequestKind:
         # The token of a standing grant arrives with the grant's end as its latest time.
         latest = request.token_expires_at or tx.now + token_ttl
         return replace(request, token_expires_at=min(latest, tx.now + token_ttl))
+
+    def after_going_out(self, session: Session, action: Action) -> Session:
+        return session
 
     def after_withdrawal(self, tx: Transaction, request: Request) -> Request:
         return request

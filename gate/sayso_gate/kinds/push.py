@@ -9,6 +9,7 @@ from sayso_gate.cards.writer import BodyWriter
 from sayso_gate.kinds import door_offers
 from sayso_gate.kinds.door import DoorKind
 from sayso_gate.offer import Draft
+from sayso_gate.records import Session
 from sayso_gate.site import PUSH
 
 _COMMITS_IN_BODY = 5  # of each ref, so that a phone has room. The others follow as remarks
@@ -20,6 +21,12 @@ class PushKind(DoorKind):
 
     def offers(self, action: Action) -> Iterable[Draft]:
         return door_offers.for_push(action.params)
+
+    def offer_holds_in(self, session: Session, action: Action) -> bool:
+        return door_offers.keeps_ci_files(session, action.params)
+
+    def after_going_out(self, session: Session, action: Action) -> Session:
+        return door_offers.with_push(session, action.params)
 
     def is_worth_repeating(self, action: Action) -> bool:
         return False  # the next push has other commits

@@ -15,6 +15,7 @@ from sayso_gate.approval.origin import running_session, session_ended
 from sayso_gate.cards.story import until_decided
 from sayso_gate.cards.text import visible
 from sayso_gate.errors import Refusal, no_such_request
+from sayso_gate.kinds import kind_of
 from sayso_gate.kinds.door import is_listed, place_of
 from sayso_gate.principal import GATE, Principal
 from sayso_gate.records import ApiKey, DoorCall, Request, Session, Status
@@ -100,8 +101,11 @@ async def let_out(tx: Transaction, agent: Principal, request_id: str) -> None:
             raise Refusal("token_spent", words)
         await tokens.spend(tx, agent.name, request, request.action)
         tx.drop(DoorCall(session.id, request.action.digest, request.id))
+    after = kind_of(request.action).after_going_out(session, request.action)
     if is_new:
-        tx.save(replace(session, hosts_read=(*session.hosts_read, place)))
+        after = replace(after, hosts_read=(*session.hosts_read, place))
+    if after is not session:
+        tx.save(after)
 
 
 async def log_refusal(
