@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator, Sequence
 from datetime import UTC, datetime
-from operator import itemgetter
 
 from msgspec import json
 
@@ -16,7 +15,6 @@ from sayso_gate.records import Request, Status
 
 PAGE_BYTES = 8 * 2**20
 _AUDIT_PAGE = 5000
-_NEXT_AGENT = "SELECT MIN(requester) FROM requests WHERE requester > ? AND carded_at IS NOT NULL"
 
 
 class SqlHistory:
@@ -71,18 +69,13 @@ class SqlHistory:
 
     async def endings(self, readable: Readable) -> list[Ending]:
         """Of the latest MOST_ENDINGS requests that went to a person, however many did not."""
-        rows: list[Row] = []
-        agent = ""
-        # Agent by agent, since that is how the index of these requests is ordered.
-        while agent := (await self._reader.fetch(_NEXT_AGENT, agent))[0][0]:
-            oldest = rows[-1][0] if len(rows) == MOST_ENDINGS else 0.0
-            where = within(readable).also("requester = ?", agent).also("carded_at > ?", oldest)
-            rows += await self._reader.fetch(
-                f"SELECT carded_at, status, ended_at FROM requests WHERE {where.sql} "
-                f"AND ended_at IS NOT NULL ORDER BY carded_at DESC LIMIT {MOST_ENDINGS}",
-                *where.args,
-            )
-            rows = sorted(rows, key=itemgetter(0), reverse=True)[:MOST_ENDINGS]
+        where = within(readable)
+        rows = await self._reader.fetch(
+            f"SELECT carded_at, status, ended_at FROM requests WHERE {where.sql} "
+            "AND ended_at IS NOT NULL AND carded_at IS NOT NULL "
+            f"ORDER BY ended_at DESC LIMIT {MOST_ENDINGS}",
+            *where.args,
+        )
         return [
             Ending(Status(status), datetime.fromtimestamp(at, UTC), at - asked)
             for asked, status, at in rows
