@@ -189,7 +189,8 @@ class Request(Struct, frozen=True):
         )
 
     def without_text(self) -> "Request":
-        return replace(self.with_text(lambda _: {}, lambda _: None), reason="", erased=True)
+        emptied = self.with_text(lambda _: {}, lambda _: None)
+        return replace(emptied, reason="", hosts_read=(), erased=True)
 
     def is_spendable(self, now: datetime) -> bool:
         until = self.open_until

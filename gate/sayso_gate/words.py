@@ -50,7 +50,7 @@ def words_of(request: Request, *, may_hold_secrets: bool) -> list[str]:
         request = without_secrets(Copies(unchecked, [])).request
     written = [request.project, request.session, request.subagent, request.reason[:_REASON_LENGTH]]
     written += [decision.note for decision in request.decisions]
-    parts = [request.requester, request.action.name, *request.approvals]
+    parts = [request.requester, request.action.name, *request.approvals, *request.hosts_read]
     parts += [request.decision.by if request.decision else "", *map(masked, filter(None, written))]
     text = "\n".join(parts if request.erased else [*parts, _action_as_shown(request)])
     return words_in(text.replace(ERASED, " ").replace(MASK, " "))[:MOST_WORDS]
@@ -62,5 +62,6 @@ def _action_as_shown(request: Request) -> str:
         replace(request.action, params=kind.shown_params(request)),
         BodyWriter(None, True, request.secrets_erased, request.project),
     )
-    text = _FIELD_NAME.sub("", "\n".join([shown.verb, shown.folder, *shown.lines]))
+    lines = [shown.verb, shown.folder, *shown.warnings, *shown.lines, *shown.remarks]
+    text = _FIELD_NAME.sub("", "\n".join(lines))
     return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)

@@ -70,10 +70,15 @@ async def test_a_headline_says_who_wants_to_do_what_and_where(world):
 
 async def test_a_claimed_origin_is_shown_as_a_claim_and_cannot_pose_as_the_action(world):
     shown = await card(world, ("wipe", {}), project="/a · read", session="s1", subagent="scout")
-    assert shown["headline"] == "builder · a ⟦U+00B7⟧ read · wipe"
-    assert (
-        "As the agent claims: project a ⟦U+00B7⟧ read, session s1, subagent scout" in shown["text"]
-    )
+    name = "a␣⟦U+00B7⟧␣read"
+    assert shown["headline"] == f"builder · {name} · wipe"
+    assert f"As the agent claims: project {name}, session s1, subagent scout" in shown["text"]
+
+
+async def test_nothing_that_looks_like_a_separator_parts_a_claimed_name(world):
+    for number, sign in enumerate([" \u2219 ", " • ", " \u1427 ", "\u30fb", ": "]):
+        shown = await card(world, (f"wipe{number}", {}), project=f"/a{sign}read")
+        assert sign not in shown["headline"] and len(shown["headline"].split()) == 5
 
 
 def test_an_ordinary_command_takes_two_lines():
@@ -200,3 +205,34 @@ async def test_params_of_any_shape_make_a_card(blank):
                 request = await world.builder.ask(name, each)
                 assert (await world.owner.get(request, card="true")).status == 200
                 await world.builder.cancel(request)
+
+
+@pytest.mark.parametrize(
+    ("ask", "headline"),
+    [
+        (cmd("reboot", run_as="root"), "shop · run as root: reboot"),
+        (cmd("reboot", user="root"), "shop · run as root: reboot"),
+        (tool("bash", command="rm a", workdir="/etc"), "etc · run: rm a"),
+        (tool("run_shell_command", command="rm a", dir_path="../bank"), "bank · run: rm a"),
+        (bash("rm a", workdir="/tmp"), "shop · run: rm a"),  # this tool has no such argument
+    ],
+)
+async def test_a_headline_says_as_whom_and_where_it_really_runs(world, ask, headline):
+    assert (await card(world, ask))["headline"] == f"builder · {headline}"
+
+
+def test_a_shell_call_is_in_the_folder_that_it_names():
+    assert lines(tool("bash", command="rm a", workdir="db")) == ["$ rm a", f"in {SHOP}/db"]
+    assert 'workdir: "~"' in lines(tool("bash", command="rm a", workdir="~"))
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda text: cmd("crontab", stdin={"text": text}),
+        lambda text: tool("Write", file_path=f"{SHOP}/a", content=text),
+    ],
+)
+def test_texts_that_differ_only_in_their_last_newline_read_differently(ask):
+    texts = ["", "\n", "a", "a\n", "a\n\n"]
+    assert len({tuple(lines(ask(text))) for text in texts}) == len(texts)

@@ -218,7 +218,8 @@ def _around(card: Card, action: str, reserved: int = 0) -> str:
         labelled(f"\nNote from {bold(by)}:\n", text, _NOTE_ROOM) for by, text in card.notes
     )
     denied += labelled(":\n", "\n".join(card.denials), _PREVIEW_ROOM)
-    remarks = labelled("\n", "\n".join(card.remarks), _NOTE_ROOM)
+    starts = (cut(remark, _SUMMARY_ROOM) for remark in card.remarks)  # so that none hides the next
+    remarks = labelled("\n", "\n".join(starts), _PREVIEW_ROOM)
     origin = (
         taken(f"\n-# {inline(card.origin, _SUMMARY_ROOM)}")
         if card.origin and room > _PREVIEW_ROOM

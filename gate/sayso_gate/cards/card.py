@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
+import regex
 from msgspec.structs import replace
 
 from sayso_gate.action import Action, Params
@@ -23,7 +24,7 @@ from sayso_gate.cards.description import Description
 from sayso_gate.cards.folders import project_of
 from sayso_gate.cards.masking import masked
 from sayso_gate.cards.story import Story
-from sayso_gate.cards.text import ESCAPE_START, cut, escape, visible
+from sayso_gate.cards.text import ESCAPE_START, counted, cut, escape, visible
 from sayso_gate.cards.writer import BodyWriter, one_line
 from sayso_gate.kinds import kind_of, story_of
 from sayso_gate.offer import Offer
@@ -38,6 +39,8 @@ REASON_LENGTH = 1000
 WHERE_LENGTH = 24
 NAME_LENGTH = 40  # of a project, a session or a subagent
 MOST_DENIALS = 3
+
+_SEPARATOR = regex.compile(r"(?!\p{ASCII})[\p{Other_Punctuation}\p{Math_Symbol}]")
 
 
 class Note(NamedTuple):
@@ -162,8 +165,9 @@ class Card:
     @cached_property
     def remarks(self) -> tuple[str, ...]:
         """Background that may bear on the answer, such as what may be steering the agent."""
-        hosts = visible(", ".join(host.removesuffix(":443") for host in self.request.hosts_read))
-        read = [f"This session has read these unlisted hosts: {hosts}"] if hosts else []
+        hosts = [host.removesuffix(":443") for host in reversed(self.request.hosts_read)]
+        count = counted(len(hosts), "unlisted host") + ", newest first" * (len(hosts) > 1)
+        read = [f"This session has read {count}: {visible(', '.join(hosts))}"] if hosts else []
         return (*read, *self._described.remarks)
 
     @cached_property
@@ -267,5 +271,6 @@ class Card:
 
 
 def _name(claimed: str) -> str:
-    """Short, and without the sign that parts a heading, so that it cannot pose as more of one."""
-    return cut(visible(masked(claimed[:REASON_LENGTH])).replace("·", escape("·")), NAME_LENGTH)
+    """One short word, with no sign that could part a heading, so it cannot pose as more of one."""
+    start = visible(masked(claimed[:REASON_LENGTH]))[: NAME_LENGTH + 1]
+    return cut(_SEPARATOR.sub(lambda sign: escape(sign[0]), start).replace(" ", "␣"), NAME_LENGTH)

@@ -90,6 +90,12 @@ class BodyWriter:
         """Text as it is, to follow a label. Any further lines stand behind a gutter."""
         return _continued(self.text(text))
 
+    def contents(self, text: str, gutter: str = GUTTER) -> Iterator[str]:
+        """A file's text, or a program's input. Its last newline takes no line of its own."""
+        yield block(self.text(text).removesuffix("\n"), gutter)
+        if not text.endswith("\n"):
+            yield "(no final newline)" if text else "(empty)"
+
     def path(self, path: str) -> str:
         """Quoted only where a reader could not otherwise tell where it ends."""
         text = self.text(path)

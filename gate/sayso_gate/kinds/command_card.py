@@ -14,7 +14,7 @@ from sayso_gate.action import Params
 from sayso_gate.cards import hazards
 from sayso_gate.cards.description import Description
 from sayso_gate.cards.folders import LONGEST_PATH, Folders, is_plain, is_within, project_of
-from sayso_gate.cards.text import block, counted
+from sayso_gate.cards.text import counted
 from sayso_gate.cards.writer import BodyWriter, one_line
 from sayso_gate.detection.patterns import NOWHERE, Context
 from sayso_gate.kinds.command_rules import SYSTEM_FOLDERS, is_the_systems
@@ -98,7 +98,7 @@ class _CommandCard:
     def verb(self) -> str:
         user = self.command.run_as
         if not user:
-            return "run"
+            return "run as root" if self.command.user == "root" else "run"
         return f"run as {user if re.fullmatch(r'[a-z0-9_.-]{1,32}', user) else 'another user'}"
 
     def warnings(self) -> Iterator[str]:
@@ -125,7 +125,7 @@ class _CommandCard:
             yield "stdin: a terminal. It reads whatever is typed there, which is not shown."
         if command.stdin.text is not None:
             yield "stdin:"
-            yield block(writer.text(command.stdin.text).removesuffix("\n"))
+            yield from writer.contents(command.stdin.text)
         where = f"{writer.path(command.cwd)} as {writer.path(command.user)}"
         yield f"in a new, empty folder (asked from {where})" if command.empty_cwd else f"in {where}"
         is_shown_below = any(
@@ -159,7 +159,7 @@ class _CommandCard:
             function = self.writer.path(f"{launcher['module']}.{launcher['function']}")
             yield f"It only starts {function} with {self._path(launcher['python'])}"
         elif file.text is not None:
-            yield block(self.writer.text(file.text).removesuffix("\n"))
+            yield from self.writer.contents(file.text)
 
     def _is_usual(self, name: str, value: str) -> bool:
         if name == "PATH":

@@ -9,6 +9,7 @@ from itertools import chain, groupby, islice
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from sayso_gate.action import Action, Params
 from sayso_gate.cards import hazards
@@ -34,6 +35,7 @@ _VERBS = {
     for tool in tools.split()
 }
 _FILE_FIELDS = ("file_path", "filePath", "notebook_path", "absolute_path", "dir_path", "path")
+_FOLDER_FIELDS = {"tool.bash": "workdir", "tool.run_shell_command": "dir_path"}
 _PATCH_HEAD = re.compile(r"^(\*\*\* (?:\w+ File|Move to): )(.+)", re.MULTILINE)
 _PATCH_GUTTERS = {"+": ADDED, "-": REMOVED, " ": KEPT}
 _OLD_AND_NEW = (("old_string", "new_string"), ("oldString", "newString"))
@@ -65,13 +67,23 @@ def describe(action: Action, writer: BodyWriter) -> Description | None:
         return None
     if call.tool or not is_plain(call.cwd):
         return None
-    card = _ToolCard(action.name, call, writer)
+    card = _ToolCard(action.name, _in_its_folder(action.name, call), writer)
     match call.input:
         case {"command": str(line)} if action.name in SHELLS:
             return card.as_command(line)
         case {"command": str(patch)} if action.name == "tool.apply_patch":
             return card.as_patch(patch)
     return card.as_arguments()
+
+
+def _in_its_folder(name: str, call: _Call) -> _Call:
+    """Some agents' shells run in a folder that the call names, and not in the agent's own."""
+    field = _FOLDER_FIELDS.get(name, "")
+    folder = call.input.get(field) if field else None
+    if not isinstance(folder, str) or folder.startswith("~"):
+        return call
+    cwd = Folders(call.cwd, call.cwd).whole(folder)
+    return replace(call, input=_without(call.input, field), cwd=cwd) if is_plain(cwd) else call
 
 
 @dataclass
@@ -144,7 +156,7 @@ class _ToolCard:
         match rest:
             case {"content": str(content)} if verb == "write":
                 yield from writer.values(_without(rest, "content"))
-                yield block(writer.text(content).removesuffix("\n"), ADDED)
+                yield from writer.contents(content, ADDED)
             case _ if edit := _as_edit(rest):
                 yield from self._edit_lines(edit, closely=True)
             case {"edits": [*edits]} if edits and all(map(_as_edit, edits)):

@@ -3,7 +3,6 @@
 A dict allows only its keys, and a list's one item is the shape of every item. Null fits anywhere.
 """
 
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 
@@ -37,7 +36,9 @@ def anything(value: object, where: str) -> Iterator[str]:
 
 
 def unknown(value: object, where: str) -> Iterator[str]:
-    what = json.dumps(where[1:][-3 * _LONGEST_NAME :]) if where else "a body of an unknown form"
+    # A card shows this as a warning, so the call's own words in it must not make a sentence.
+    name = re.split(r"[^\w.=:/-]", where[1:][-3 * _LONGEST_NAME :], flags=re.ASCII)
+    what = f'"{name[0]}{"…" * (len(name) > 1)}"' if where else "a body of an unknown form"
     yield f"It has {what}, with which the provider may fetch, store or reach something."
 
 
