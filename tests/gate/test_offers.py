@@ -63,6 +63,8 @@ async def test_web_search_is_covered_for_one_model_until_the_session_ends(sessio
         (await DoorSession.open(world)).search("two"),
     ):
         assert (await other).outcome == ASKS
+    [grant] = (await world.owner.call("GET", "/v1/grants"))["items"]
+    assert (grant["session"], grant["summary"]) == (session.id, "POST api.model.test/v1/messages")
     await session.end()
     assert await listed(world) == []
 

@@ -14,7 +14,8 @@ def _print_in_force(console: Console, page: Json) -> None:
     for state, items in (("", page["items"]), ("Paused. ", page.get("paused", []))):
         for item in items:
             what = f"{item['requester']}: {item['summary']}"
-            lines.append(f"{item['id']}  until {local_time(item['until'])}  {what}")
+            until = f"{item['session']} ends" if item.get("session") else local_time(item["until"])
+            lines.append(f"{item['id']}  until {until}  {what}")
             if "reach" in item:
                 lines.append(f"    {state}{item['reach']}")
     console.result(page, *lines)

@@ -50,6 +50,7 @@ class StandingView(Struct, kw_only=True):
     by: str | None
     until: datetime
     reach: Annotated[str, Meta(description="What it covers or stops now, in words.")]
+    session: Annotated[str | None, Meta(description="With which it ends, if sooner.")] = None
 
 
 class StandingList(Struct, kw_only=True):
@@ -97,6 +98,8 @@ async def list_grants(call: Call) -> web.Response:
     listed = StandingList(items=[])
     for grant, card, reach, why_paused in await call.view.grants():
         view = _view(card, grant.giver, grant.until, why_paused or reach)
+        if grant.offer:  # the card's own lines would tell of a narrower reach
+            view.summary, view.session = f"{card.verb} {card.subject}", grant.session
         (listed.paused if why_paused else listed.items).append(view)
     return reply(listed)
 
