@@ -130,3 +130,13 @@ _JSON = st.recursive(
 @given(call=_JSON)
 def test_any_json_gets_a_short_verdict(call):
     assert all(len(judged(wire, call) or "") < 400 for wire in ("anthropic", "openai", "gemini"))
+
+
+def test_a_call_for_a_search_alone_is_web_search_unless_it_opens_a_page():
+    def why(**commands):
+        return why_not_inference(
+            "openai-search", json.dumps(gives() | {"commands": commands}).encode()
+        )
+
+    assert why() == why(search_query=[{"q": "vat rate"}]) == WEB_SEARCH
+    assert "commands.open" in why(search_query=[{"q": "vat"}], open=[{"ref_id": URL}])

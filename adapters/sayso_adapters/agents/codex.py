@@ -35,10 +35,11 @@ def wire(workdir: Path, variables: Mapping[str, str]) -> Wiring:
     provider: dict[str, object] = {"name": "OpenAI", "wire_api": "responses"}
     if key:
         url = models.base_url(variables, "OPENAI_BASE_URL", models.OPENAI_URL)
-        sites = [models.keyed(variables, key, url, "openai")]
+        sites = [models.keyed(variables, key, url, wire) for wire in ("openai", "openai-search")]
         provider |= {"base_url": url, "env_key": "OPENAI_API_KEY"}
     else:
         sites = models.signed_in(_CHATGPT, "openai", "", _SIGN_IN)
+        sites += models.signed_in(_CHATGPT, "openai-search", "", {})
         provider |= {"base_url": _CHATGPT, "requires_openai_auth": True}
     settings = {
         "approval_policy": "never",
@@ -54,7 +55,7 @@ def wire(workdir: Path, variables: Mapping[str, str]) -> Wiring:
         "projects": {str(workdir): {"trust_level": "trusted"}},
         "hooks": hook("codex"),
     }
-    # A default that `--search` can change. With search on, every call to the model is a write.
+    # A default that `-c` can change. With search on, every call to some models is a write.
     defaults = {"web_search": "disabled"}
     return Wiring(
         models=sites,

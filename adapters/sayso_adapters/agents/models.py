@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from sayso_adapters.door.sites import Credential, Model
 
-Wire = Literal["anthropic", "openai", "gemini"]
+Wire = Literal["anthropic", "openai", "openai-search", "gemini"]
 
 PLACEHOLDER = "sayso-holds-the-real-key-outside"
 _INFERENCE: dict[Wire, tuple[str, ...]] = {
     "anthropic": ("/messages", "/messages/count_tokens"),
     "openai": ("/responses", "/responses/compact", "/chat/completions"),
+    "openai-search": ("/alpha/search",),
     "gemini": (":generateContent", ":streamGenerateContent", ":countTokens"),
 }
 

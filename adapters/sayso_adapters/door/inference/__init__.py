@@ -7,12 +7,17 @@ import json
 from typing import NoReturn
 
 from sayso_adapters.door.inference import anthropic, gemini, openai
-from sayso_adapters.door.inference.shapes import objections
+from sayso_adapters.door.inference.shapes import Shape, objections
 from sayso_gate.site import WEB_SEARCH
 
 __all__ = ["WEB_SEARCH", "why_not_inference"]
 
-_CALLS = {"anthropic": anthropic.CALL, "openai": openai.CALL, "gemini": gemini.CALL}
+_CALLS: dict[str, Shape] = {
+    "anthropic": anthropic.CALL,
+    "openai": openai.CALL,
+    "openai-search": openai.search,
+    "gemini": gemini.CALL,
+}
 
 
 def why_not_inference(wire: str, body: bytes) -> str | None:

@@ -1,5 +1,7 @@
 """The harmless part of OpenAI's Responses and Chat Completions APIs."""
 
+from collections.abc import Iterator
+
 from sayso_adapters.door.inference.shapes import (
     INLINE_DATA,
     MODEL_NAME,
@@ -7,6 +9,7 @@ from sayso_adapters.door.inference.shapes import (
     by_type,
     free,
     matching,
+    objections,
     text_or,
     web_search,
 )
@@ -58,6 +61,7 @@ _ITEMS: dict[str, Shape] = {
     "tool_search_output": _ITEM | free("execution") | {"tools": _TOOL_LIST},
     "web_search_call": _ITEM | free("action"),  # what is left of an earlier search
 }
+_INPUT = text_or([by_type(_ITEMS, untyped="message")])
 _CHAT_MESSAGE = {
     **free("role name tool_call_id tool_calls refusal cache_control"),
     **free("reasoning reasoning_content reasoning_details"),
@@ -74,9 +78,25 @@ CALL: Shape = {
     **free("context_management"),
     "model": MODEL_NAME,
     "instructions": matching(""),
-    "input": text_or([by_type(_ITEMS, untyped="message")]),
+    "input": _INPUT,
     "messages": [_CHAT_MESSAGE],
     "tools": _TOOL_LIST,
     "tool_choice": text_or(_CHOICE),
     "web_search_options": web_search,
 }
+
+
+# Its other commands, such as `open`, fetch a URL of the agent's choice.
+_SEARCH: Shape = {
+    **free("id max_output_tokens"),
+    "model": MODEL_NAME,
+    "input": _INPUT,
+    "commands": free("search_query image_query response_length"),
+    "settings": free("allowed_callers external_web_access"),
+}
+
+
+def search(value: object, where: str) -> Iterator[str]:
+    """Codex's call for a search alone, which is never plain inference."""
+    yield from objections(value, _SEARCH, where)
+    yield from web_search(value, where)
