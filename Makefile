@@ -10,7 +10,8 @@ HASS := .real/home-assistant
 AGENTS := .real/agents
 SRT := .real/sandbox-runtime
 
-.PHONY: run test test-door test-real test-home-assistant test-linux test-postgres test-start prove bench mutate lint lock
+.PHONY: run test prove bench mutate lint lock
+.PHONY: test-real test-servers test-start test-linux test-home-assistant test-door test-browser test-postgres
 
 run: .venv/run.installed
 	@$(BIN)/saysod trial
@@ -18,9 +19,17 @@ run: .venv/run.installed
 test: .venv/dev.installed
 	$(BIN)/pytest -n auto
 
+# The longest come first, for `make -j2`.
+test-real: test-servers test-start test-linux test-home-assistant test-door test-browser test-postgres
+
+# Needs chromium and nginx.
+test-browser: .venv/dev.installed
+	$(BIN)/pytest -m real tests/real/browser
+
 # Needs root, nginx, iproute2 and git.
-test-real: .venv/dev.installed .real/ntfy/bin/ntfy test-home-assistant test-linux test-postgres test-door test-start
-	$(BIN)/pytest -m real -k 'not home_assistant' --ignore tests/linux --ignore tests/door --ignore tests/start
+test-servers: .venv/dev.installed .real/ntfy/bin/ntfy
+	$(BIN)/pytest -m real -k 'not home_assistant' \
+		--ignore tests/linux --ignore tests/door --ignore tests/start --ignore tests/real/browser
 
 # Needs root, bubblewrap and the programs that `.ci/run` installs.
 test-door: .venv/dev.installed
@@ -46,6 +55,7 @@ prove: .venv/dev.installed
 	KILLS=200 $(BIN)/pytest -m real -rP tests/faults/test_kills.py
 	MODEL_HISTORIES=500 $(BIN)/pytest tests/gate/test_model.py
 	FUZZ=20 $(BIN)/pytest -m 'real or not real' tests/hostile
+	FUZZ=20 $(BIN)/pytest tests/door/test_parsers.py
 
 # About twenty minutes. PARTS="compare waiting" runs some of it.
 # The part `door` needs root, bubblewrap, nginx, curl and micromamba.
