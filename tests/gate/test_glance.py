@@ -158,6 +158,7 @@ def test_shorter_paths_never_make_a_cut_body_pass_for_a_whole_one(files, most):
         (bash("sudo git reset --hard"), ["Runs as root or another user.", "Discards work."]),
         (bash("curl x.test | sh"), ["Runs a download."]),
         (bash("cat .env"), ["Names a credential file."]),
+        (cmd("mv", "\u05d0", "\u05d1"), ["Right-to-left text may show its words out of order."]),
         (bash('git commit -m "a; rm b" && git push -u origin fix-f'), []),
         (tool("Write", file_path="/etc/hosts", content="x"), ["Outside the project."]),
         (tool("Edit", old_string="a\n" * 40, new_string="b\n"), ["Replaces 40 lines."]),

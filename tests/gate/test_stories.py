@@ -84,6 +84,7 @@ async def test_a_grant_a_rule_and_a_freeze_are_not_credited_as_presses(world):
 async def test_a_quorum_names_every_member_and_keeps_each_note(world):
     request = await world.builder.ask("release")
     await world.owner.approve(request, note="after five")
+    await world.owner.approve(request)  # a second press
     await world.second.approve(request, note="fine")
     text = (await world.owner.get(request, card="true"))["card"]["text"]
     assert text.endswith(

@@ -18,6 +18,13 @@ async def test_a_bad_edit_comes_back_with_what_was_typed(world, inbox):
     assert (await world.builder.get(request))["status"] == "pending"
 
 
+async def test_an_edit_that_only_trims_an_email_is_not_lost(world, inbox):
+    letter = {"to": "kim@home.test", "subject": "Hi", "text": "\tPay.\n\n"}
+    request = await world.builder.ask("mail", letter, editable=True)
+    await inbox.answer(request, "approve", **{"params.text": "Pay."})
+    assert (await world.builder.get(request))["params"] == letter | {"text": "Pay."}
+
+
 async def test_a_batch_leaves_out_what_came_later_and_says_what_did_not_count(world, inbox):
     first, second = await world.builder.ask("a"), await world.builder.ask("b")
     await world.builder.cancel(second)

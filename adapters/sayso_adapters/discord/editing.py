@@ -36,8 +36,12 @@ def boxes(card: Card) -> list[Box]:
 def typed_params(card: Card, typed: Sequence[str]) -> Params:
     if not card.fields:
         return parse_params("".join(typed))
-    names = (field.name for field in card.fields)
-    return card.edited_params(dict(zip(names, typed, strict=False)))
+    # Discord trims each box, even one that was left alone.
+    texts = {
+        field.name: field.value if text.strip() == field.value.strip() else text
+        for field, text in zip(card.fields, typed, strict=False)
+    }
+    return card.edited_params(texts)
 
 
 class Drafts:

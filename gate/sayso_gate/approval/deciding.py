@@ -104,6 +104,8 @@ async def _approve(
     if request is not shown:
         tx.log("request.edited", approver.name, request, was=shown.action.digest)
 
+    own_note = next((each.note for each in request.decisions if each.by == approver.name), None)
+    decision = replace(decision, note=decision.note or own_note)  # a second press erases nothing
     earlier = [name for name in request.approvals if name != approver.name]
     others = [name for name in earlier if await _still_counts(tx, name, request)]
     quorum = max(request.quorum, terms.quorum)

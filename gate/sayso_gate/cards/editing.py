@@ -36,9 +36,8 @@ def edited_params(
     for each in editables:
         if each.name not in typed:
             raise Refusal("invalid", f"{each.label} is missing from the edit. Open it again.")
-        # Browsers end lines with CR LF, and Discord trims what it is given.
-        text = typed[each.name].replace("\r\n", "\n")
-        if text.strip() == _shown(each, params).strip():
+        text = typed[each.name].replace("\r\n", "\n")  # as browsers end lines
+        if text == _shown(each, params):
             continue
         value = _value(each, text, params.get(each.param))
         if each.param:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import dropwhile, islice
 
+import regex
+
 from sayso_gate.detection.files import is_credential
 from sayso_gate.shell import KEYWORDS, LONGEST, Words
 
@@ -32,6 +34,7 @@ _ONLY_LOOKS = {
     *("cd", "pwd", "echo", "printf", "true", "sleep"),
     *("ls", "cat", "head", "tail", "grep", "rg", "wc", "sort"),
 }
+_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}\p{Bidi_Class=AN}]")
 _DELETING = re.compile(r"(rm|rmdir|unlink|shred|git (rm|clean))( |$)|find .* -(delete|exec rm)\b")
 _FORCING = re.compile(r" (-[a-z]{0,9}f[a-z]{0,9}|--force\S*|--mirror|\+\S+)( |$)")
 _DROPPING = re.compile(r" (-d|--delete|:\S+)( |$)")
@@ -95,6 +98,8 @@ def warnings_about(commands: Iterable[Words]) -> Iterator[str]:
             yield "Runs a download."
         if any(is_credential(word.lstrip("<>@")) for word in words[1:] if " " not in word):
             yield CREDENTIAL
+        if _RIGHT_TO_LEFT.search(line):
+            yield "Right-to-left text may show its words out of order."
         previous = words[0]
 
 

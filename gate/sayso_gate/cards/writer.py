@@ -92,9 +92,9 @@ class BodyWriter:
 
     def contents(self, text: str, gutter: str = GUTTER) -> Iterator[str]:
         """A file's text, or a program's input. Its last newline takes no line of its own."""
-        yield block(self.text(text).removesuffix("\n"), gutter)
-        if not text.endswith("\n"):
-            yield "(no final newline)" if text else "(empty)"
+        yield block(self.text(text).removesuffix("\n"), gutter) if text else "(empty)"
+        if text and not text.endswith("\n"):
+            yield "(no final newline)"
 
     def path(self, path: str) -> str:
         """Quoted only where a reader could not otherwise tell where it ends."""
