@@ -47,20 +47,21 @@ class Terminal:
         wanted = "".join(text.split()).encode()
         self._until(lambda: wanted in _CONTROL.sub(b"", self.output[self._seen :]))
 
-    def interrupt(self):
-        """Presses Ctrl-C until the program has ended, since some want it twice."""
+    def press(self, key, until):
+        """Again and again, as a program may take a quick Enter for a paste, or want two Ctrl-C."""
+        next_press = 0.0
 
-        def has_ended():
-            if self._is_raw():
-                self.type("\x03")
-                time.sleep(0.2)
-            return not self._is_raw()
+        def has_worked():
+            nonlocal next_press
+            if not (is_met := until()) and time.monotonic() > next_press:
+                os.write(self._ours, key.encode())
+                next_press = time.monotonic() + 0.3
+            return is_met
 
-        self._until(has_ended)
-        return self.exit_status()
+        self._until(has_worked)
 
-    def _is_raw(self):
-        return termios.tcgetattr(self.device) != self.settings
+    def is_as_it_was(self):
+        return termios.tcgetattr(self.device) == self.settings
 
     def exit_status(self):
         self._until(lambda: self.process.poll() is not None and not self._read())

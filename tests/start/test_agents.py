@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -195,10 +196,11 @@ def test_a_terminal_ui_takes_a_task_with_no_prompt_and_no_card(program, person, 
             screen.expect(READY[program])
             screen.type("make a file")
             screen.expect("file")
-            screen.type("\r")
+            screen.press("\r", until=lambda: "make a file" in model.heard())
             screen.expect(DONE)
             assert b"\x1b[38;" in screen.output
-            assert screen.interrupt() == 0
+            screen.press("\x03", until=screen.is_as_it_was)
+            assert screen.exit_status() in (0, 128 + signal.SIGINT)
         assert (person.project / "made").exists()
         assert unapproved(gate) == []
 

@@ -4,7 +4,6 @@ import json
 import re
 import signal
 import socket
-import termios
 import urllib.request
 from pathlib import Path
 
@@ -170,7 +169,7 @@ def test_the_program_has_a_terminal_of_its_own_that_follows_the_users(person):
         screen.expect("interrupted")
         screen.process.terminate()
         assert screen.exit_status() == 128 + signal.SIGTERM
-        assert termios.tcgetattr(screen.device) == screen.settings
+        assert screen.is_as_it_was()
         assert b"\x1b[?1049l" in screen.output
 
 
