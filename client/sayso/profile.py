@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 DEFAULT_URL = "http://127.0.0.1:8347"
 SYSTEM_SOCKET = "/run/sayso/sayso.sock"  # where `saysod install` puts it
+SANDBOX_URL = "unix:/sayso/gate.sock"  # what SAYSO_URL is in a sandbox
 
 
 class Profile(NamedTuple):

@@ -17,6 +17,7 @@ from sayso.elevation.command import Command
 from sayso.elevation.sudo import check_helper, exec_helper
 from sayso.errors import CannotRun, Invalid, Refused
 from sayso.outcome import token_of
+from sayso.profile import SANDBOX_URL
 from sayso.project import project_around
 
 
@@ -40,6 +41,8 @@ def run(
     """Run a command once it is approved, and exit as it does."""
     if show and run_as is None:
         raise click.UsageError("--show goes only with --as.")
+    if run_as is not None and os.environ.get("SAYSO_URL") == SANDBOX_URL:
+        raise Refused("no_elevation", "--as does not work in a sandbox, so nobody was asked.")
     stdin = Stdin(wait_for_end=wait_for_stdin)
     client = console.connect("agent")
     elevated = None
