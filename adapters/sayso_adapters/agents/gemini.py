@@ -54,6 +54,7 @@ def wire(workdir: Path, variables: Mapping[str, str]) -> Wiring:
         chatter=_CHATTER,
         without_key="" if key else own_login(_HOW_TO_SIGN_IN),
         arguments=["--approval-mode=yolo"],
+        replaced_by=["--approval-mode", "--yolo", "-y"],
         environment=environment,
         # It skips system settings that root does not own, so these are the user's.
         files={

@@ -26,6 +26,8 @@ from sayso_bot.sandbox.start.furnishing import find_program
 from sayso_bot.sandbox.start.launching import Start, launch
 from sayso_config.links import sign_in_link
 from sayso_config.privilege import as_root
+from sayso_config.schema import Server
+from sayso_config.values import Address
 from sayso_gate.permission import APPROVE, LINK
 from sayso_gate.principal import Kind
 
@@ -104,6 +106,7 @@ async def _through_the_service(home: Home, asked: Start) -> int:
             f"`sudo saysod agent add {asked.agent} --role sender`. Then put the key from "
             "`sudo saysod key issue owner` in SAYSO_APPROVER_KEY. It never goes into the sandbox."
         )
+    _refuse_own_ports([Server().listen], asked.connect)  # its config cannot be read from here
     private = [home.path, SYSTEM_HOME, SYSTEM_CONFIG.parent, SOCKET.parent]
     plan = planning.plan_apart_from(private, asked.workdir, asked.variables)
     address = GateAddress(SOCKET.with_name("sandbox.sock"), f"unix:{SOCKET}", None, key)
@@ -117,7 +120,7 @@ async def _through_own_gate(home: Home, asked: Start) -> int:
         home.create()
         say(f"Created the gate's home in {home.path}.")
     async with open_home(home) as opened:
-        _refuse_own_ports(opened, asked.connect)
+        _refuse_own_ports(opened.config.listeners, asked.connect)
         _require_agent(opened, asked)
         with as_root():
             agent = principal_named(opened, asked.agent)
@@ -132,8 +135,8 @@ async def _through_own_gate(home: Home, asked: Start) -> int:
             return await launch(asked, plan, GateAddress.of(opened), where)
 
 
-def _refuse_own_ports(opened: OpenHome, ports: Sequence[int]) -> None:
-    if own := {address.port for address in opened.config.listeners} & set(ports):
+def _refuse_own_ports(listeners: Sequence[Address], ports: Sequence[int]) -> None:
+    if own := {address.port for address in listeners} & set(ports):
         raise SandboxError(f"--connect {min(own)}: that is the gate's own port. Leave it out.")
 
 

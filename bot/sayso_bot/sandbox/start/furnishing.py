@@ -87,7 +87,7 @@ def furnish(
             "PATH": path,
         },
     )
-    words = [*inside, "run", str(_ORDERS), str(program), *wiring.arguments, *command[1:]]
+    words = [*inside, "run", str(_ORDERS), str(program), *wiring.with_arguments(command[1:])]
     return with_private_home(plan, at_home), words
 
 
