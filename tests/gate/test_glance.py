@@ -237,3 +237,12 @@ def test_a_shell_call_is_in_the_folder_that_it_names():
 def test_texts_that_differ_only_in_their_last_newline_read_differently(ask):
     texts = ["", "\n", "a", "a\n", "a\n\n"]
     assert len({tuple(lines(ask(text))) for text in texts}) == len(texts)
+
+
+async def test_an_argument_that_the_tool_ignores_cannot_take_over_the_headline(world):
+    for ask in (
+        tool("write", file_path="notes.md", filePath="/etc/hosts", content="x"),
+        tool("write", filePath="/etc/hosts", pattern="notes.md " * 20, content="x"),
+        tool("webfetch", pattern="docs", url="https://x.test/hosts"),
+    ):
+        assert "/hosts" in (await card(world, ask))["headline"]

@@ -34,6 +34,7 @@ _VERBS = {
     }.items()
     for tool in tools.split()
 }
+_ON_ONE_FILE = ("edit", "write", "read")
 _FILE_FIELDS = ("file_path", "filePath", "notebook_path", "absolute_path", "dir_path", "path")
 _FOLDER_FIELDS = {"tool.bash": "workdir", "tool.run_shell_command": "dir_path"}
 _PATCH_HEAD = re.compile(r"^(\*\*\* (?:\w+ File|Move to): )(.+)", re.MULTILINE)
@@ -131,9 +132,11 @@ class _ToolCard:
         rest = _without(self.call.input, field) if path else self.call.input
         named = [rest.get(each) for each in ("pattern", "url", "query")]
         parts = [each[:LONGEST_PATH] for each in named if isinstance(each, str)]
-        subject = writer.gist(" in ".join([*parts[:1], *filter(None, [self._folders.short(path)])]))
+        sought = "" if path and verb in _ON_ONE_FILE else ", ".join(parts)
+        subject = writer.gist(" in ".join(filter(None, [sought, self._folders.short(path)])))
         lines = self._file_lines(verb, path, rest)
-        subject = subject or writer.gist_of(rest)
+        files = {name: rest[name] for name in _FILE_FIELDS if name in rest}
+        subject = subject or writer.gist_of(files or rest)
         return self._described(verb, subject, lines, self._about_changes(), path)
 
     def _described(
@@ -221,16 +224,17 @@ class _ToolCard:
 
     @cached_property
     def _file(self) -> tuple[str, str]:
-        """The argument that names a file or a folder, and its value."""
+        """The argument that names a file or a folder, and its value. None if several do."""
         given = ((field, self.call.input.get(field)) for field in _FILE_FIELDS)
-        return next(((field, p) for field, p in given if p and isinstance(p, str)), ("", ""))
+        named = [(field, path) for field, path in given if path and isinstance(path, str)]
+        return named[0] if len(named) == 1 else ("", "")
 
     @cached_property
     def _folders(self) -> Folders:
         cwd = self.call.cwd
         project = project_of(cwd, self.writer.project)
         # Only where nothing in the call is relative to its own folder.
-        is_whole = _VERBS.get(self.name) in ("edit", "write", "read") and is_plain(self._file[1])
+        is_whole = _VERBS.get(self.name) in _ON_ONE_FILE and is_plain(self._file[1])
         return Folders(project if is_whole else cwd, project)
 
 
