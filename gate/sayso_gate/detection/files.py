@@ -16,8 +16,9 @@ _CREDENTIAL = regex.compile(
     r"|\.(?:env|pem|key|p12|pfx|p8|ppk|jks|keystore|tfstate|tfvars|tfvars\.json)$"
     r"|(?:^|/)(?:\.(?:ssh|aws|gnupg|kube|docker)|\.?secrets|credentials)/"
 )
-_NO_CREDENTIAL = regex.compile(
-    r"(?:\.(?:example|sample|template|dist|pub|md|py|[jt]sx?|go|rs|rb|java|sh)|/dockerfile)$"
+_HARMLESS_ENDINGS = (
+    *(".example", ".sample", ".template", ".dist", ".pub", ".md", "/dockerfile"),
+    *(".py", ".js", ".jsx", ".ts", ".tsx", ".go", ".rs", ".rb", ".java", ".sh"),
 )
 _WORD = r"""[^\s;&|<>()"']++"""
 _WORDS = regex.compile(r"""[^\s;&|<>()"'=]++""")
@@ -57,7 +58,7 @@ _NO_SETTING = regex.compile(r"^(?!(?:export\ )?[A-Z][A-Z0-9_]*+=|\#|\r?$)", rege
 
 def is_credential(path: str) -> bool:
     path = path[-_LONGEST_PATH:].strip().lower().replace("\\", "/")
-    return bool(_CREDENTIAL.search(path)) and not _NO_CREDENTIAL.search(path)
+    return not path.endswith(_HARMLESS_ENDINGS) and bool(_CREDENTIAL.search(path))
 
 
 def is_secret_input(argv: list[object], text: str) -> bool:

@@ -40,10 +40,10 @@ def choose(record: Record, found: Survey, show: Sequence[Path]) -> Masks:
     # A file stays masked though the link that gave it away has been removed.
     memory = state_folder(workdir) / "masked.json"
     names: dict[str, str] = json.loads(files.read(memory) or "{}")
-    names = {path: name for path, name in names.items() if not _is_credential(workdir, path)}
-    for file in found.files:
-        if _is_credential(workdir, file):
-            names.setdefault(os.path.realpath(file), file.rpartition("/")[2])
+    for file in _credentials(workdir, names):
+        del names[file]
+    for file in _credentials(workdir, found.files):
+        names.setdefault(os.path.realpath(file), file.rpartition("/")[2])
     covers = set(record.guarded()) - set(record.read_only)
     secrets = {
         path: name
@@ -75,9 +75,10 @@ def choose(record: Record, found: Survey, show: Sequence[Path]) -> Masks:
     return masks
 
 
-def _is_credential(workdir: Path, path: str) -> bool:
+def _credentials(workdir: Path, paths: Iterable[str]) -> list[str]:
+    start = len(str(workdir))
     # The agent's local MCP servers are listed in .mcp.json, and must work.
-    return is_credential(path[len(str(workdir)) :]) and not path.endswith("/.mcp.json")
+    return [p for p in paths if is_credential(p[start:]) and not p.endswith("/.mcp.json")]
 
 
 def _shown(workdir: Path, named: Path) -> Path:

@@ -33,7 +33,8 @@ def _with_mount(point: bytes) -> list[str]:
     found, others = [], {_namespace("self")}
     for pid in filter(str.isdecimal, (entry.name for entry in Path("/proc").iterdir())):
         if (namespace := _namespace(pid)) is None or namespace not in others:
-            with suppress(OSError):  # it has ended
+            with suppress(OSError):  # it has ended, or is another user's
+                os.kill(int(pid), 0)
                 if point in Path("/proc", pid, "mountinfo").read_bytes():
                     found.append(pid)
                 else:
