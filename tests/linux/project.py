@@ -29,7 +29,6 @@ class Ran:
     out: str
     notes: str
     closing: str
-    remote: str | None
 
 
 class Project:
@@ -84,7 +83,7 @@ class Project:
             if is_lost:
                 asyncio.run(asyncio.wait_for(guard.lost(), 30))
         assert process.wait(30) == (137 if lingers else 0), out
-        return Ran(out, "\n".join(guard.notes), "\n".join(guard.closing), guard.remote)
+        return Ran(out, "\n".join(guard.notes), "\n".join(guard.closing))
 
     def git_runs_a_plant(self):
         """The owner's usual commands, in every folder."""

@@ -73,6 +73,19 @@ def test_each_stash_comes_back_in_order_with_its_message(project):
     ]
 
 
+@both_users
+def test_a_rebase_passes_over_commits_that_change_a_guarded_file(project):
+    project.sh(
+        """mkdir .vscode; save .vscode/a; save .mcp.json; git branch fix; save .vscode/b
+        echo new > .mcp.json; git commit -qam new; git switch -q fix
+        echo mine | tee .vscode/a .vscode/untracked"""
+    )
+    ran = project.agent("touch x; git add -A; git commit -qm x; git rebase -q main; git status -s")
+    assert (ran.out, project.sh("git diff --name-only main fix")) == ("", "x")
+    assert project.sh("cat .mcp.json .vscode/*").split() == [".mcp.json", "mine", "mine"]
+    assert "Left out of the index" in ran.closing and "S " not in project.sh("git ls-files -t")
+
+
 def test_root_leaves_an_owners_repository_theirs(project):
     project.agent("git config user.name Bot; git config user.email b@example.org", as_root=True)
     project.agent("save second; git worktree add -q side; git init -q sub", as_root=True)
@@ -105,7 +118,6 @@ def test_no_credential_in_the_owners_config_goes_in(project):
     ran = project.agent("git config -l; git remote -v; grep -r hunter2 . /sayso || true")
     assert "hunter2" not in ran.out
     assert "https://example.org/shop.git" in ran.out and "ssh://git@c.example/x" in ran.out
-    assert ran.remote == url
 
 
 PLANTS = {
@@ -307,8 +319,17 @@ def test_a_repository_begun_in_an_empty_folder_stays_without_its_config(empty):
     assert (log(empty), empty.sh("git status -sb")) == (["c", "b"], "## main")
     assert "only inside: origin" in ran.closing and "Set aside" not in ran.closing
     later = empty.agent("git remote get-url origin; git rev-parse --abbrev-ref @{u}")
-    assert (later.out, later.remote) == ("file:///tmp/up\norigin/main", None)
+    assert later.out == "file:///tmp/up\norigin/main"
     assert not empty.git_runs_a_plant()
+
+
+def test_what_lies_only_in_a_commit_is_warned_of_and_stays_out_of_the_index(project):
+    ran = project.agent(
+        """git init -q --bare b; ln -s elsewhere .claude; git add .; git commit -qm hidden
+        rm -r b .claude"""
+    )
+    assert "commits change .claude, b/HEAD" in ran.closing
+    assert project.sh("git ls-files .claude b/HEAD") == ""
 
 
 def test_a_nested_repository_is_set_aside_with_its_commits(project):
@@ -346,7 +367,7 @@ def test_a_git_file_or_link_opens_no_other_repository(project):
     for name in "abc":
         script = f"fails git log; ls -d {project.work} /sayso/git/*/objects 2>/dev/null || :"
         ran = project.agent(script, workdir=project.top / name)
-        assert (ran.out, ran.remote) == ("", None)
+        assert ran.out == ""
         assert "does not point back" in ran.notes
 
 

@@ -20,7 +20,7 @@ from sayso_bot.sandbox.workspace.locating import Checkout
 from sayso_bot.sandbox.workspace.record import Record, SavedCheckout, SavedRepository
 from sayso_bot.sandbox.workspace.returning import Return
 from sayso_bot.sandbox.workspace.runs import Run
-from sayso_bot.sandbox.workspace.survey import is_setting, survey
+from sayso_bot.sandbox.workspace.survey import is_setting, may_be_loaded, survey
 from sayso_bot.sandbox.workspace.wording import MOST_LISTED, listed
 
 _UNBORN = "ref: refs/heads/sayso-unborn"
@@ -130,10 +130,12 @@ class Finish:
         return any(not self._new([each]) and _holds_no_more(path, each) for each in originals)
 
     def _is_guarded(self, path: Path) -> bool:
+        if path in self._record.masked or may_be_loaded(path.name):
+            return True
         steps = takewhile(lambda step: step != self._workdir, (path, *path.parents))
         return any(
             step in self._guarded or step in self._taken or is_setting(str(step)) for step in steps
-        ) or (path in self._record.masked)
+        )
 
     def _bring_back(
         self, repository: SavedRepository, pointers: dict[Path, Path], work: Work | None = None

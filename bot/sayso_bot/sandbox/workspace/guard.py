@@ -11,7 +11,7 @@ from tempfile import mkdtemp
 from sayso_adapters.linux import mounts
 from sayso_adapters.linux.sandbox import Plan, SandboxError, owner_inside
 from sayso_bot.sandbox.project import all_state
-from sayso_bot.sandbox.workspace import files, private_git, runs, survivors
+from sayso_bot.sandbox.workspace import files, private_git, runs, survivors, unwritable
 from sayso_bot.sandbox.workspace.finishing import Finish
 from sayso_bot.sandbox.workspace.masks import Masks, choose
 from sayso_bot.sandbox.workspace.preparing import prepare
@@ -28,7 +28,6 @@ _MOST_MOUNTS = 800  # bubblewrap takes 9,000 arguments
 class Guard:
     plan: Plan
     notes: list[str]  # to print at the start
-    remote: str | None  # as the owner wrote it, with any credential
     _watch: Watch
     closing: list[str] = field(default_factory=list)  # to print once the block has ended
 
@@ -59,7 +58,7 @@ def guarding(plan: Plan, *, masks: bool = False, show: Sequence[Path] = ()) -> I
         notes = _printable([*notes, *record.notes, *chosen.notes])
         own = Path(mkdtemp(prefix="sandbox-", dir=run.folder))
         stack.callback(survivors.end, run.inside / own.name)
-        yield Guard(_guarded(plan, run, own, record, chosen), notes, record.remote, watch, closing)
+        yield Guard(_guarded(plan, run, own, record, chosen), notes, watch, closing)
 
 
 def recover(workdir: Path, *, may_be_running: bool = False) -> list[str]:
@@ -104,7 +103,7 @@ def _enter(
         record.masked = list(chosen.contents)
         _require_few(record)
         for repository in record.repositories:
-            private_git.ignore(repository, record.masked)
+            unwritable.tell_git(repository, record.masked, record.read_only)
             files.give(repository.private, uid, gid)
         record.save(run.folder)
         for name, is_folder in record.placeholders.items():

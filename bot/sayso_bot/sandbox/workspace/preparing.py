@@ -110,8 +110,6 @@ def _guard_config(record: Record, checkout: Checkout) -> list[Setting]:
         )
     _guard(record, [hooks], are_folders=True)
     _guard(record, git_config.files_in_use(checkout, settings))
-    if record.workdir.is_relative_to(checkout.folder):
-        record.remote = git_config.remote_url(settings)
     return settings
 
 
@@ -135,8 +133,6 @@ def _note_enclosing(record: Record) -> None:
             f"{outer.folder}. The agent's edits will be here for you to commit. To give it git, "
             f"and the whole repository, use --workdir {shlex.quote(str(outer.folder))}"
         )
-    else:
-        record.remote = None
 
 
 def _guard_submodules(record: Record, checkout: Checkout, staged: str) -> None:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -54,19 +53,6 @@ def make(
     if not (private / "HEAD").exists():  # the main checkout lies outside the work folder
         files.write(private / "HEAD", f"{git.head()}\n")
     return SavedRepository(common, private, stores, saved, refs, stashes, dict(config))
-
-
-def ignore(repository: SavedRepository, paths: Iterable[Path]) -> None:
-    """So that `git add -A` does not commit a mask."""
-    names = [
-        path.relative_to(saved.checkout.folder)
-        for path in paths
-        for saved in repository.checkouts
-        if path.is_relative_to(saved.checkout.folder)
-    ]
-    patterns = (re.sub(r"([][*?\\ ])", r"\\\1", f"/{name}").replace("\n", "?") for name in names)
-    exclude = repository.private / "info/exclude"
-    files.write(exclude, files.read(exclude) + "".join(f"{each}\n" for each in patterns))
 
 
 def unfinished(git_dir: Path) -> str:

@@ -43,7 +43,6 @@ class Record:
     placeholders: dict[str, bool] = field(default_factory=dict)
     links: dict[str, str] = field(default_factory=dict)  # no mount can guard one
     is_subfolder: bool = False  # of a repository that tracks files here
-    remote: str | None = None
     notes: list[str] = field(default_factory=list)
 
     def checkouts(self) -> list[Checkout]:

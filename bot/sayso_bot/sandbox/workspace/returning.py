@@ -128,7 +128,10 @@ class Return:
             return checkout
         checkout.changes, held = staging.changes(saved, staged, self._is_guarded)
         if held:
-            self.lines.append(f"Left out of the index, as guarded or nested: {listed(held)}.")
+            self.lines.append(
+                f"Left out of the index, as guarded or nested: {listed(held)}. Before you commit, "
+                "read how they differ from HEAD, in `git diff --cached`."
+            )
         return checkout
 
     def _objects_of(self, checkout: _Checkout) -> set[str]:

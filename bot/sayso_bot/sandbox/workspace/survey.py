@@ -88,6 +88,11 @@ def is_setting(path: str) -> bool:
     return name in _SETTINGS or name.endswith(_SETTINGS_ENDINGS)
 
 
+def may_be_loaded(name: str) -> bool:
+    """Whether a file of this name could make a bare repository, or be a link to settings."""
+    return name == "HEAD" or name.lower() in _AGENT_FOLDERS
+
+
 def _makes_a_repository(head: os.DirEntry[str], beside: dict[str, os.DirEntry[str]]) -> bool:
     if not {"objects", "commondir", "config"} & {name.lower() for name in beside}:
         return False
