@@ -9,6 +9,7 @@ import pytest
 
 from sayso_adapters.linux import mounts
 from sayso_adapters.linux.sandbox import SandboxError
+from sayso_bot.sandbox.project import reflog_message
 from tests.linux.project import HELPERS, Project
 from tests.linux.test_sandbox import Box
 
@@ -61,6 +62,7 @@ def test_commits_branches_rebases_tags_and_stashes_come_back(project):
     assert project.sh("git log -1 --format=%an; git branch --list merged") == "Kim Owner"
     assert project.sh("git stash list | wc -l; git show stash:second") == "2\nlater"
     assert "Brought back: fix, main, v1." in ran.closing
+    assert project.sh("git reflog -1 --format=%gs main") == reflog_message(project.work)
     project.sh("git fsck --strict")
 
 

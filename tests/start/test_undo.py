@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.start.scene import finished
 from tests.support.process import eventually
 
 pytestmark = pytest.mark.real
@@ -37,19 +36,3 @@ def test_undo_takes_back_a_start_even_one_that_was_killed(person):
     assert undone.returncode == 0, undone.stderr
     person.inside("true")  # which must not bring the killed start's commit back
     assert person.sh(STATE) == before
-
-
-def test_undo_leaves_the_work_of_an_agent_in_another_worktree(person):
-    person.sh("git worktree add -q ../other")
-    work = "git commit -q --allow-empty -m $0; git branch $0-side; echo x >tax.py; git stash -q"
-    waiting = "touch ready; until test -e go; do sleep 0.1; done"
-    first = person.spawn("start", "sh", "-c", f"{work}; {waiting}", "first")
-    eventually((person.project / "ready").exists)
-    person.saysod("start", "--workdir", "../other", "sh", "-c", work, "second")
-    (person.project / "go").touch()
-    finished(first)
-    assert person.saysod("undo", "--yes").returncode == 0
-    assert person.sh("git branch --format='%(refname:short) %(subject)'").splitlines() == [
-        *("main Start", "other second", "second-side second")
-    ]
-    assert "on other" in person.sh("git stash list")

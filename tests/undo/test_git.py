@@ -2,6 +2,7 @@
 
 import pytest
 
+from sayso_bot.sandbox.project import reflog_message
 from tests.undo.conftest import Project
 
 HISTORY = """
@@ -87,6 +88,20 @@ def test_the_owners_work_in_another_worktree_stays(repository, linked, agent_has
     assert agent.sh("git rev-parse HEAD; git branch -l agents") == tip
     assert "agents" not in agent.sh("git config -l --local")
     assert "nothing to put back" in agent.undo()
+
+
+def test_what_an_agent_in_another_worktree_brought_back_stays(repository, linked):
+    move = f"git update-ref --create-reflog -m '{reflog_message(linked.path)}'"
+    repository.start(f"""
+        git commit -qm agent; git branch -qD old; bring_back refs/heads/ours
+        for name in side theirs; do {move} refs/heads/$name HEAD; done
+        git stash store -m 'WIP on side: theirs' $(git stash create)
+    """)
+    theirs = "git rev-parse side theirs stash"
+    before = linked.sh(theirs)
+    repository.undo()
+    assert linked.sh(theirs) == before
+    assert linked.sh("git branch -l old ours --format='%(refname:short)'") == "old\n"
 
 
 @pytest.mark.real
