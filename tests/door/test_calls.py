@@ -314,6 +314,16 @@ def test_a_boundary_inside_a_line_is_not_shown_as_a_new_part(scene):
     assert '"10"' not in text and "cannot be shown" in text
 
 
+def test_a_form_does_not_read_like_the_same_json(scene):
+    form = {"content_type": "application/x-www-form-urlencoded"}
+    cards = [
+        answered(scene, "approve", "POST", scene.api.url + "/a", body, **headers)[0]["card"]["text"]
+        for body, headers in [(b"a=b", form), (b'{"a": "b"}', JSON)]
+    ]
+    assert all('a: "b"' in each for each in cards)
+    assert ["as a form" in each for each in cards] == [True, False]
+
+
 def test_a_retry_joins_the_card_and_sends_the_bytes_that_were_shown(scene):
     def attempt(boundary, number):
         part = 'Content-Disposition: form-data; name="note"\r\n\r\nhello'

@@ -175,6 +175,9 @@ def _is_routine(name: str, value: str) -> bool:
 
 def _lines(params: Params, writer: BodyWriter) -> Iterator[str]:
     yield f"{params['method']} {writer.line(params['url'])}"
+    media_type = params["headers"].get("content-type", "").lower()
+    if isinstance(params.get("body"), dict) and "json" not in media_type:
+        yield "as a form"  # which would otherwise read just like JSON
     headers = params["headers"] | params[ATTEMPT]["headers"]
     unusual = {name: value for name, value in headers.items() if not _is_routine(name, value)}
     shown = {key: params[key] for key in ("upgrade", "body", "parts") if key in params}
