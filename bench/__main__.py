@@ -7,7 +7,7 @@ from pathlib import Path
 
 import uvloop
 
-from bench import door, interfaces, neighbours, scale, snapshots, throughput, waiting
+from bench import door, interfaces, neighbours, scale, snapshots, streaming, throughput, waiting
 
 PARTS = {
     "compare": throughput.compare,
@@ -15,6 +15,7 @@ PARTS = {
     "interfaces": interfaces.interfaces,
     "neighbours": neighbours.neighbours,
     "door": door.door,
+    "streaming": streaming.streaming,
     "expiry": scale.expiry,
     "million": scale.million,
     "snapshots": snapshots.snapshots,
