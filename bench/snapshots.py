@@ -8,6 +8,7 @@ import time
 from statistics import median
 
 from sayso_bot.sandbox.snapshots.run import saved_run
+from tests.support.process import Saysod
 
 FILES = 50_000
 
@@ -37,6 +38,16 @@ def make(work):
     subprocess.run(script, shell=True, cwd=work, check=True)
 
 
+def whole_start(folder, work):
+    with Saysod(folder / "home") as gate:
+
+        def start():
+            gate.saysod("start", "--workdir", work, "true")
+
+        start()
+        return map(median, zip(*(timed(start) for _ in range(5)), strict=True))
+
+
 async def snapshots(folder):
     os.environ["XDG_STATE_HOME"] = str(folder / "state")
     work = (folder / "work").resolve()
@@ -53,6 +64,7 @@ async def snapshots(folder):
     yield f"First snapshot and comparison at exit, {FILES:,} files", words(*timed(start))
     again = zip(*(timed(start) for _ in range(5)), strict=True)
     yield "The same again, unchanged, median of five", words(*map(median, again))
+    yield "A whole second `saysod start true`, median of five", words(*whole_start(folder, work))
     shutil.rmtree(work)
     work.mkdir()
     yield "Undo after all was deleted", words(*timed(undo))

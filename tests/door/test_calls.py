@@ -116,9 +116,15 @@ def test_each_event_arrives_before_the_next_is_made(scene):
     scene.api.routes["/"] = route
     with scene.door.send("GET", scene.api.url + "/") as connection:
         answer = answer_on(connection)
-        for event in (b"data: g\n\n", b"data: ghp\r\n\r\n", b"data: 3\n\n"):
+        for event in (b"data: g\n\n", b"data: ghp\r\n\r\n", b"data: 3\n\n", b"unfinished."):
             events.put(event)
             assert answer.read1() == event
+        events.put(b"<" + TOKEN[:20].encode())
+        assert answer.read1() == b"<"
+        events.put(b"." + TOKEN[:20].encode())
+        assert answer.read1() == TOKEN[:20].encode() + b"."  # after a silence, and with no more
+        events.put(TOKEN[20:].encode() + b">")
+        assert answer.read1().startswith(b"[redacted]")
     events.put(None)
 
 

@@ -285,7 +285,7 @@ def test_memory_stays_flat_over_a_large_download_an_upload_and_many_connections(
 
     def open_ended(call):
         call.begin()
-        call.chunk(b"x")
+        call.chunk(b"x\n\n")
         call.rfile.read()
 
     api.routes |= {"/large": two_gigabytes, "/open": open_ended}
@@ -300,6 +300,6 @@ def test_memory_stays_flat_over_a_large_download_an_upload_and_many_connections(
     with ExitStack() as stack:
         for _ in range(500):
             connection = stack.enter_context(door.send("GET", api.url + "/open"))
-            assert answer_on(connection).read1() == b"x"
+            assert answer_on(connection).read1() == b"x\n\n"
         assert megabytes(pid) - before < 100
         assert whole(answer_on(door.send("GET", api.url + "/"))).status == 200

@@ -51,8 +51,9 @@ def users(throwaway):
     for name, groups in ((ANN, "sayso-elevate"), (BOB, "sayso-elevate"), (OUTSIDER, "")):
         subprocess.run(["useradd", "-m", "-G", groups, name], check=True)
     yield
+    # By force, since another test run on this machine may have a user with the same number.
     for name in (ANN, BOB, OUTSIDER):
-        subprocess.run(["userdel", "-r", name], check=True, capture_output=True)
+        subprocess.run(["userdel", "--force", "-r", name], check=True, capture_output=True)
     if made_group:
         subprocess.run(["groupdel", "sayso-elevate"], check=True)
 
@@ -149,7 +150,7 @@ async def test_an_approved_command_runs_as_root_and_its_status_is_recorded(scene
     assert (done.returncode, done.stdout) == (3, "0\n")
     assert done.stderr.endswith("oh\n")
     card = await scene.card()
-    assert all(part in card for part in ("AS USER: root", f"PATH={PATH}", "exit status 3"))
+    assert all(part in card for part in ("AS USER: root", "usual PATH", "exit status 3"))
     assert [entry["exit_status"] for entry in await scene.world.audit("outcome.reported")] == [3]
 
 

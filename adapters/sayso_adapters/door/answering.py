@@ -1,7 +1,8 @@
 """What a program is sent: the server's answer less any credential, or the door's own words."""
 
+import asyncio
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import json
 
@@ -13,6 +14,7 @@ from sayso_adapters.door.redacting import Redacting, secret_for
 from sayso_adapters.door.stream import Stream
 
 _LONGEST_REASON = 500
+_SILENCE_SECONDS = 0.2
 _LARGEST_REWRITTEN = 2**26
 
 
@@ -81,8 +83,13 @@ class Answer:
             if not self._reader.has_more and waiting:  # the body may be a long time coming
                 await client.send(waiting)
                 waiting = b""
-            piece, is_last = await self._reader.piece()
-            for part in self._cleaned(piece, is_last):
+            parts: Iterable[bytes]
+            if self._redacting and (released := await self._after_silence(self._redacting)):
+                parts = [released]
+            else:
+                piece, is_last = await self._reader.piece()
+                parts = self._cleaned(piece, is_last)
+            for part in parts:
                 if seen:
                     seen(part)
                 await client.send(
@@ -92,6 +99,16 @@ class Answer:
         if ending := waiting + (b"0\r\n\r\n" if is_chunked else b""):
             await client.send(ending)
         return keeps_alive
+
+    async def _after_silence(self, redacting: Redacting) -> bytes:
+        """What need be held back no longer, if the server sends no more for now."""
+        if redacting.held and not self._reader.has_more:
+            try:
+                async with asyncio.timeout(_SILENCE_SECONDS):
+                    await self._reader.stream.peek()
+            except TimeoutError:
+                return redacting.after_silence()
+        return b""
 
     async def rewritten(self, client: Stream, rewrite: Callable[[bytes], bytes]) -> bool:
         self._decode()

@@ -23,6 +23,7 @@ class Secret:
         forms = [form for secret in secrets for form in forms_of(secret)]
         source = "|".join(map(however_escaped, forms)).encode()
         self._whole = re.compile(source)
+        self.unfinished = regex.compile(b"(?:%s)(*FAIL)" % source)  # so only a part can match
         letter = rb"[\w+/=%%\\.~%b-]" % b"".join(b"\\x%02x" % each for each in set(token.encode()))
         # Matched backwards: a last word, and any lines of wrapped base64 before it.
         self.last_word = regex.compile(rb"(?r)(?:%b{16,}\r?\n)*%b*\r?" % (letter, letter))
@@ -57,18 +58,25 @@ def _clues(form: str) -> list[str]:
 class Redacting:
     """Holds back each piece's last word. An event ends in a blank line, so it is not delayed.
 
-    To hold only what starts like the secret would let an agent test its guesses, letter by letter.
+    To hold only what starts like the secret would let an agent test its guesses, letter by letter,
+    by where an answer is cut. So that is done only once the server has fallen silent.
     """
 
     def __init__(self, secret: Secret) -> None:
-        self.secret, self._held, self._seen = secret, b"", 0
+        self.secret, self.held, self._seen = secret, b"", 0
 
     def feed(self, piece: bytes, *, is_last: bool) -> bytes:
         secret = self.secret
-        data = secret.masked(self._held + piece, is_late=self._seen >= _SEARCHED_IN_FULL)
+        data = secret.masked(self.held + piece, is_late=self._seen >= _SEARCHED_IN_FULL)
         self._seen += len(piece)
         start = max(len(data) - secret.longest, 0)
         found = None if is_last else secret.last_word.match(data, start)
-        end = found.start() if found else len(data)
-        self._held = data[end:]
+        return self._hold(data, found)
+
+    def after_silence(self) -> bytes:
+        return self._hold(self.held, self.secret.unfinished.search(self.held, partial=True))
+
+    def _hold(self, data: bytes, ending: "regex.Match[bytes] | None") -> bytes:
+        end = ending.start() if ending else len(data)
+        self.held = data[end:]
         return data[:end]

@@ -110,7 +110,8 @@ class ReadKind(DoorKind):
         return Description("read", place, lines, ["A read can carry data out in its URL."])
 
     def what_followed(self, request: Request, now: datetime) -> Story:
-        return Story(Tone.GOOD, "approved", "" if request.is_spendable(now) else "It has ended.")
+        ending = request.withdrawal or "The approval has run out."
+        return Story(Tone.GOOD, "approved", "" if request.is_spendable(now) else ending)
 
 
 class WriteKind(DoorKind):
