@@ -28,7 +28,7 @@ async def listed(world, part="items"):
 async def test_a_host_is_remembered_for_one_agent_in_one_project_for_30_days(session):
     world, text = (
         session.world,
-        ("coder may read from pypi.org, for 30 days, in the project /home/ana/shop."),
+        ("coder may read from index.example.org, for 30 days, in the project /home/ana/shop."),
     )
     request = await session.read()
     assert request["offers"] == [{"id": "host", "text": text}] and text in request["card"]["text"]
@@ -41,9 +41,9 @@ async def test_a_host_is_remembered_for_one_agent_in_one_project_for_30_days(ses
     assert covered.outcome == GRANTED and await later.goes_out(covered)
     assert await listed(world) == [text]
     for other in (
-        later.read("files.pypi.org"),
-        later.ask("net.read", "pypi.org", port=8443),
-        later.write(host="pypi.org"),
+        later.read("files.index.example.org"),
+        later.ask("net.read", "index.example.org", port=8443),
+        later.write(host="index.example.org"),
         (await DoorSession.open(world, "/home/ana/shop/web")).read(),
         (await DoorSession.open(world, agent="tester")).read(),
     ):

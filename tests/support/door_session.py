@@ -41,7 +41,7 @@ class DoorSession:
         request = await self._act(door_calls.ask, action)
         return await self.world.owner.get({"id": request.id}, card="true")
 
-    async def read(self, host="pypi.org", path="/simple/"):
+    async def read(self, host="index.example.org", path="/simple/"):
         return await self.ask("net.read", host, attempt={"url": f"https://{host}{path}"})
 
     async def write(self, text="hi", host="api.model.test", **more):
