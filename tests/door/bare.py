@@ -2,6 +2,7 @@
 
 import asyncio
 import http.client
+import os
 import socket
 import ssl
 import threading
@@ -9,9 +10,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from sayso_adapters.door.attachment import socket_address
 from sayso_adapters.door.authority import Authority
 from sayso_adapters.door.protocol import Setup
 from sayso_bot.sandbox.attaching import GateAddress, attached
+from sayso_config.schema import Server
 from tests.support.process import TIMEOUT
 
 
@@ -52,7 +55,9 @@ class BareDoor:
 
     def __enter__(self):
         key, started = self.gate.key("owner"), Future()
-        address = GateAddress(self.gate.home / "sandbox.sock", self.gate.url, None, key)
+        address = GateAddress(
+            socket_address(self.gate.home, Server()), self.gate.url, None, key, owner=os.geteuid()
+        )
 
         async def stay():
             async with attached(address, self._agent, self.gate.work, **self._options) as session:

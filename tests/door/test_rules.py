@@ -1,5 +1,6 @@
 """The gate's rules, limits and restarts, as they bear on the door."""
 
+import os
 import signal
 import ssl
 import threading
@@ -10,9 +11,10 @@ import pytest
 import trustme
 from msgspec import json
 
-from sayso_adapters.door.attachment import Hello
+from sayso_adapters.door.attachment import Hello, socket_address
 from sayso_adapters.door.sites import Credential, Model
 from sayso_adapters.linux import sockets
+from sayso_config.schema import Server
 from sayso_gate.auth import hash_secret
 from sayso_gate.errors import Refusal
 from sayso_gate.sandboxes import Opening
@@ -219,8 +221,7 @@ def test_a_launcher_that_gave_up_on_a_stalled_gate_keeps_its_session(opened, api
     hello = json.encode(Hello(gate.key("owner"), opening, refused_while_down=1))
     gate.process.send_signal(signal.SIGSTOP)
     try:
-        with sockets.for_messages() as link, sockets.short_name(gate.home / "sandbox.sock") as name:
-            link.connect(name)
+        with sockets.connected(socket_address(gate.home, Server()), os.geteuid()) as link:
             sockets.send(link, hello)
     finally:
         gate.process.send_signal(signal.SIGCONT)

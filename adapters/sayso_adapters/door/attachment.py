@@ -4,10 +4,13 @@ The launcher sends a Hello and gets a Welcome. It then sends its door's Setup, w
 sockets, if it has a door. The session lasts until it hangs up.
 """
 
+import hashlib
+import os
 from pathlib import Path
 
 from msgspec import Struct
 
+from sayso_adapters.linux.sockets import ABSTRACT
 from sayso_config.schema import Server
 from sayso_gate.errors import Code
 from sayso_gate.sandboxes import Opened, Opening
@@ -24,8 +27,12 @@ class Welcome(Struct, frozen=True):
     refusal: tuple[Code, str] | None = None
 
 
-def socket_path(home: Path, server: Server) -> Path:
-    """Beside the API's socket, where there is one, since other users can reach that."""
-    return (
-        (home / server.socket).with_name("sandbox.sock") if server.socket else home / "sandbox.sock"
-    )
+def socket_address(home: Path, server: Server) -> str:
+    """Beside the API's socket, where other users can reach it, or else an abstract name.
+
+    A socket that a crash left in the home would keep many tools from copying that folder.
+    """
+    if server.socket:
+        return str((home / server.socket).with_name("sandbox.sock"))
+    identity = b"%d %b" % (home.stat().st_ino, os.fsencode(home.resolve()))
+    return f"{ABSTRACT}sayso-{hashlib.sha256(identity).hexdigest()[:32]}"

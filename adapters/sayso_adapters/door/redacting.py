@@ -9,8 +9,9 @@ from ahocorasick_rs import BytesAhoCorasick, MatchKind
 from sayso_adapters.network.redaction import REDACTED, forms_of, however_escaped
 
 # The full pattern is slow, so it runs only where a clue is found. Within this much of an answer,
-# any escape is a clue too.
+# an escaped letter or digit is a clue too.
 _SEARCHED_IN_FULL = 2**20
+_ESCAPED_LETTER = re.compile(rb"(?:%|%25|\\[uU]00)[3-7][0-9A-Fa-f]")
 _CLUE = 12
 _SHORTEST_PASSWORD = 8  # to mask a shorter one would spoil ordinary answers
 _LONGEST_SPELLING = len("%25xx\\r\\n")  # of one character
@@ -33,7 +34,7 @@ class Secret:
 
     def masked(self, data: bytes, *, is_late: bool = False) -> bytes:
         """As long as before, so that a Content-Length stays true."""
-        has_escape = not is_late and (b"%" in data or b"\\u" in data)
+        has_escape = not is_late and _ESCAPED_LETTER.search(data)
         if self._clues and not has_escape and not self._clues.find_matches_as_indexes(data):
             return data
         return self._whole.sub(lambda found: _mask(len(found[0])), data)

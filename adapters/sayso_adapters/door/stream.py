@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import cast
 
-MOST_BUFFERED = 2**16
+MOST_BUFFERED = 2**18
 
 
 class Stream(asyncio.Protocol):

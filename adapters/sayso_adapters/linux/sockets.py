@@ -1,12 +1,14 @@
 """What asyncio lacks for a bare socket: waiting on it, and messages that carry other sockets."""
 
 import asyncio
+import errno
 import os
 import socket
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Sequence
 
+from sayso_adapters.linux.identity import peer_uid
+
+ABSTRACT = "\0"  # starts an address that is no file
 _LONGEST_MESSAGE = 2**17
 _MOST_SOCKETS = 250
 
@@ -24,14 +26,18 @@ def for_messages() -> socket.socket:
     return socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
 
 
-@contextmanager
-def short_name(path: Path) -> Iterator[str]:
-    """A socket's own path may be longer than the 107 bytes that its address can hold."""
-    folder = os.open(path.parent, os.O_PATH)
+def connected(address: str, owner: int | None) -> socket.socket:
+    """Anyone can take an abstract name, so whoever answers there must be `owner` or root."""
+    link = for_messages()
     try:
-        yield f"/proc/self/fd/{folder}/{path.name}"
-    finally:
-        os.close(folder)
+        link.setblocking(False)
+        link.connect(address)
+        if address.startswith(ABSTRACT) and peer_uid(link) not in (0, owner):
+            raise PermissionError(errno.EPERM, "another user's process answers there")
+    except OSError:
+        link.close()
+        raise
+    return link
 
 
 def send(to: socket.socket, message: bytes, sockets: Sequence[socket.socket] = ()) -> None:

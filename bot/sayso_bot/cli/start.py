@@ -109,7 +109,7 @@ async def _through_the_service(home: Home, asked: Start) -> int:
     _refuse_own_ports([Server().listen], asked.connect)  # its config cannot be read from here
     private = [home.path, SYSTEM_HOME, SYSTEM_CONFIG.parent, SOCKET.parent]
     plan = planning.plan_apart_from(private, asked.workdir, asked.variables)
-    address = GateAddress(SOCKET.with_name("sandbox.sock"), f"unix:{SOCKET}", None, key)
+    address = GateAddress(str(SOCKET.with_name("sandbox.sock")), f"unix:{SOCKET}", None, key)
     return await launch(asked, plan, address, "Answer as usual, or with `sayso approve`.")
 
 

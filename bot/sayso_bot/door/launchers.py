@@ -1,17 +1,20 @@
 """The socket that sandboxes attach to. A session ends when its launcher goes, however it goes."""
 
 import asyncio
+import os
 import socket
 import sys
 import time
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
+from pathlib import Path
 
 from msgspec import MsgspecError, json
 
-from sayso_adapters.door.attachment import Hello, Welcome, socket_path
+from sayso_adapters.door.attachment import Hello, Welcome, socket_address
 from sayso_adapters.door.protocol import Setup
 from sayso_adapters.linux import sockets
+from sayso_adapters.linux.identity import peer_uid
 from sayso_adapters.store.engine import StoreError
 from sayso_bot.door.answering import Answering
 from sayso_bot.door.process import run_door
@@ -31,6 +34,7 @@ class Launchers:
     def __init__(self, service: Service) -> None:
         self._service, self._gate = service, service.gate
         self._attached: set[Answering] = set()  # a session has two while it attaches anew
+        self._is_for_all_users = service.config.server.socket is not None
         self._unknown = asyncio.Semaphore(MOST_UNKNOWN)
         self.tasks: set[asyncio.Task[None]] = set()
 
@@ -68,6 +72,8 @@ class Launchers:
         with launcher, suppress(OSError, MsgspecError, StoreError):
             launcher.setblocking(False)
             try:
+                if not (self._is_for_all_users or peer_uid(launcher) in (0, os.geteuid())):
+                    return
                 hello, opened = await asyncio.wait_for(self._greet(launcher), HELLO_SECONDS)
             except Refusal as refusal:
                 sockets.send(launcher, json.encode(Welcome(None, (refusal.code, refusal.detail))))
@@ -127,15 +133,20 @@ async def taking_sandboxes(service: Service) -> AsyncIterator[None]:
     if sys.platform != "linux":
         yield
         return
-    path, launchers = socket_path(service.home.path, service.config.server), Launchers(service)
+    address, launchers = (
+        socket_address(service.home.path, service.config.server),
+        Launchers(service),
+    )
+    file = None if address.startswith(sockets.ABSTRACT) else Path(address)
     with sockets.for_messages() as listener:
         try:
-            path.unlink(missing_ok=True)
-            with sockets.short_name(path) as name:
-                listener.bind(name)
-            path.chmod(0o666 if service.config.server.socket else 0o600)
+            if file:
+                file.unlink(missing_ok=True)
+            listener.bind(address)
+            if file:
+                file.chmod(0o666)  # whoever connects must show a key
         except OSError as error:
-            raise ConfigError(f"cannot listen on {path}: {error.strerror}") from None
+            raise ConfigError(f"cannot listen for sandboxes at {address!r}: {error}") from None
         listener.listen()
         listener.setblocking(False)
         jobs = [launchers.accept(listener), launchers.keep_sessions()]
@@ -146,4 +157,5 @@ async def taking_sandboxes(service: Service) -> AsyncIterator[None]:
             for task in launchers.tasks:
                 task.cancel()
             await asyncio.wait(launchers.tasks)
-            path.unlink(missing_ok=True)
+            if file:
+                file.unlink(missing_ok=True)

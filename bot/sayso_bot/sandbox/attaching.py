@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec import json
 
-from sayso_adapters.door.attachment import Hello, Welcome, socket_path
+from sayso_adapters.door.attachment import Hello, Welcome, socket_address
 from sayso_adapters.door.protocol import Setup
 from sayso_adapters.door.sites import Model
 from sayso_adapters.linux import sockets
@@ -28,18 +28,23 @@ GOODBYE_SECONDS = 3
 
 @dataclass(frozen=True, slots=True)
 class GateAddress:
-    sandbox_socket: Path
+    sandbox_socket: str
     url: str  # of the API; `unix:PATH` for its socket
     certificate: Path | None
     credential: str = field(repr=False)  # the key of a person who holds cap-admin
     gate: Gate | None = None  # with it, a session opens and ends even while the service is down
+    owner: int | None = None  # of the home
 
     @classmethod
     def of(cls, opened: OpenHome) -> "GateAddress":
         home, server, gate = opened.home.path, opened.config.server, opened.gate
         certificate = server.tls_cert and home / server.tls_cert
         proof = sandboxes.operator_proof(gate.server_key)
-        return cls(socket_path(home, server), server.local_url, certificate, proof, gate)
+        address, owner = socket_address(home, server), home.stat().st_uid
+        return cls(address, server.local_url, certificate, proof, gate, owner)
+
+    def connect(self) -> socket.socket:
+        return sockets.connected(self.sandbox_socket, self.owner)
 
 
 class Attached:
@@ -71,11 +76,8 @@ class Attached:
                 ) from None
 
     async def _attach(self) -> None:
-        link = sockets.for_messages()
+        link = self.address.connect()
         try:
-            link.setblocking(False)
-            with sockets.short_name(self.address.sandbox_socket) as name:
-                link.connect(name)
             hello = Hello(self.address.credential, self._opening, self._unaudited)
             sockets.send(link, json.encode(hello))
             message, _ = await asyncio.wait_for(sockets.receive(link), WELCOME_SECONDS)

@@ -7,7 +7,6 @@ import time
 from contextlib import suppress
 
 from sayso_adapters.config_file import editing
-from sayso_adapters.linux import sockets
 from sayso_adapters.linux.sandbox import SandboxError
 from sayso_bot.home.opening import OpenHome
 from sayso_bot.sandbox.attaching import GateAddress
@@ -64,11 +63,6 @@ async def ensure_serving(opened: OpenHome) -> int | None:
 
 
 def _answers(address: GateAddress) -> bool:
-    with (
-        suppress(OSError),
-        sockets.for_messages() as link,
-        sockets.short_name(address.sandbox_socket) as name,
-    ):
-        link.connect(name)
+    with suppress(OSError), address.connect():
         return True
     return False
