@@ -10,7 +10,7 @@ HASS := .real/home-assistant
 AGENTS := .real/agents
 SRT := .real/sandbox-runtime
 
-.PHONY: run test prove bench mutate lint lock
+.PHONY: run test real-programs prove bench mutate lint lock
 .PHONY: test-real test-servers test-start test-linux test-home-assistant test-door test-browser test-postgres
 
 run: .venv/run.installed
@@ -21,6 +21,9 @@ test: .venv/dev.installed
 
 # The longest come first, for `make -j2`.
 test-real: test-servers test-start test-linux test-home-assistant test-door test-browser test-postgres
+
+# Installed first, they let the real tests start in that order.
+real-programs: .real/ntfy/bin/ntfy $(HASS)/installed $(AGENTS)/installed
 
 # Needs chromium and nginx.
 test-browser: .venv/dev.installed
