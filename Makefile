@@ -60,7 +60,7 @@ prove: .venv/dev.installed
 	FUZZ=20 $(BIN)/pytest -m 'real or not real' tests/hostile
 	FUZZ=20 $(BIN)/pytest tests/door/test_parsers.py
 
-# About twenty minutes. PARTS="compare waiting" runs some of it.
+# About forty minutes. PARTS="compare waiting" runs some of it.
 # The part `door` needs root, bubblewrap, nginx, curl and micromamba.
 bench: .venv/dev.installed .real/onedoor/installed .real/mitmproxy/installed $(SRT)/installed
 	$(BIN)/python -m bench $(PARTS)

@@ -38,14 +38,17 @@ def make(work):
     subprocess.run(script, shell=True, cwd=work, check=True)
 
 
-def whole_start(folder, work):
+def second_start(folder, work):
+    """Seconds until the program runs, and until the command has exited."""
     with Saysod(folder / "home") as gate:
 
         def start():
-            gate.saysod("start", "--workdir", work, "true")
+            began = time.time()
+            running = float(gate.saysod("start", "--workdir", work, "date", "+%s.%N"))
+            return running - began, time.time() - began
 
         start()
-        return map(median, zip(*(timed(start) for _ in range(5)), strict=True))
+        return map(median, zip(*(start() for _ in range(5)), strict=True))
 
 
 async def snapshots(folder):
@@ -64,7 +67,8 @@ async def snapshots(folder):
     yield f"First snapshot and comparison at exit, {FILES:,} files", words(*timed(start))
     again = zip(*(timed(start) for _ in range(5)), strict=True)
     yield "The same again, unchanged, median of five", words(*map(median, again))
-    yield "A whole second `saysod start true`, median of five", words(*whole_start(folder, work))
+    both = "the program runs after {:.2f} s, and the command ends after {:.2f} s"
+    yield "A second `saysod start`, median of five", both.format(*second_start(folder, work))
     shutil.rmtree(work)
     work.mkdir()
     yield "Undo after all was deleted", words(*timed(undo))
