@@ -120,9 +120,10 @@ lock: | $(BIN)/pip
 	$(COMPILE) $(LOCK_FLAGS) --all-extras -o requirements/dev.txt
 	$(COMPILE) --constraints requirements/dev.txt -o requirements/run.txt
 
+# The lock is complete. Without --no-deps, an old pip looks up a package with extras afresh, unpinned.
 .venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
 	@echo "Installing into .venv ..."
-	@$(INSTALL) --require-hashes -r $<
+	@$(INSTALL) --require-hashes --no-deps -r $<
 	@$(INSTALL) --no-deps --no-build-isolation --editable .
 	@touch $@
 
