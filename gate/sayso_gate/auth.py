@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import secrets
+from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
@@ -11,7 +12,6 @@ from sayso_gate.permission import ADMIN, APPROVE
 from sayso_gate.principal import OPERATOR, Kind, Principal
 from sayso_gate.records import ApiKey
 from sayso_gate.rulebook import Rulebook
-from sayso_gate.state import State
 from sayso_gate.transaction import Transaction
 
 OS = "os_user"  # the provider of user names, among the external ids
@@ -34,17 +34,21 @@ def same_secret(offered: str, expected: str) -> bool:
     return offered.isascii() and hmac.compare_digest(offered, expected)
 
 
-async def by_key(state: State, rules: Rulebook, key: str) -> Principal:
-    stored = await state.get(ApiKey, hash_secret(key))
-    if stored and not stored.revoked_at:
-        principal = rules.principals.get(stored.principal)
-        # An agent's old key must not wake up as a person's when its name is reused.
-        if principal and principal.kind is stored.kind:
-            return replace(principal, session=stored.session) if stored.confined else principal
-    raise Refusal(
-        "unauthenticated",
-        "The API key is missing, unknown or revoked. `saysod key issue NAME` makes one.",
-    )
+def by_key(rules: Rulebook, stored: ApiKey | None, now: datetime) -> Principal:
+    principal = rules.principals.get(stored.principal) if stored else None
+    # An agent's old key must not wake up as a person's when its name is reused.
+    if not (stored and principal and principal.kind is stored.kind) or stored.revoked_at:
+        raise Refusal(
+            "unauthenticated",
+            "The API key is missing, unknown or revoked. `saysod key issue NAME` makes one.",
+        )
+    if stored.has_expired(now):
+        raise Refusal(
+            "unauthenticated",
+            f"The API key expired on {stored.expires_at:%Y-%m-%d at %H:%M} UTC. "
+            f"`saysod key issue {principal.name}` makes a new one.",
+        )
+    return replace(principal, session=stored.session) if stored.confined else principal
 
 
 def by_os_user(rules: Rulebook, os_user: str | None) -> Principal:
@@ -85,15 +89,23 @@ def new_key() -> str:
     return f"sayso_key_{secrets.token_hex(32)}"
 
 
-async def issue_key(tx: Transaction, principal: Principal) -> str:
-    key = new_key()
-    save_key(tx, ApiKey(hash_secret(key), principal.name, principal.kind, tx.now), OPERATOR)
+async def issue_key(tx: Transaction, principal: Principal, lasts: timedelta | None = None) -> str:
+    key, expires_at = new_key(), tx.now + lasts if lasts else None
+    stored = ApiKey(hash_secret(key), principal.name, principal.kind, tx.now, expires_at=expires_at)
+    save_key(tx, stored, OPERATOR)
     return key
 
 
 def save_key(tx: Transaction, key: ApiKey, actor: str) -> None:
     tx.save(key)
-    tx.log("key.issued", actor, principal=key.principal, key=key.id)
+    until = {"until": key.expires_at} if key.expires_at else {}
+    tx.log("key.issued", actor, principal=key.principal, key=key.id, **until)
+
+
+async def note_uses(tx: Transaction, used_at: dict[str, datetime]) -> None:
+    for key_hash, moment in used_at.items():
+        if key := await tx.state.get(ApiKey, key_hash):
+            tx.save(replace(key, last_used_at=moment))
 
 
 async def revoke_keys(tx: Transaction, id_or_name: str) -> list[ApiKey]:

@@ -7,7 +7,16 @@ from msgspec.structs import replace
 from sayso_gate.approval.ending import end, void
 from sayso_gate.approval.freezing import last_thaw
 from sayso_gate.principal import GATE
-from sayso_gate.records import EVERYONE, Grant, IdempotencyRecord, SignIn, Status, StoredValue, Wall
+from sayso_gate.records import (
+    EVERYONE,
+    ApiKey,
+    Grant,
+    IdempotencyRecord,
+    SignIn,
+    Status,
+    StoredValue,
+    Wall,
+)
 from sayso_gate.transaction import Transaction
 
 LAST_SEEN = "clock"  # the name of a stored value
@@ -23,6 +32,9 @@ async def end_all_after_step_back(tx: Transaction, now: datetime, was: datetime 
     tx.save(StoredValue(LAST_SEEN, (was or now).isoformat()))
     if was:
         tx.log("clock.stepped_back", GATE, level="warning", was=was)
+        for key in await tx.state.all(ApiKey):
+            if key.expires_at:  # it keeps the time that it had left
+                tx.save(replace(key, expires_at=key.expires_at - (was - now)))
     why = "The gate's clock was set back."
     for request in await tx.state.open_requests(now, EVERYONE):
         if request.status is Status.PENDING:

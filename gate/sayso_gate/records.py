@@ -265,6 +265,14 @@ class ApiKey(Struct, frozen=True):
     revoked_at: datetime | None = None
     confined: bool = False  # it is held for a sandbox, outside of it
     session: str = ""  # of that sandbox
+    expires_at: datetime | None = None
+    last_used_at: datetime | None = None  # to the minute
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.expires_at is not None and now >= self.expires_at
+
+    def is_live(self, now: datetime) -> bool:
+        return not (self.revoked_at or self.has_expired(now))
 
     @property
     def id(self) -> str:

@@ -1,6 +1,9 @@
 """`saysod key` and `saysod agent`."""
 
+from datetime import datetime, timedelta
+
 import click
+from pydantic import TypeAdapter, ValidationError
 
 from sayso_adapters.config_file import editing, load
 from sayso_adapters.terminal import say
@@ -9,10 +12,13 @@ from sayso_bot.home import reloading
 from sayso_bot.home.opening import OpenHome, rules_of
 from sayso_config.editing import table
 from sayso_config.lint import nearest
+from sayso_config.values import Duration
 from sayso_gate import auth
 from sayso_gate.permission import APPROVE
 from sayso_gate.principal import Kind, Principal
 from sayso_gate.records import ApiKey
+
+_TIME = "%Y-%m-%d %H:%M"
 
 
 def principal_named(opened: OpenHome, name: str) -> Principal:
@@ -25,6 +31,18 @@ def principal_named(opened: OpenHome, name: str) -> Principal:
     return principals[name]
 
 
+def duration(text: str) -> timedelta:
+    try:
+        return TypeAdapter[timedelta](Duration).validate_python(text)
+    except ValidationError as error:
+        raise ValueError(error.errors()[0]["ctx"]["error"]) from None
+
+
+_expires = click.option(
+    "--expires", type=duration, metavar="TIME", help="How long the key works, such as 90d."
+)
+
+
 @click.group()
 def key() -> None:
     """Issue, list and revoke API keys."""
@@ -32,11 +50,12 @@ def key() -> None:
 
 @key.command()
 @click.argument("name")
+@_expires
 @with_gate
-async def issue(opened: OpenHome, name: str) -> None:
+async def issue(opened: OpenHome, name: str, expires: timedelta | None) -> None:
     """Print a new key for a principal. It is stored hashed, so it cannot be shown again."""
     principal = principal_named(opened, name)
-    click.echo(await opened.gate.run(auth.issue_key, principal))
+    click.echo(await opened.gate.run(auth.issue_key, principal, expires))
     if APPROVE in principal.capabilities:
         say("This key can approve. Never put it where an agent can read or inherit it.")
 
@@ -44,12 +63,16 @@ async def issue(opened: OpenHome, name: str) -> None:
 @key.command("list")
 @with_gate_in_emergency
 async def list_keys(opened: OpenHome) -> None:
-    """List keys by id."""
+    """List keys by id, with when each was issued, was last used and expires."""
     for stored in sorted(await opened.store.state.all(ApiKey), key=lambda k: k.created_at):
-        state = "revoked" if stored.revoked_at else "live"
-        click.echo(
-            f"{stored.id}  {stored.created_at:%Y-%m-%d %H:%M}  {state:7}  {stored.principal}"
-        )
+        click.echo(_line(stored, opened.store.now()))
+
+
+def _line(key: ApiKey, now: datetime) -> str:
+    state = "live" if key.is_live(now) else "revoked" if key.revoked_at else "expired"
+    used = f"last used {key.last_used_at:{_TIME}}" if key.last_used_at else "no use on record"
+    until = f", valid until {key.expires_at:{_TIME}}" if key.expires_at else ""
+    return f"{key.id}  {key.created_at:{_TIME}}  {state:7}  {key.principal:12}  {used}{until}"
 
 
 @key.command()
@@ -73,12 +96,15 @@ def agent() -> None:
 @click.argument("name")
 @click.option("--role", "roles", multiple=True, help="A role under [roles]. Repeatable.")
 @click.option("--ephemeral", is_flag=True, help="It can hold nothing, and always asks a person.")
+@_expires
 @with_gate
-async def add(opened: OpenHome, name: str, roles: tuple[str, ...], ephemeral: bool) -> None:
+async def add(
+    opened: OpenHome, name: str, roles: tuple[str, ...], ephemeral: bool, expires: timedelta | None
+) -> None:
     """Add an agent to the config, and print what its machine needs."""
     if not add_principal(opened, name, Kind.EPHEMERAL if ephemeral else Kind.AGENT, roles):
         raise click.ClickException(f"`{name}` exists. `saysod key issue {name}` makes a new key.")
-    issued = await opened.gate.run(auth.issue_key, principal_named(opened, name))
+    issued = await opened.gate.run(auth.issue_key, principal_named(opened, name), expires)
     say(f"Added {name}. Give its environment these:")
     click.echo(f"export SAYSO_URL={opened.config.server.url}\nexport SAYSO_KEY={issued}")
     reloading.request(opened.home)

@@ -11,6 +11,7 @@ from sayso_adapters.store.clock import SLACK
 from sayso_adapters.store.damage import damaged_rows
 from sayso_adapters.store.engine import StoreError
 from sayso_bot.doctor.authority import examine_authority
+from sayso_bot.doctor.keys import examine_keys
 from sayso_bot.doctor.sites import examine_sites
 from sayso_bot.doctor.targets import examine_targets
 from sayso_bot.home.folder import Home
@@ -31,6 +32,7 @@ async def examine(home: Home) -> list[Finding]:
         async with open_home(home) as gate:
             findings += [*_config(gate), *_files(home), *_host(home), *examine_authority(gate)]
             findings += await _store(gate)
+            findings += await examine_keys(gate)
             findings += await _channels(gate)
             findings += await examine_targets(gate)
             findings += await examine_sites(gate)

@@ -99,7 +99,7 @@ class Launchers:
         if auth.same_secret(hello.credential, sandboxes.operator_proof(gate.server_key)):
             person = auth.THE_OPERATOR
         else:
-            person = await auth.by_key(gate.store.state, gate.rules, hello.credential)
+            person = await self._service.keys.holder_of(hello.credential)
         return hello, await gate.act(sandboxes.open_session, person, hello.opening)
 
     async def _until_gone(

@@ -146,7 +146,7 @@ async def _check_and_freeze(
         await _check_keys(gate, drafts, were_keys_checked)
         await end_everything_open(gate)
         store_id = await gate.run(add_id, last.store_id if last else None)
-        live_keys = [key for key in await store.state.all(ApiKey) if not key.revoked_at]
+        live_keys = [key for key in await store.state.all(ApiKey) if key.is_live(store.now())]
     finally:
         await store.close()
     backups.require_one_file(draft)

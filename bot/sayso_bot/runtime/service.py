@@ -20,6 +20,7 @@ from sayso_bot.outbox.worker import OutboxWorker
 from sayso_bot.runtime.channels import ChannelRunner
 from sayso_bot.runtime.clock import ClockWatcher
 from sayso_bot.runtime.consumed import Consumed
+from sayso_bot.runtime.keys import Keys
 from sayso_bot.runtime.metrics import Metrics
 from sayso_bot.runtime.waiters import Waiters
 from sayso_config.editing import with_tables_of
@@ -49,6 +50,7 @@ class Service:
         self.store, self.gate = opened.store, opened.gate
         self._opened, self.http = opened, http
         self.waiters = Waiters()
+        self.keys = Keys(self.gate)
         self.consumed = Consumed()
         self.outbox = OutboxWorker(
             self.gate, self.store, Sends(self.gate, self.secrets, lambda: self.config)
@@ -109,6 +111,11 @@ class Service:
     async def update_index(self) -> None:
         async with self._surviving():
             await self.store.update_index()
+
+    async def save_key_uses(self) -> None:
+        while await self.keys.has_unsaved_uses.wait():
+            async with self._surviving():
+                await self.keys.save_uses()
 
     async def follow_replicas(self) -> None:
         while await self._changed.wait():
@@ -222,6 +229,7 @@ async def running(opened: OpenHome) -> AsyncIterator[Service]:
         tasks = [asyncio.create_task(service.follow_replicas())]
         try:
             await service.start()
+            tasks.append(asyncio.create_task(service.save_key_uses()))
             tasks.append(asyncio.create_task(_every(SWEEP_SECONDS, service.sweep)))
             tasks.append(asyncio.create_task(_every(ERASE_SECONDS, service.erase_old)))
             for job in (service.erase_secrets, service.erase_secrets_of_large_requests):

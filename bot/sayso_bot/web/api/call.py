@@ -136,7 +136,7 @@ async def identify(service: Service, http: web.Request) -> Principal:
         return auth.by_os_user(service.gate.rules, user_name(uid))
     scheme, _, key = http.headers.get("Authorization", "").partition(" ")
     key = key.strip() if scheme.lower() == "bearer" else ""
-    return await auth.by_key(service.store.state, service.gate.rules, key)
+    return await service.keys.holder_of(key)
 
 
 Handler = Callable[[Call], Awaitable[web.Response]]
