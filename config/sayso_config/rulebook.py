@@ -70,6 +70,7 @@ def rulebook(config: Config, permissions: Permissions, split_shell: Splitter) ->
         wall_after_expiry=config.walls.after_expiry,
         pending_per_agent=config.limits.pending_per_agent,
         cards_per_hour=config.limits.cards_per_hour,
+        notices_per_hour=config.limits.notices_per_hour,
     )
 
 

@@ -107,6 +107,7 @@ class Limits(Table):
     calls_per_minute: Count = 300
     pending_per_agent: Count = 20
     cards_per_hour: Count = 60
+    notices_per_hour: Count = 30
 
 
 class Tokens(Table):

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from enum import StrEnum
 from typing import Any
 
 import rfc8785
@@ -26,6 +27,12 @@ _UNREPRESENTABLE = {
 }
 
 
+class Purpose(StrEnum):
+    APPROVAL = "approval"
+    QUESTION = "question"
+    NOTICE = "notice"
+
+
 class Action(Struct, frozen=True, omit_defaults=True):
     name: str
     params: Params
@@ -33,6 +40,7 @@ class Action(Struct, frozen=True, omit_defaults=True):
     # The digest under the lower-case name, so that `Deploy` meets the wall that `deploy` left.
     wall_key: str
     from_door: bool = False
+    purpose: Purpose = Purpose.APPROVAL
 
     @classmethod
     def of(cls, name: str, params: Params) -> "Action":
@@ -52,6 +60,12 @@ class Action(Struct, frozen=True, omit_defaults=True):
         lasting = {key: value for key, value in params.items() if key != ATTEMPT}
         digest = _digest(f"door {name}", _canonical(lasting))
         return cls(name, params, digest, digest, from_door=True)
+
+    @classmethod
+    def for_person(cls, purpose: Purpose, params: Params) -> "Action":
+        """A question or a notice. No ask for approval has this digest either."""
+        digest = _digest(f"person {purpose}", _canonical(params))
+        return cls(purpose.value, params, digest, digest, purpose=purpose)
 
 
 def _digest(name: str, canonical_params: bytes) -> str:

@@ -11,7 +11,7 @@ from sayso_gate.action import Action, Params
 from sayso_gate.approval.ending import expire_if_overdue
 from sayso_gate.detection.eraser import Eraser
 from sayso_gate.kinds import kind_of
-from sayso_gate.records import Alias, Request
+from sayso_gate.records import Alias, Request, Status
 from sayso_gate.transaction import Transaction
 
 # A record of up to this many characters is looked through as it is stored, so that one with no
@@ -20,6 +20,7 @@ SMALL = 4096
 _AT_ONCE = datetime.fromtimestamp(0, UTC)  # even if a clock that ran ahead ended it
 _FREE_TEXT = ("agent_reasoning", "context")  # in an alias's echo
 _RESULT_KEPT = timedelta(days=1)  # it may be the agent's only copy of a token that it asked for
+_ANSWER_KEPT = timedelta(hours=1)  # so that an agent which was away still gets it as it was typed
 _MOST_REMEMBERED = 4096
 _plain_actions: set[bytes] = set()  # hashes
 
@@ -72,6 +73,8 @@ def due_at(request: Request) -> datetime | None:
     """When its secrets are of no more use. A send needs them until its outcome is known."""
     if request.ended_at and (request.is_queued or request.needs_a_person):
         return None
+    if request.status is Status.ANSWERED and request.ended_at:
+        return request.ended_at + _ANSWER_KEPT
     return request.open_until or _result_due_at(request) or _AT_ONCE
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
+from sayso_gate.action import Purpose
 from sayso_gate.records import Request, Status
 
 LONGEST_SEARCH = 200  # characters
@@ -33,6 +34,7 @@ class Filter:
     ended: bool = False
     hide_allowed: bool = False  # by a policy
     text: str = ""  # words, all of which must appear
+    purpose: Purpose | None = None
 
 
 class Page(NamedTuple):

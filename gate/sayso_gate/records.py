@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from sayso_gate.action import Action, Params
+from sayso_gate.action import Action, Params, Purpose
 from sayso_gate.principal import Kind
 from sayso_gate.risk import Risk
 
@@ -24,6 +24,8 @@ class Status(StrEnum):
     DENIED = "denied"
     EXPIRED = "expired"
     CANCELLED = "cancelled"
+    ANSWERED = "answered"  # a question, or a notice. The decision's note is the answer
+    POSTED = "posted"  # a notice that waits for no reply, or no longer
 
 
 class Cause(StrEnum):
@@ -119,6 +121,16 @@ class Request(Struct, frozen=True):
     # Whether a sandbox's key gave the session and the project. If not, they are the agent's claims.
     origin_proven: bool = False
     hosts_read: tuple[str, ...] = ()  # by its session so far, and not listed in any site
+    chosen: tuple[int, ...] = ()  # the numbers of the choices in a question's answer
+
+    @property
+    def is_approval(self) -> bool:
+        """False for a question or a notice."""
+        return self.action.purpose is Purpose.APPROVAL
+
+    @property
+    def is_notice(self) -> bool:
+        return self.action.purpose is Purpose.NOTICE
 
     @property
     def asked(self) -> Action:
@@ -191,6 +203,10 @@ class Request(Struct, frozen=True):
     def without_text(self) -> "Request":
         emptied = self.with_text(lambda _: {}, lambda _: None)
         return replace(emptied, reason="", hosts_read=(), erased=True)
+
+    def is_worth_posting(self, now: datetime) -> bool:
+        """Whether a destination that has no card for it yet should get one."""
+        return self.needs_a_person or (self.status is Status.POSTED and now < self.expires_at)
 
     def is_spendable(self, now: datetime) -> bool:
         until = self.open_until

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property, lru_cache
 
-from sayso_gate.action import Action
+from sayso_gate.action import Action, Purpose
 from sayso_gate.kinds import kind_of
 from sayso_gate.kinds.plain import Demands
 from sayso_gate.matching import matches_by_command
@@ -92,6 +92,7 @@ class Rulebook:
     wall_after_expiry: timedelta
     pending_per_agent: int
     cards_per_hour: int
+    notices_per_hour: int = 0
     sites: tuple[Site, ...] = ()
 
     def terms(self, action: Action, claimed_risk: Risk | None = None) -> Terms:
@@ -139,6 +140,8 @@ class Rulebook:
 
     def _ruling_at(self, risk: Risk, action: Action, agent: str) -> Ruling:
         selected = self._selected(action.name, risk, agent)
+        if action.purpose is not Purpose.APPROVAL:  # a broad deny must not silence the agent
+            selected = [policy for policy in selected if policy.names_exactly(action)]
         return rule_on(selected, action, self.split_shell, self.targets)
 
     def allowing_rule(self, action: Action, terms: Terms, requester: Principal) -> str | None:

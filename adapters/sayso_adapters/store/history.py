@@ -9,6 +9,7 @@ from sayso_adapters.store.engine import Reader, Row
 from sayso_adapters.store.search import Search
 from sayso_adapters.store.tables import TABLES
 from sayso_adapters.store.where import Where, within
+from sayso_gate.action import Purpose
 from sayso_gate.audit import Entry
 from sayso_gate.history import MOST_ENDINGS, Ending, Filter, Page, Readable
 from sayso_gate.records import Request, Status
@@ -68,11 +69,11 @@ class SqlHistory:
         return [row[0] for row in await self._reader.fetch(sql, *where.args, limit)]
 
     async def endings(self, readable: Readable) -> list[Ending]:
-        """Of the latest MOST_ENDINGS requests that went to a person, however many did not."""
+        """Of the latest MOST_ENDINGS approvals that went to a person, however many did not."""
         where = within(readable)
         rows = await self._reader.fetch(
             f"SELECT carded_at, status, ended_at FROM requests WHERE {where.sql} "
-            "AND ended_at IS NOT NULL AND carded_at IS NOT NULL "
+            "AND ended_at IS NOT NULL AND carded_at IS NOT NULL AND purpose IS NULL "
             f"ORDER BY ended_at DESC LIMIT {MOST_ENDINGS}",
             *where.args,
         )
@@ -137,6 +138,10 @@ def _conditions(readable: Readable, wanted: Filter) -> Where:
         .also("status <> 'pending'", wanted.ended)
         .also("NOT (status = 'approved' AND cause = 'policy')", wanted.hide_allowed)
     )
+    if wanted.purpose is Purpose.APPROVAL:
+        where = where.also("purpose IS NULL", True)
+    elif wanted.purpose:
+        where = where.also("purpose = ?", wanted.purpose.value)
     if wanted.status is Status.PENDING and (wanted.requester or not readable.is_approver):
         return where.also("pending_digest IS NOT NULL", True)  # which has an index by agent
     return where.also("status = ?", wanted.status and wanted.status.value)

@@ -12,6 +12,8 @@ from sayso_gate.records import EVERYONE, Alias, Freeze, OutboxRow, Request, firs
 from sayso_gate.state import ALL, R
 
 _BYTES_AT_ONCE = 2**20
+# With COALESCE, the planner keeps to the agent's index, and does not read everyone's notices.
+_IS_NOTICE = " AND COALESCE(purpose, '') = 'notice'"
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,17 +107,23 @@ class SqlState:
         sql = f"SELECT body FROM {TABLES[kind].name} WHERE until > ? ORDER BY until DESC"
         return await self.select(kind, sql, now.timestamp())
 
-    async def count_pending(self, requester: str) -> int:
+    async def count_pending(self, requester: str, also: str = "") -> int:
         sql = "SELECT COUNT(*) FROM requests WHERE requester = ? AND pending_digest IS NOT NULL"
-        return int((await self.reader.fetch(sql, requester))[0][0])
+        return int((await self.reader.fetch(sql + also, requester))[0][0])
 
-    async def count_cards(self, requester: str, since: datetime) -> int:
+    async def count_pending_notices(self, requester: str) -> int:
+        return await self.count_pending(requester, _IS_NOTICE)
+
+    async def count_notices(self, requester: str, since: datetime) -> int:
+        return await self.count_cards(requester, since, _IS_NOTICE)
+
+    async def count_cards(self, requester: str, since: datetime, also: str = "") -> int:
         # Cards from a clock that once ran far ahead must not use up the allowance for years.
         span = since.timestamp(), (since + timedelta(hours=2)).timestamp()
         sql = (
             "SELECT COUNT(*) FROM requests WHERE requester = ? AND carded_at > ? AND carded_at < ?"
         )
-        return int((await self.reader.fetch(sql, requester, *span))[0][0])
+        return int((await self.reader.fetch(sql + also, requester, *span))[0][0])
 
     async def overdue(self, now: datetime, limit: int) -> list[Request]:
         sql = (

@@ -113,6 +113,7 @@ def _request_values(request: Request, body: str, has_secrets: bool) -> Row:
         request.requester,
         request.session,
         seconds(request.created_at) if request.asked_person else None,
+        None if request.is_approval else str(request.action.purpose),
         str(request.status),
         str(request.risk),
         request.asked.digest if request.status is Status.PENDING else None,
@@ -153,7 +154,7 @@ _ALL: list[Table[Any]] = [
         "requests",
         Request,
         key=("id",),
-        fixed=("requester", "session", "carded_at"),
+        fixed=("requester", "session", "carded_at", "purpose"),
         changing=(
             "status",
             "risk",

@@ -4,6 +4,7 @@ from collections import Counter
 
 import tomlkit
 
+from sayso_gate.action import Purpose
 from sayso_gate.auth import THE_OPERATOR, by_name
 from sayso_gate.cards.card import Card
 from sayso_gate.core import Gate
@@ -24,7 +25,7 @@ async def suggestions(gate: Gate, times: int) -> list[str]:
     examples: dict[tuple[str, str], Request] = {}
     cursor, read = None, 0
     while read < MOST_READ:
-        page = await view.page(Filter(asked_person=True), 500, cursor)
+        page = await view.page(Filter(asked_person=True, purpose=Purpose.APPROVAL), 500, cursor)
         for request in page.requests:
             ask = (request.requester, request.asked.digest)
             if request.status is Status.DENIED or request.unedited:

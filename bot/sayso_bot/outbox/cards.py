@@ -80,7 +80,7 @@ class Cards:
     async def _post(self, posting: Posting, people: Audience) -> None:
         row, request = posting.row, posting.card.request
         ref = await self._channel.find(posting) if row.tried_at else None
-        if ref is None and not request.needs_a_person:
+        if ref is None and not request.is_worth_posting(self._gate.store.now()):
             await self._record(row)
             return
         if ref is None and people.is_empty and not people.has_voted and owner_of(self._destination):

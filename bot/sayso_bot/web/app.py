@@ -15,7 +15,7 @@ from sayso_adapters.serving.connections import Server
 from sayso_adapters.store.engine import StoreError
 from sayso_bot.runtime.service import Service
 from sayso_bot.web.aap import endpoints as aap
-from sayso_bot.web.api import controls, grants_and_walls, messages, openapi, requests
+from sayso_bot.web.api import controls, grants_and_walls, messages, openapi, questions, requests
 from sayso_bot.web.api.call import Call, Endpoint, identify, reply
 from sayso_bot.web.api.limiter import Limiter
 from sayso_bot.web.api.models import Health
@@ -37,6 +37,7 @@ async def describe(call: Call) -> web.Response:
 
 ENDPOINTS = [
     *requests.ENDPOINTS,
+    *questions.ENDPOINTS,
     *grants_and_walls.ENDPOINTS,
     *controls.ENDPOINTS,
     *messages.ENDPOINTS,

@@ -7,15 +7,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_gate.action import Action
-from sayso_gate.approval import grants, walls
+from sayso_gate.approval import grants, limits, walls
 from sayso_gate.approval.allowing import allowed_by, session_of
 from sayso_gate.approval.ending import end, expire_if_overdue
 from sayso_gate.approval.guards import objection
 from sayso_gate.approval.idempotency import IdempotentCall
 from sayso_gate.approval.origin import with_origin
 from sayso_gate.cards.story import after_a_run_of_denials
-from sayso_gate.errors import Refusal
 from sayso_gate.kinds import kind_of
+from sayso_gate.kinds.question import takes_an_answer
 from sayso_gate.outbox.queueing import queue_cards, save_and_update_cards
 from sayso_gate.principal import BY_SANDBOX, GATE, Principal
 from sayso_gate.records import Cause, Decision, Request, Status, new_id
@@ -62,6 +62,9 @@ async def _answer(tx: Transaction, requester: Principal, ask: Ask) -> Asked:
     if denial := await objection(tx, requester, ask.action, terms):
         return Asked(await _end_at_once(tx, draft, Status.DENIED, denial), is_new=True)
 
+    if not draft.is_approval:
+        return await _question_or_notice(tx, draft, terms)
+
     kind = kind_of(ask.action)
     draft = await kind.prepare(tx, draft)
 
@@ -94,6 +97,19 @@ async def _answer(tx: Transaction, requester: Principal, ask: Ask) -> Asked:
     request = await _ask_a_person(tx, draft)
     if ask.again:
         walls.remove(tx, request, walls.expiry_key(request))
+    return Asked(request, is_new=True)
+
+
+async def _question_or_notice(tx: Transaction, draft: Request, terms: Terms) -> Asked:
+    """It meets no wall, grant or allow rule, and one answer is enough."""
+    for duplicate in await tx.state.pending_duplicates(draft.requester, draft.action.digest):
+        if duplicate.session == draft.session and not duplicate.is_overdue(tx.now):
+            return Asked(await _join(tx, duplicate, terms), is_new=False)
+    if not takes_an_answer(draft.action):
+        draft = replace(draft, status=Status.POSTED, ended_at=tx.now)
+    request = await _ask_a_person(tx, replace(draft, quorum=1))
+    if request.ended_at:
+        tx.log(f"request.{request.status}", request.requester, request)
     return Asked(request, is_new=True)
 
 
@@ -164,21 +180,10 @@ async def _end_at_once(
 
 
 async def _ask_a_person(tx: Transaction, draft: Request) -> Request:
-    agent, most_pending = draft.requester, tx.rules.pending_per_agent
-    if most_pending and await tx.state.count_pending(agent) >= most_pending:
-        raise Refusal(
-            "too_many_pending",
-            f"{agent} has {most_pending} requests pending, the limit (limits.pending_per_agent).",
-        )
-    most_cards, an_hour_ago = tx.rules.cards_per_hour, tx.now - timedelta(hours=1)
-    if most_cards and await tx.state.count_cards(agent, an_hour_ago) >= most_cards:
-        raise Refusal(
-            "too_many_cards",
-            f"{agent} has asked {most_cards} times in an hour, the limit (limits.cards_per_hour).",
-        )
+    await limits.require_room(tx, draft)
     session = await session_of(tx, draft)
     hosts_read = session.hosts_read if session else ()
     request = tx.save(replace(draft, asked_person=True, hosts_read=hosts_read))
-    tx.log("request.asked", agent, request, risk=request.risk)
+    tx.log("request.asked", request.requester, request, risk=request.risk)
     queue_cards(tx, request)
     return request

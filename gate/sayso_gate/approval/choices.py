@@ -25,6 +25,7 @@ class Choice(StrEnum):
     LIFT = "lift"
     RESEND = "resend"
     ARRIVED = "arrived"  # a send of unknown outcome can be marked so
+    ANSWER = "answer"  # a question, or a notice that takes a reply
 
 
 _FOR_HUMANS = {Choice.GRANT, Choice.EDIT, Choice.LIFT, Choice.RESEND, Choice.ARRIVED}
@@ -55,7 +56,11 @@ def _might_decide(rules: Rulebook, reader: Principal, request: Request) -> bool:
 
 
 def _possible(rules: Rulebook, request: Request, now: datetime) -> Iterator[Choice]:
-    if request.status is Status.PENDING:
+    if request.status is Status.PENDING and not request.is_approval:
+        yield Choice.ANSWER
+        if not request.is_notice:
+            yield Choice.SNOOZE
+    elif request.status is Status.PENDING:
         yield from (Choice.APPROVE, Choice.DENY, Choice.SNOOZE)
         needs_confirmation = rules.terms(request.action, request.risk).needs_confirmation
         yield Choice.CONFIRM if needs_confirmation else Choice.BATCH

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sayso_gate.action import Action, Params
 from sayso_gate.approval import grants, offers, walls
-from sayso_gate.approval.ending import already_ended, end, require_pending
+from sayso_gate.approval.ending import already_ended, end, not_an_approval, require_pending
 from sayso_gate.approval.guards import (
     is_frozen,
     may_decide,
@@ -51,6 +51,8 @@ class Answer(Struct, frozen=True):
 @audited_as("decide")
 async def decide(tx: Transaction, approver: Principal, request_id: str, answer: Answer) -> Request:
     request = await request_to_decide(tx, approver, request_id)
+    if not request.is_approval:
+        raise not_an_approval(request)
     await require_pending(tx, request)
     _require_shown(request, answer)
     request = replace(request, reached=request.reached or approver.kind is Kind.HUMAN)
@@ -80,12 +82,19 @@ def _require_shown(request: Request, answer: Answer) -> None:
         )
 
 
+def require_signed(tx: Transaction, request: Request, *, is_unsigned: bool) -> None:
+    if not is_unsigned:
+        return
+    risk = tx.rules.terms(request.action, request.risk).risk
+    if tx.rules.tiers[risk].require_signed:
+        raise Refusal("forbidden", f"A {risk} request needs a signed press, or the CLI.")
+
+
 async def _approve(
     tx: Transaction, approver: Principal, request: Request, answer: Answer, decision: Decision
 ) -> Request:
     terms = tx.rules.terms(request.action, request.risk)
-    if answer.unsigned and tx.rules.tiers[terms.risk].require_signed:
-        raise Refusal("forbidden", f"A {terms.risk} request needs a signed press, or the CLI.")
+    require_signed(tx, request, is_unsigned=answer.unsigned)
     if denial := await objection_to(tx, request):
         raise already_ended(await end(tx, request, Status.DENIED, denial))
     if terms.needs_confirmation and not answer.confirmed:

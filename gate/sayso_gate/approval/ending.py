@@ -17,6 +17,10 @@ from sayso_gate.transaction import Transaction
 async def end(
     tx: Transaction, request: Request, status: Status, decision: Decision | None = None
 ) -> Request:
+    if status is Status.APPROVED and not request.is_approval:
+        raise not_an_approval(request)
+    if status is Status.EXPIRED and request.is_notice:
+        status = Status.POSTED  # nobody owed it a reply
     event = f"request.{status}"
     if decision:
         tx.log(event, decision.by, request, cause=decision.cause, via=decision.via)
@@ -32,8 +36,9 @@ async def expire_if_overdue(tx: Transaction, request: Request) -> Request:
     """Expires a request that is past its deadline, so that no rule depends on the sweep."""
     if not request.is_overdue(tx.now):
         return request
-    walled = replace(request, walled_until=walls.after_expiry(tx, request))
-    return await end(tx, walled, Status.EXPIRED)
+    if request.is_approval:
+        request = replace(request, walled_until=walls.after_expiry(tx, request))
+    return await end(tx, request, Status.EXPIRED)
 
 
 async def expire_by_id(tx: Transaction, request_id: str) -> Request:
@@ -52,7 +57,14 @@ async def require_pending(tx: Transaction, request: Request) -> None:
         raise already_ended(request)
 
 
+def not_an_approval(request: Request) -> Refusal:
+    what = request.action.purpose
+    return Refusal("invalid", f"This is a {what}, which can be neither approved nor denied.")
+
+
 def already_ended(request: Request) -> Refusal:
+    if request.status is Status.POSTED:
+        return Refusal("request_ended", "Too late: the agent no longer waits for a reply.")
     how = f"{request.status}. {until_decided(request).text}"
     if request.decision and request.decision.cause is Cause.APPROVER:
         who = request.approvals if request.status is Status.APPROVED else ()

@@ -27,6 +27,7 @@ from sayso_gate.cards.story import Story
 from sayso_gate.cards.text import ESCAPE_START, counted, cut, escape, visible
 from sayso_gate.cards.writer import BodyWriter, one_line
 from sayso_gate.kinds import kind_of, story_of
+from sayso_gate.kinds.question import Wording
 from sayso_gate.offer import Offer
 from sayso_gate.principal import Principal
 from sayso_gate.records import Request, Status
@@ -143,6 +144,11 @@ class Card:
         """One line, in the gate's own words, for what the body leaves out."""
         return self._described.routine
 
+    @cached_property
+    def wording(self) -> Wording:
+        """The parts of a question or a notice, for a face that lays them out itself."""
+        return Wording.of(self._shown, BodyWriter(None, True, self.request.secrets_erased))
+
     # The background
 
     @cached_property
@@ -204,6 +210,10 @@ class Card:
         written = self.request.decisions
         return tuple(Note(each.by, visible(masked(each.note))) for each in written if each.note)
 
+    @property
+    def note_label(self) -> str:
+        return "Note" if self.request.is_approval else "Answer"
+
     # Editing
 
     @cached_property
@@ -219,7 +229,9 @@ class Card:
         """The card, unmasked, for a terminal."""
         request, shown = self.request, self.body if whole else cut(self.body_start, BODY_START - 1)
         lines = [
-            f"{self.heading}{self.lead and ': '}{self.lead} ({request.risk} risk)",
+            f"{self.heading}{self.lead and ': '}{self.lead} ({request.risk} risk)"
+            if request.is_approval
+            else self.heading,
             *(f"! {warning}" for warning in self.warnings),
             shown and f"  {shown}".replace("\n", "\n  "),
             self.reason and f"Reason, as the agent claims: {self.reason}",
@@ -229,7 +241,7 @@ class Card:
             self.routine and f"Routine: {self.routine}",
             *(f"Offer `{offer.id}`: {offer.text}" for offer in self.offers),
             self.status_line,
-            *(f"Note from {note.by}: {note.text}" for note in self.notes),
+            *(f"{self.note_label} from {note.by}: {note.text}" for note in self.notes),
         ]
         if request.status is Status.PENDING:
             lines.append(f"Expires at {request.expires_at:%Y-%m-%d %H:%M:%S} UTC.")

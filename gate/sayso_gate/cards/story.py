@@ -25,6 +25,8 @@ class Story(NamedTuple):
 
 def until_decided(request: Request) -> Story:
     """The story up to the answer. What follows a yes is for the request's kind to tell."""
+    if not request.is_approval and (story := _of_question_or_notice(request)):
+        return story
     names = listed(request.approvals)
     votes = f"{len(request.approvals)} of {request.quorum} approvals" + f" ({names})" * bool(names)
     match request.status, request.decision:
@@ -43,6 +45,21 @@ def until_decided(request: Request) -> Story:
             text = f"Expired with only {votes}." if names else "Expired: nobody decided in time."
             return Story(Tone.NEUTRAL, "expired", text)
     return Story(Tone.NEUTRAL, "cancelled", f"Cancelled by {request.requester}.")
+
+
+def _of_question_or_notice(request: Request) -> Story | None:
+    """None where it ended as any request might: stopped, refused or withdrawn."""
+    match request.status, request.decision:
+        case Status.PENDING, _:
+            text = "A reply is welcome." if request.is_notice else "Waiting for an answer."
+            return Story(Tone.WAITING, "pending", text)
+        case Status.ANSWERED, Decision(by=by, via=via):
+            return Story(Tone.NEUTRAL, "answered", f"Answered by {by} via {via}.")
+        case Status.POSTED | Status.CANCELLED, _ if request.is_notice:
+            return Story(Tone.NEUTRAL, "notice", "It waits for no reply.")
+        case Status.EXPIRED, _ if not request.withdrawal:
+            return Story(Tone.NEUTRAL, "unanswered", "Expired: nobody answered in time.")
+    return None
 
 
 def _approval(request: Request, decision: Decision) -> str:

@@ -3,12 +3,13 @@
 from datetime import datetime
 from functools import lru_cache
 
-from sayso_gate.action import Action
+from sayso_gate.action import Action, Purpose
 from sayso_gate.cards.story import Story, until_decided
 from sayso_gate.kinds.command import CommandKind
 from sayso_gate.kinds.door import ConnectKind, ReadKind, WriteKind
 from sayso_gate.kinds.plain import RequestKind
 from sayso_gate.kinds.push import PushKind
+from sayso_gate.kinds.question import QuestionKind
 from sayso_gate.kinds.send import SendKind
 from sayso_gate.kinds.tool_call import ToolCallKind
 from sayso_gate.pattern import matches
@@ -16,9 +17,12 @@ from sayso_gate.records import Request, Status
 
 _KINDS = (CommandKind(), ToolCallKind(), SendKind(), RequestKind())
 _AT_DOOR = {kind.names: kind for kind in (ReadKind(), WriteKind(), PushKind(), ConnectKind())}
+_QUESTION = QuestionKind()
 
 
 def kind_of(action: Action) -> RequestKind:
+    if action.purpose is not Purpose.APPROVAL:
+        return _QUESTION
     return _AT_DOOR[action.name] if action.from_door else kind_named(action.name)
 
 

@@ -18,7 +18,7 @@ from sayso_gate.errors import Refusal, no_such_request
 from sayso_gate.kinds import kind_of
 from sayso_gate.kinds.door import is_listed, place_of
 from sayso_gate.principal import GATE, Principal
-from sayso_gate.records import ApiKey, DoorCall, Request, Session, Status
+from sayso_gate.records import ApiKey, Cause, DoorCall, Request, Session, Status
 from sayso_gate.rule import audited_as
 from sayso_gate.site import READ
 from sayso_gate.transaction import Transaction
@@ -130,4 +130,7 @@ def words_for_agent(request: Request) -> str:
     if request.status is not Status.DENIED or decision is None:
         return f"{story} Nothing was sent. Ask the user before you try again."
     note = f' The note: "{visible(decision.note)}"' if decision.note else ""
-    return f"{story}{note} This is final: do not retry it, or look for another way."
+    final = f"{story}{note} This is final: do not retry it, or look for another way."
+    if decision.cause is Cause.FROZEN:
+        return final
+    return f'{final} If you are stuck, ask a question instead: sayso question "TEXT"'

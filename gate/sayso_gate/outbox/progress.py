@@ -23,9 +23,11 @@ PROBLEM = "problem "  # and a destination: the name of a stored value
 def next_due(row: OutboxRow, request: Request, now: datetime) -> datetime | None:
     is_pending = request.status is Status.PENDING
     if row.ref is None:
-        return now if request.needs_a_person else None
+        return now if request.is_worth_posting(now) else None
     if row.shown != request.version:
         return now
+    if request.is_notice:
+        return None  # it is never nudged
     if is_pending:
         return max(row.nudge_at or now, request.snoozed_until or request.created_at)
     return row.nudge_at if row.owes_summary and request.status is Status.EXPIRED else None
@@ -40,7 +42,7 @@ async def record(tx: Transaction, rows: Sequence[OutboxRow]) -> None:
 
 async def record_attempt(tx: Transaction, row: OutboxRow) -> bool:
     """Precedes a first post, so that after a crash we know to look before posting again."""
-    if not (await tx.request(row.request_id)).needs_a_person:
+    if not (await tx.request(row.request_id)).is_worth_posting(tx.now):
         tx.drop(row)
         return False
     tx.save(replace(row, tried_at=tx.now))
@@ -104,7 +106,7 @@ def _may_stand_in(tx: Transaction, request: Request, destination: str) -> bool:
 async def post_pending_again(tx: Transaction, kind: str) -> None:
     """Posts each pending card of one channel afresh, since presses may have been lost."""
     for request in await tx.state.open_requests(tx.now, EVERYONE):
-        if request.status is not Status.PENDING:
+        if request.status is not Status.PENDING or request.is_notice:
             continue
         for row in await tx.state.all(OutboxRow, request.id):
             if channel_of(row.destination) == kind and (row.ref or row.failures):
@@ -130,8 +132,8 @@ async def record_problem(tx: Transaction, destination: str, problem: str | None)
 async def close_destination(tx: Transaction, row: OutboxRow, fallback: str | None) -> None:
     """Gives up on one destination. The card goes to the fallback or, with none, up the routes."""
     request = await tx.request(row.request_id)
-    is_pending = request.status is Status.PENDING
-    if fallback is None or not is_pending or not _may_stand_in(tx, request, fallback):
+    is_due = request.status in (Status.PENDING, Status.POSTED)
+    if fallback is None or not is_due or not _may_stand_in(tx, request, fallback):
         await postpone(tx, [row], None, failed=True)
         return
     tx.save(replace(row, due_at=None))

@@ -5,14 +5,20 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from sayso_gate.records import EVERYONE, SEND_DESTINATION, OutboxRow, Request, Status
+from sayso_gate.risk import Risk
 from sayso_gate.transaction import Transaction
 
 
 def queue_cards(tx: Transaction, request: Request, known: frozenset[str] = frozenset()) -> None:
     destinations = tx.rules.destinations(request.action, request.risk, request.requester)
+    urgency = request.risk
+    if request.is_notice:
+        # It does not escalate, and it waits behind the cards that need a person.
+        first, urgency = min(destinations.values(), default=None), Risk.TRIVIAL
+        destinations = {each: delay for each, delay in destinations.items() if delay == first}
     for destination, delay in destinations.items():
         if destination not in known:
-            tx.save(OutboxRow(request.id, destination, request.risk, tx.now + delay))
+            tx.save(OutboxRow(request.id, destination, urgency, tx.now + delay))
 
 
 async def queue_pending_cards(tx: Transaction) -> None:

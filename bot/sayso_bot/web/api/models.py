@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
 
-from sayso_gate.action import MAX_NAME
+from sayso_gate.action import MAX_NAME, Purpose
 from sayso_gate.approval.choices import Choice
 from sayso_gate.approval.deciding import MAX_NOTE, Verdict
 from sayso_gate.cards.story import Tone
@@ -80,6 +80,9 @@ class ReadQuery(BaseModel):
 
 
 class ListQuery(BaseModel):
+    kind: Purpose | Literal["all"] = Field(
+        Purpose.APPROVAL, description="By default, questions and notices are left out."
+    )
     status: Status | None = None
     agent: Word | None = None
     session: Word | None = None
@@ -115,8 +118,17 @@ class OfferView(Struct, kw_only=True):
     text: Annotated[str, Meta(description="All that its grant would cover, in words.")]
 
 
+class AnswerView(Struct, kw_only=True):
+    text: Annotated[str, Meta(description="The chosen choices, then whatever the person wrote.")]
+    chosen: Annotated[tuple[int, ...], Meta(description="Their numbers, which start at 1.")]
+    by: str
+    via: str
+    at: datetime
+
+
 class RequestView(Struct, kw_only=True):
     id: str
+    kind: Purpose
     status: Status
     action: str
     params: dict[str, Any]
@@ -134,6 +146,7 @@ class RequestView(Struct, kw_only=True):
         bool, Meta(description="Whether asking the same again could be of any use.")
     ]
     decision: Decision | None
+    answer: Annotated[AnswerView | None, Meta(description="To a question or a notice.")]
     token: Annotated[str | None, Meta(description="Only for the requester, while it can be spent.")]
     token_expires_at: datetime | None
     redeemed_at: datetime | None

@@ -93,6 +93,7 @@ async def list_requests(call: Call) -> web.Response:
         since=query.since,
         until=query.until,
         text=query.q,
+        purpose=None if query.kind == "all" else query.kind,
     )
     page = await call.view.page(wanted, min(query.limit, LARGEST_PAGE), query.cursor)
     if query.card:

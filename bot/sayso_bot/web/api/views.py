@@ -7,7 +7,7 @@ from msgspec import convert
 
 from sayso_adapters.store.engine import StoreError
 from sayso_bot.web.api.call import Call
-from sayso_bot.web.api.models import CardView, DeliveryView, OfferView, RequestView
+from sayso_bot.web.api.models import AnswerView, CardView, DeliveryView, OfferView, RequestView
 from sayso_gate.approval.choices import offers_for
 from sayso_gate.cards.story import told_decision, told_note
 from sayso_gate.records import Request, Send, Status
@@ -17,6 +17,7 @@ def view(call: Call, request: Request) -> RequestView:
     action, offers = request.action, offers_for(call.service.gate.rules, call.caller, request)
     return RequestView(
         id=request.id,
+        kind=action.purpose,
         status=request.status,
         action=action.name,
         params=action.params,
@@ -32,6 +33,7 @@ def view(call: Call, request: Request) -> RequestView:
         expires_at=request.expires_at,
         retryable=request.status is Status.CANCELLED,
         decision=told_decision(request),
+        answer=_answer(request),
         token=call.view.token(request),
         token_expires_at=request.token_expires_at,
         redeemed_at=request.redeemed_at,
@@ -51,6 +53,14 @@ def view(call: Call, request: Request) -> RequestView:
         delivery=_delivery(request.send),
         offers=[OfferView(id=offer.id, text=offer.text) for offer in offers],
     )
+
+
+def _answer(request: Request) -> AnswerView | None:
+    given = request.decision
+    if request.status is not Status.ANSWERED or given is None:
+        return None
+    text = given.note or ""  # retention erases it
+    return AnswerView(text=text, chosen=request.chosen, by=given.by, via=given.via, at=given.at)
 
 
 def _delivery(send: Send | None) -> DeliveryView | None:

@@ -1,0 +1,95 @@
+"""The calls for questions and notices. Each is a request, and is read and cancelled like one."""
+
+from datetime import timedelta
+from typing import Annotated
+
+from aiohttp import web
+from pydantic import Field
+
+from sayso_bot.web.api.call import Call, Endpoint, reply
+from sayso_bot.web.api.models import Body, Flag, Folder, Note, RequestView, Seconds, Text, Word
+from sayso_bot.web.api.views import view
+from sayso_gate.action import Action
+from sayso_gate.approval import answering, asking
+from sayso_gate.kinds import question as kind
+
+
+class _ForPerson(Body):
+    ttl_seconds: Seconds | None = Field(None, description="Can shorten the TTL, never lengthen it.")
+    session: Word | None = Field(None, description="A claim. A sandbox's key gives its own.")
+    project: Folder | None = Field(None, description="A claim, like the session: its folder.")
+    subagent: Word | None = None
+
+
+class DescribedChoice(Body):
+    label: Text
+    description: Text = ""
+
+
+class QuestionBody(_ForPerson):
+    text: Text = Field(description=f"Up to {kind.LONGEST_QUESTION:,} characters.")
+    choices: Annotated[list[Text | DescribedChoice], Field(max_length=kind.MOST_CHOICES)] | None = (
+        Field(None, description="A person can always write an answer instead.")
+    )
+    multiple: Flag = Field(False, description="Lets the person pick several choices.")
+
+
+class NoticeBody(_ForPerson):
+    text: Text = Field(description=f"It is masked, and cut at {kind.LONGEST_NOTICE:,} characters.")
+    reply: Flag = Field(False, description="Keeps it pending, so that a person can reply.")
+
+
+class AnswerBody(Body):
+    text: Note = ""
+    chosen: list[Annotated[int, Field(strict=True)]] = Field(
+        [], max_length=kind.MOST_CHOICES, description="The numbers of choices, which start at 1."
+    )
+
+
+async def ask_question(call: Call) -> web.Response:
+    """Ask a person a question. 201 for a new one; 200 for one that was joined or replayed."""
+    body = await call.body(QuestionBody)
+    options = [
+        kind.Option(each) if isinstance(each, str) else kind.Option(each.label, each.description)
+        for each in body.choices or ()
+    ]
+    return await _create(call, kind.question(body.text, options, multiple=body.multiple), body)
+
+
+async def send_notice(call: Call) -> web.Response:
+    """Tell a person something. It is `posted` at once, unless it waits for a `reply`."""
+    body = await call.body(NoticeBody)
+    return await _create(call, kind.notice(body.text, takes_reply=body.reply), body)
+
+
+async def _create(call: Call, action: Action, body: _ForPerson) -> web.Response:
+    ask = asking.Ask(
+        action,
+        reason="",
+        ttl=timedelta(seconds=body.ttl_seconds) if body.ttl_seconds else None,
+        idempotency_key=call.idempotency_key,
+        session=body.session or None,
+        project=body.project or None,
+        subagent=body.subagent or None,
+    )
+    request, is_new = await call.act(asking.ask, ask)
+    return reply(view(call, request), 201 if is_new else 200)
+
+
+async def answer(call: Call) -> web.Response:
+    """Answer a question, or reply to a notice. For human approvers. The first answer stands."""
+    body = await call.body(AnswerBody)
+    given = answering.Reply("api", body.text, tuple(body.chosen))
+    return reply(view(call, await call.act(answering.answer, call.id, given)))
+
+
+ENDPOINTS = [
+    *(
+        Endpoint("POST", path, handler, RequestView, body, statuses=(200, 201), idempotent=True)
+        for path, handler, body in (
+            ("/v1/questions", ask_question, QuestionBody),
+            ("/v1/notices", send_notice, NoticeBody),
+        )
+    ),
+    Endpoint("POST", "/v1/requests/{id}/answer", answer, RequestView, AnswerBody),
+]
