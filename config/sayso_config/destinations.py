@@ -40,3 +40,10 @@ def shared_addresses(config: Config, kind: str) -> set[str]:
         for destination in destinations_for(config, each)
         if channel_of(destination) == kind and not owner_of(destination)
     }
+
+
+def report_destination(config: Config, name: str) -> str | None:
+    """A person's own destination, on the channel that they chose or else on their first."""
+    chosen = config.principals[name].report_on
+    own = (f"{kind}:@{name}" for kind in config.channels.switched_on if chosen in (None, kind))
+    return next((destination for destination in own if people_at(config, destination)), None)

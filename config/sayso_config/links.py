@@ -13,3 +13,7 @@ async def sign_in_link(gate: Gate, server: Server, person: Principal, via: str) 
 def request_link(server: Server, request_id: str) -> str | None:
     """It carries no authority: it opens only in a browser that is signed in."""
     return f"{server.public_url}/inbox?request={request_id}" if server.public_url else None
+
+
+def inbox_link(server: Server) -> str | None:
+    return f"{server.public_url}/inbox" if server.public_url else None

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from datetime import timedelta
+from datetime import time, timedelta
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self, TypeVar
 from zoneinfo import ZoneInfo
@@ -27,6 +27,7 @@ from sayso_config.values import (
     Name,
     Pattern,
     Table,
+    TimeOfDay,
     Url,
     Zone,
     shaped,
@@ -127,14 +128,25 @@ class PrincipalConfig(Table):
     os_user: OsUser | None = None
     quiet_hours: Hours | None = None
     timezone: Zone | None = None
+    report_at: TimeOfDay | None = None
+    report_on: Annotated[str, AnyCase] | None = None
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.kind is Kind.EPHEMERAL and self.roles:
             raise ValueError("an ephemeral principal can hold no roles: remove them")
-        if self.quiet_hours and not isinstance(self.timezone, ZoneInfo):
-            raise ValueError('quiet_hours needs a timezone, such as "Europe/Berlin"')
+        if self.report_time and not isinstance(self.timezone, ZoneInfo):
+            setting = "quiet_hours" if self.quiet_hours else "report_at"
+            raise ValueError(f'{setting} needs a timezone, such as "Europe/Berlin"')
+        if self.report_on and self.report_on not in self.accounts:
+            theirs = ", ".join(self.accounts) or "none yet"
+            raise ValueError(f"report_on must name one of this person's channels: {theirs}")
         return self
+
+    @property
+    def report_time(self) -> time | None:
+        """When their morning report goes out."""
+        return self.report_at or (self.quiet_hours[1] if self.quiet_hours else None)
 
     @property
     def accounts(self) -> dict[str, str | Account]:

@@ -88,6 +88,13 @@ def _hours(value: object) -> tuple[time, time]:
     return start, end
 
 
+def _time_of_day(value: object) -> time:
+    found = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", str(value).strip())
+    if not found:
+        raise ValueError('write a time on the 24-hour clock, such as "07:30"')
+    return time(int(found[1]), int(found[2]))
+
+
 def _zone(value: object) -> ZoneInfo:
     try:
         return ZoneInfo(str(value))
@@ -102,6 +109,7 @@ Duration = Annotated[Delay, AfterValidator(_from_a_second)]
 Listen = Annotated[Address, PlainValidator(_address)]
 Url = Annotated[str, AfterValidator(whole_url)]
 Hours = Annotated[tuple[time, time], PlainValidator(_hours)]
+TimeOfDay = Annotated[time, PlainValidator(_time_of_day)]
 Zone = Annotated[ZoneInfo, PlainValidator(_zone)]
 Name = Annotated[
     str, shaped(r"[A-Za-z][\w.-]{0,63}", "a name is a letter, then letters, digits, . _ or -")

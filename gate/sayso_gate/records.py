@@ -346,7 +346,6 @@ class OutboxRow(Struct, frozen=True):
     nudge_at: datetime | None = None
     nudges: int = 0
     nudge_ref: str | None = None
-    owes_summary: bool = field(default=False, name="unheard")  # it fell in quiet hours
 
 
 class StoredValue(Struct, frozen=True):

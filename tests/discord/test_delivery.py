@@ -40,18 +40,6 @@ async def test_snooze_pauses_nudges_and_keeps_the_deadline(scene):
     assert (await scene.world.builder.get(request))["expires_at"] == request["expires_at"]
 
 
-async def test_quiet_hours_are_silent_and_end_with_a_summary(stage, discord):
-    clock = stage.world.clock
-    clock.now = clock.now.replace(hour=6, minute=30)
-    scene = await stage.start(f'quiet_hours = "22:00-07:00"\ntimezone = "UTC"\n{TO_DM}')
-    await scene.world.builder.ask()
-    await scene.world.settle()
-    await scene.world.advance(minutes=30)
-    card, summary = discord.posted
-    assert (card.silent, card.pinged) == (True, set())
-    assert "quiet hours" in summary.text and summary.pinged == {OWNER} and not summary.silent
-
-
 async def test_a_deleted_card_is_posted_again_at_the_next_nudge(scene):
     request, card = await scene.ask("a")
     _, kept = await scene.ask("b")
@@ -89,7 +77,7 @@ async def test_closed_dms_fall_back_to_the_channel(stage, discord):
 async def test_ten_minutes_of_outage_lose_and_double_nothing(scene, discord):
     world = scene.world
     discord.replies_to_lose = 1
-    owes_summary = await world.builder.ask("unheard")
+    unheard = await world.builder.ask("unheard")
     await world.settle()
     for number in range(150):
         discord.say(f"chatter {number}", SECOND)
@@ -101,7 +89,7 @@ async def test_ten_minutes_of_outage_lose_and_double_nothing(scene, discord):
     assert (waiting["status"], waiting["reached"]) == ("pending", False)
     discord.down = False
     await world.advance(minutes=1)
-    for request, card in zip((owes_summary, unsent), scene.cards(), strict=True):
+    for request, card in zip((unheard, unsent), scene.cards(), strict=True):
         await scene.press(card, "Approve")
         assert await scene.status(request) == "approved"
 

@@ -160,6 +160,7 @@ class World:
         """Returns once all that is due has been done."""
         await self.service.sweep()
         await self.service.outbox.idle()
+        await self.service.send_reports()
 
     async def advance(self, **delta):
         self.clock.move(**delta)

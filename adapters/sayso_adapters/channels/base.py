@@ -17,6 +17,7 @@ from sayso_config.schema import Config
 from sayso_config.secrets import Secrets
 from sayso_gate.cards.card import Card
 from sayso_gate.core import Gate
+from sayso_gate.morning.report import MorningReport
 from sayso_gate.principal import Principal
 from sayso_gate.records import OutboxRow
 
@@ -110,9 +111,14 @@ class Channel(ABC):
     async def nudge(self, postings: Sequence[Posting]) -> str:
         """Sends one message for all these cards of one destination, and returns its ref.
 
-        They come most urgent first. When `row.owes_summary` is set, this is the summary that
-        follows quiet hours, and only then can a card be of a request that has expired.
+        They come most urgent first.
         """
+
+    @abstractmethod
+    async def report(
+        self, destination: str, report: MorningReport, link: str | None, *, is_retry: bool
+    ) -> None:
+        """Shows a morning report, once. On a retry, an earlier attempt may have arrived."""
 
     @abstractmethod
     async def withdraw(self, destination: str, nudge_ref: str) -> None:

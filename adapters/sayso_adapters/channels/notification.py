@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from textwrap import indent
 
 from sayso_adapters.channels.action_text import layouts, top
 from sayso_adapters.channels.base import Clock, Posting
@@ -11,6 +12,7 @@ from sayso_gate.approval.phone_buttons import Button, buttons_on
 from sayso_gate.cards.card import Card
 from sayso_gate.cards.story import Tone
 from sayso_gate.cards.text import cut
+from sayso_gate.morning.report import MorningReport
 from sayso_gate.offer import Offer
 from sayso_gate.records import Status
 
@@ -67,11 +69,19 @@ class NotificationFormat:
         return Notification("sayso", f"{news} {why} {ELSEWHERE if pending else ''}".strip())
 
     def summary(self, cards: Sequence[Card], now: Clock) -> Notification:
-        """Several cards in one nudge, or what fell in quiet hours. It has no buttons."""
+        """Several cards in one nudge. It has no buttons."""
         lines = [f"{card.headline} ({_deadline(card, now)})" for card in cards[:MOST_LISTED]]
         more = [f"And {len(cards) - len(lines)} more."] if len(cards) > len(lines) else []
-        message = _longest("\n".join(["Waiting or missed:", *lines, *more]), self._arrives)
+        message = _longest("\n".join(["Still waiting:", *lines, *more]), self._arrives)
         return Notification(f"sayso: {len(cards)} to look at", message)
+
+    def report(self, report: MorningReport, link: str | None) -> Notification:
+        more = f"\nThe inbox has the rest: {link}" if link else ""
+        text = report.text(
+            lambda title, lines: f"{title}\n{indent(lines, '· ')}".rstrip(),
+            lambda text: self._arrives(text + more),
+        )
+        return Notification(report.title, text + more)
 
     def outcome(self, card: Card, refusal: str | None = None) -> Notification:
         """How a request stands once it needs nothing of this reader, or why a press did nothing."""

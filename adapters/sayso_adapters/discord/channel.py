@@ -11,6 +11,8 @@ from sayso_adapters.discord.commands import COMMAND
 from sayso_adapters.discord.delivery import Delivery, Ref
 from sayso_adapters.discord.handler import Handler
 from sayso_adapters.discord.listener import listen
+from sayso_adapters.discord.markup import bold
+from sayso_adapters.discord.report import report_message
 from sayso_adapters.discord.settings import DiscordConfig, discord_id
 from sayso_adapters.discord.wire.errors import (
     BadToken,
@@ -23,6 +25,7 @@ from sayso_adapters.discord.wire.errors import (
 from sayso_adapters.discord.wire.rest import Json, Rest
 from sayso_adapters.finding import Finding
 from sayso_adapters.tasks import cancel
+from sayso_gate.morning.report import MorningReport
 
 RECHECK_SECONDS = 60
 _SILENT = 4096
@@ -86,11 +89,19 @@ class DiscordChannel(Channel):
             )
 
     async def nudge(self, postings: Sequence[Posting]) -> str:
-        is_summary = any(posting.row.owes_summary for posting in postings)
-        title = "During your quiet hours" if is_summary else "Still waiting"
         cards = [posting.card for posting in postings]
-        message = layout.listing(f"{title}: {len(cards)}", cards, self._to_ping(postings))
-        return await self._send(postings, message, title)
+        message = layout.listing(f"Still waiting: {len(cards)}", cards, self._to_ping(postings))
+        return await self._send(postings, message, "nudge")
+
+    async def report(
+        self, destination: str, report: MorningReport, link: str | None, *, is_retry: bool
+    ) -> None:
+        heading = bold(report.title)
+        with self._translated():
+            if not (
+                is_retry and await self._delivery.has_sent(destination, heading, report.due_at)
+            ):
+                await self._delivery.send(destination, report_message(report, link), heading)
 
     async def withdraw(self, destination: str, nudge_ref: str) -> None:
         with suppress(CardGone), self._translated():

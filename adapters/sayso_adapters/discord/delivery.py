@@ -59,6 +59,15 @@ class Delivery:
                     return Ref(channel, message["id"])
         return None
 
+    async def has_sent(self, destination: str, start: str, since: datetime) -> bool:
+        """Whether a message of ours opens with this. Without the history, it says no."""
+        with suppress(Rejected):
+            channel = await self._channel(destination)
+            async for message in self._history(channel, since - _CLOCK_SLACK):
+                if message["content"].startswith(start) and await self._is_ours(message):
+                    return True
+        return False
+
     async def deleted(self, refs: Sequence[Ref]) -> list[Ref]:
         """Those of one channel's messages that are surely gone. Doubt never holds up a nudge."""
         gone = []

@@ -15,6 +15,7 @@ from sayso_adapters.home_assistant.settings import HomeAssistantConfig
 from sayso_adapters.home_assistant.wire import HomeAssistant, HomeAssistantError
 from sayso_adapters.tasks import cancel
 from sayso_gate.approval.phone_buttons import Buttons
+from sayso_gate.morning.report import MorningReport
 from sayso_gate.outbox.destinations import owner_of
 from sayso_gate.outbox.progress import post_pending_again
 from sayso_gate.records import Status
@@ -69,13 +70,20 @@ class HomeAssistantChannel(Channel):
 
     async def nudge(self, postings: Sequence[Posting]) -> str:
         first = postings[0]
-        if len(postings) == 1 and first.card.request.status is Status.PENDING:
+        if len(postings) == 1:
             return await self._show_card(first, _tone(postings), is_nudge=True)
         phone = await self._answerable(first.row.destination)
         summary = phone.format.summary([each.card for each in postings], phone.clock())
         tag = f"{_tag(first)}-{first.row.nudges}"
         await phone.show(summary, tag, _tone(postings))
         return tag
+
+    async def report(
+        self, destination: str, report: MorningReport, link: str | None, *, is_retry: bool
+    ) -> None:
+        phone = await self._answerable(destination)
+        tag = f"sayso-report-{report.due_at:%Y%m%d%H%M}"  # a second attempt replaces the first
+        await phone.show(phone.format.report(report, link), tag, Tone.NORMAL, is_needed=True)
 
     async def withdraw(self, destination: str, nudge_ref: str) -> None:
         if phone := self._phone(destination):

@@ -25,6 +25,7 @@ from sayso_adapters.ntfy.wire import Json, Ntfy
 from sayso_adapters.tasks import cancel
 from sayso_gate.approval.phone_buttons import Buttons, Pressed, looks_like_a_secret
 from sayso_gate.cards.card import Card
+from sayso_gate.morning.report import MorningReport
 from sayso_gate.outbox.destinations import owner_of
 from sayso_gate.records import Request, Status
 from sayso_gate.risk import Risk
@@ -75,7 +76,7 @@ class NtfyChannel(Channel):
         first, cards = postings[0], [posting.card for posting in postings]
         name = self._owner(first.row.destination)
         priority = layout.priority(postings, least=layout.RINGING)
-        if len(cards) == 1 and first.card.request.status is Status.PENDING:
+        if len(cards) == 1:
             await self._show_card(name, first, priority, is_nudge=True)
             return first.card.request.id
         shown = self._format(name).summary(cards, self.context.clock(name))
@@ -85,6 +86,16 @@ class NtfyChannel(Channel):
         summary = layout.message(self._phones[name].topic, ref, shown, priority)
         await self._send(summary, is_nudge=True)
         return ref
+
+    async def report(
+        self, destination: str, report: MorningReport, link: str | None, *, is_retry: bool
+    ) -> None:
+        name = self._owner(destination)
+        topic, shown = self._phones[name].topic, self._format(name).report(report, link)
+        if await self._is_open(topic):
+            shown = Notification("sayso", f"A morning report is held back. {Flaw.OPEN_TOPIC.value}")
+        ref = f"report-{report.due_at:%Y%m%d%H%M}"  # a second attempt replaces the first
+        await self._send(layout.message(topic, ref, shown, layout.NORMAL))
 
     async def withdraw(self, destination: str, nudge_ref: str) -> None:
         await self._clear(self._owner(destination), nudge_ref)

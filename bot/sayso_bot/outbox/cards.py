@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
@@ -49,10 +49,8 @@ class Cards:
             await self._record(await self._update(posting, row.ref))
         elif due_at is None or due_at > now:
             await self._record(row)
-        elif people.quiet_until:
-            await self._record(replace(row, nudge_at=people.quiet_until, owes_summary=True))
-        elif people.is_empty:
-            await self._record(replace(row, nudge_at=now + self._pace(request), owes_summary=False))
+        elif not people.awake:
+            await self._record(replace(row, nudge_at=self._next_nudge(request, people)))
         else:
             return posting
         return None
@@ -99,8 +97,7 @@ class Cards:
             ref=ref,
             tried_at=row.tried_at or now,
             shown=request.version if is_current else 0,
-            nudge_at=people.quiet_until or now + self._pace(request),
-            owes_summary=people.quiet_until is not None,
+            nudge_at=self._next_nudge(request, people),
         )
         await retry_until_stored(lambda: self._gate.run(progress.record_post, posted))
 
@@ -127,6 +124,10 @@ class Cards:
     async def _record(self, *rows: OutboxRow) -> None:
         if rows:
             await retry_until_stored(lambda: self._gate.run(progress.record, rows))
+
+    def _next_nudge(self, request: Request, people: Audience) -> datetime:
+        """Not at the very end of quiet hours, when the morning report lists what waits."""
+        return (people.quiet_until or self._gate.store.now()) + self._pace(request)
 
     def _pace(self, request: Request) -> timedelta:
         return self._gate.rules.tiers[request.risk].nudge

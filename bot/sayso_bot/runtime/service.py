@@ -15,6 +15,7 @@ from sayso_adapters.tasks import cancel
 from sayso_bot.home import replicas, served
 from sayso_bot.home.erasing import ANY_SIZE, LARGE, SMALL, ErasingJob
 from sayso_bot.home.opening import OpenHome, rules_of, store_id
+from sayso_bot.outbox.reports import Reports
 from sayso_bot.outbox.sends import Sends
 from sayso_bot.outbox.worker import OutboxWorker
 from sayso_bot.runtime.channels import ChannelRunner
@@ -38,6 +39,7 @@ SWEEP_SECONDS = 0.25
 ERASE_SECONDS = 60
 ERASE_SECRETS_SECONDS = 1
 INDEX_SECONDS = 1
+REPORT_SECONDS = 1
 _EXPIRIES_AT_ONCE = 200
 _NEED_A_RESTART = ("server", "store")
 
@@ -55,6 +57,7 @@ class Service:
         self.outbox = OutboxWorker(
             self.gate, self.store, Sends(self.gate, self.secrets, lambda: self.config)
         )
+        self._reports = Reports(self.gate)
         self.metrics = Metrics(self.store, self.outbox)
         self.store.listeners += [
             each.on_commit for each in (self.waiters, self.outbox, self.metrics)
@@ -111,6 +114,10 @@ class Service:
     async def update_index(self) -> None:
         async with self._surviving():
             await self.store.update_index()
+
+    async def send_reports(self) -> None:
+        async with self._surviving():
+            await self._reports.send_due(self.config, self.outbox.channels)
 
     async def save_key_uses(self) -> None:
         while await self.keys.has_unsaved_uses.wait():
@@ -235,6 +242,7 @@ async def running(opened: OpenHome) -> AsyncIterator[Service]:
             for job in (service.erase_secrets, service.erase_secrets_of_large_requests):
                 tasks.append(asyncio.create_task(_every(ERASE_SECRETS_SECONDS, job)))
             tasks.append(asyncio.create_task(_every(INDEX_SECONDS, service.update_index)))
+            tasks.append(asyncio.create_task(_every(REPORT_SECONDS, service.send_reports)))
             yield service
         finally:
             await asyncio.gather(*map(cancel, tasks))

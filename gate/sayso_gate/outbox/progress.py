@@ -21,16 +21,15 @@ PROBLEM = "problem "  # and a destination: the name of a stored value
 
 
 def next_due(row: OutboxRow, request: Request, now: datetime) -> datetime | None:
-    is_pending = request.status is Status.PENDING
     if row.ref is None:
         return now if request.is_worth_posting(now) else None
     if row.shown != request.version:
         return now
     if request.is_notice:
         return None  # it is never nudged
-    if is_pending:
+    if request.status is Status.PENDING:
         return max(row.nudge_at or now, request.snoozed_until or request.created_at)
-    return row.nudge_at if row.owes_summary and request.status is Status.EXPIRED else None
+    return None
 
 
 async def record(tx: Transaction, rows: Sequence[OutboxRow]) -> None:
@@ -145,6 +144,4 @@ async def close_destination(tx: Transaction, row: OutboxRow, fallback: str | Non
 def after_nudge(row: OutboxRow, ref: str, every: timedelta, now: datetime) -> OutboxRow:
     # A punctual nudge keeps the beat. A late one starts a new beat, so no backlog follows it.
     beat = row.nudge_at if row.nudge_at and now - row.nudge_at < ON_TIME else now
-    return replace(
-        row, nudge_ref=ref, nudges=row.nudges + 1, nudge_at=beat + every, owes_summary=False
-    )
+    return replace(row, nudge_ref=ref, nudges=row.nudges + 1, nudge_at=beat + every)

@@ -1,0 +1,1 @@
+"""The morning report: what happened since a person's last one."""

@@ -1,0 +1,124 @@
+"""Goes through the requests since a person's last report, and sorts them into its sections."""
+
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
+from datetime import datetime
+
+from sayso_gate.approval import offers
+from sayso_gate.cards.masking import masked
+from sayso_gate.cards.text import counted, cut, visible
+from sayso_gate.errors import Refusal
+from sayso_gate.history import Filter
+from sayso_gate.morning.report import MOST_LINES, Section
+from sayso_gate.morning.schedule import Schedule
+from sayso_gate.records import Cause, Delivery, Request, Status
+from sayso_gate.view import View
+
+MOST_OFFERS = 3
+MOST_LEFT_OPEN = 1000
+LINE_LENGTH = 110
+_PAGE = 200
+_MOST_NAMED = 3  # of an agent's projects, and of its actions
+
+FAILED, WAITING = "Sends that failed or may have", "Still waiting"
+EXPIRED, DENIED, APPROVED = "Expired with no answer", "Denied", "Approved by a person"
+
+
+class Night:
+    """It keeps counts and a few lines, however many requests there were."""
+
+    def __init__(self, view: View) -> None:
+        self.left_open: list[str] = []
+        self._view = view
+        self._actions: dict[str, Counter[str]] = defaultdict(Counter)
+        self._projects: dict[str, Counter[str]] = defaultdict(Counter)
+        self._counts = Counter[str]()
+        self._lines: dict[str, list[str]] = defaultdict(list)
+        self._offers: dict[tuple[str, str], set[str]] = defaultdict(set)
+
+    async def read(self, schedule: Schedule, until: datetime) -> None:
+        async for request in self._asked_between(schedule.since, until):
+            self._actions[request.requester][request.action.name.removeprefix("tool.")] += 1
+            if request.project:
+                self._projects[request.requester][request.project] += 1
+            self._add(request)
+        for request_id in schedule.left_open:
+            with suppress(Refusal):  # the reader may no longer see it
+                self._add(await self._view.request(request_id))
+
+    @property
+    def sections(self) -> list[Section]:
+        """None for a night in which nothing was asked and nothing ended."""
+        if not (self._actions or self._counts.keys() - {WAITING}):
+            return []
+        agents = sorted(self._actions, key=lambda name: -self._actions[name].total())
+        savings = list(self._savings())
+        sections = [
+            Section("Agents at work", list(map(self._work_of, agents[:MOST_LINES])), len(agents)),
+            *(
+                Section(title, self._lines[title], self._counts[title])
+                for title in (FAILED, WAITING, EXPIRED, DENIED, APPROVED)
+            ),
+            Section("Offers that would have saved presses", savings, len(savings)),
+        ]
+        return [section for section in sections if section.total]
+
+    async def _asked_between(self, since: datetime, until: datetime) -> AsyncIterator[Request]:
+        # Newest first and with no filter by date, so that it never waits for the search index.
+        before = None
+        while True:
+            requests, before = await self._view.page(Filter(), _PAGE, before)
+            for request in requests:
+                if request.created_at < since:
+                    return
+                if request.created_at < until:
+                    yield await self._view.request(request.id, request)
+            if before is None:
+                return
+
+    def _add(self, request: Request) -> None:
+        is_open = request.status is Status.PENDING or request.is_queued
+        if is_open and len(self.left_open) < MOST_LEFT_OPEN:
+            self.left_open.append(request.id)
+        if not (title := _section_of(request)):
+            return
+        self._counts[title] += 1
+        if len(self._lines[title]) < MOST_LINES:
+            self._lines[title].append(cut(self._view.short_card(request).headline, LINE_LENGTH))
+        if title in (APPROVED, EXPIRED, WAITING) and not (request.offer_key or request.erased):
+            for offer in offers.drafted_for(request):
+                self._offers[offer.key, offer.text].add(request.id)
+
+    def _work_of(self, agent: str) -> str:
+        actions, projects = self._actions[agent], self._projects[agent].most_common(_MOST_NAMED)
+        where = ", ".join(_name(posixpath.basename(each.rstrip("/"))) for each, _ in projects)
+        most = ", ".join(f"{_name(name)} {n:,}" for name, n in actions.most_common(_MOST_NAMED))
+        most += ", …" * (len(actions) > _MOST_NAMED)
+        who = f"{agent} in {where}" if where else agent
+        return cut(f"{who}: {counted(actions.total(), 'call')} ({most})", LINE_LENGTH)
+
+    def _savings(self) -> Iterator[str]:
+        """Each counts only cards that no better one covers, less the press that takes it."""
+        covered: set[str] = set()
+        for _ in range(min(MOST_OFFERS, len(self._offers))):
+            # Of those that save as much, this is the narrowest, as that was drafted first.
+            (_key, text), ids = max(self._offers.items(), key=lambda each: len(each[1] - covered))
+            if saved := max(len(ids - covered) - 1, 0):
+                yield f"{saved:,} fewer: {text}"
+            covered |= ids
+
+
+def _section_of(request: Request) -> str | None:
+    delivery = request.send and request.send.status
+    if request.status is Status.APPROVED:
+        if delivery in (Delivery.FAILED, Delivery.BLOCKED, Delivery.UNKNOWN):
+            return FAILED
+        return APPROVED if request.rests_on is Cause.APPROVER else None
+    titles = {Status.PENDING: WAITING, Status.EXPIRED: EXPIRED, Status.DENIED: DENIED}
+    return titles.get(request.status)
+
+
+def _name(text: str) -> str:
+    return cut(visible(masked(text)), 24)
