@@ -3,7 +3,7 @@ import copy
 import pytest
 
 from tests.discord.scene import OWNER, SECOND, settings
-from tests.support.discord import Discord
+from tests.support.discord import CHANNEL, Discord
 
 USERS = {"owner": OWNER, "second": SECOND}
 
@@ -22,7 +22,8 @@ class Driver:
         """The listener is up when the service is."""
 
     async def showing(self, person):
-        return [copy.copy(message) for message in self.discord.messages()]
+        places = [CHANNEL, *(dm for dm, user in self.discord.dms.items() if user == USERS[person])]
+        return [copy.copy(message) for each in places for message in self.discord.messages(each)]
 
     async def press(self, person, message, label):
         await self.discord.press(copy.copy(message), label, USERS[person])

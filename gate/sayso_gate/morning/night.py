@@ -24,6 +24,7 @@ _MOST_NAMED = 3  # of an agent's projects, and of its actions
 
 FAILED, WAITING = "Sends that failed or may have", "Still waiting"
 EXPIRED, DENIED, APPROVED = "Expired with no answer", "Denied", "Approved by a person"
+NOTICES = "Notices"
 
 
 class Night:
@@ -59,7 +60,7 @@ class Night:
             Section("Agents at work", list(map(self._work_of, agents[:MOST_LINES])), len(agents)),
             *(
                 Section(title, self._lines[title], self._counts[title])
-                for title in (FAILED, WAITING, EXPIRED, DENIED, APPROVED)
+                for title in (FAILED, WAITING, EXPIRED, DENIED, NOTICES, APPROVED)
             ),
             Section("Offers that would have saved presses", savings, len(savings)),
         ]
@@ -79,7 +80,7 @@ class Night:
                 return
 
     def _add(self, request: Request) -> None:
-        is_open = request.status is Status.PENDING or request.is_queued
+        is_open = (request.status is Status.PENDING and not request.is_notice) or request.is_queued
         if is_open and len(self.left_open) < MOST_LEFT_OPEN:
             self.left_open.append(request.id)
         if not (title := _section_of(request)):
@@ -111,6 +112,8 @@ class Night:
 
 
 def _section_of(request: Request) -> str | None:
+    if request.is_notice:
+        return NOTICES
     delivery = request.send and request.send.status
     if request.status is Status.APPROVED:
         if delivery in (Delivery.FAILED, Delivery.BLOCKED, Delivery.UNKNOWN):
