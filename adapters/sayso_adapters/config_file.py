@@ -1,5 +1,6 @@
 """Reads and edits sayso.toml, with every provider's tables."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -25,5 +26,7 @@ def parse(text: str, path: Path) -> Config:
     return parse_as(SCHEMA, text, path)
 
 
-def editing(path: Path) -> AbstractContextManager[dict[str, Any]]:
-    return editing_as(SCHEMA, path)
+def editing(
+    path: Path, prepare: Callable[[str], str] = str
+) -> AbstractContextManager[dict[str, Any]]:
+    return editing_as(SCHEMA, path, prepare)

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,13 +18,18 @@ from sayso_config.schema import Config
 
 
 @contextmanager
-def editing_as(schema: type[Config], path: Path) -> Iterator[dict[str, Any]]:
-    """Editors take turns, so the block must not wait for a person or a network."""
+def editing_as(
+    schema: type[Config], path: Path, prepare: Callable[[str], str] = str
+) -> Iterator[dict[str, Any]]:
+    """Editors take turns, so the block must not wait for a person or a network.
+
+    `prepare` makes any change that is better made to the text.
+    """
     read(path)  # which explains a file that is missing or unreadable
     with locked(path):
         before = read(path)
         parse_as(schema, before, path)
-        document = tomlkit.parse(before)
+        document = tomlkit.parse(prepare(before))
         with closing_comments_kept_last(document):
             yield document
         text = tomlkit.dumps(document)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from itertools import combinations, product, starmap
 
-from sayso_config import policy_lint
+from sayso_config import old_starter, policy_lint, projects
 from sayso_config.channels import Account
 from sayso_config.destinations import destinations_for, people_at
 from sayso_config.schema import Config
@@ -22,7 +22,11 @@ def errors(config: Config) -> list[str]:
     """What stops sayso from starting. Each group of checks relies on those before it."""
     return (
         list(_principal_errors(config))
-        or [*_selector_errors(config), *_channel_errors(config)]
+        or [
+            *_selector_errors(config),
+            *_channel_errors(config),
+            *projects.repeated(config.projects),
+        ]
         or [*_target_errors(config), *_site_errors(config)]
     )
 
@@ -109,4 +113,9 @@ def warnings(config: Config) -> Iterator[str]:
         covered = [each for each in config.principals if any(matches(p, each) for p in site.agents)]
         if not any(LINK in config.capabilities_of(each) for each in covered):
             yield f"sites.{name}: none of its agents holds {LINK}, which the door needs"
+    for number, project in enumerate(config.projects, 1):
+        if project.agent not in config.principals:
+            hint = nearest(project.agent, config.principals)
+            yield f"projects[{number}].agent: `{project.agent}` is not under [principals]; {hint}"
+    yield from old_starter.warnings(config.policies)
     yield from policy_lint.warnings(config)

@@ -1,13 +1,15 @@
 """Translates the config into the gate's own terms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sayso_config.condition_lint import mistakes
 from sayso_config.destinations import destinations_for
+from sayso_config.old_starter import old_rules
 from sayso_config.schema import Config, PolicyConfig, Selecting, TierConfig
 from sayso_gate.pattern import Selector
 from sayso_gate.permission import Permissions
 from sayso_gate.policy import Disposition, Policy
+from sayso_gate.precedence import Starter
 from sayso_gate.principal import Principal
 from sayso_gate.retyping import retyped
 from sayso_gate.risk import DEFAULT_TIERS, Tier
@@ -17,7 +19,10 @@ from sayso_gate.site import Site
 from sayso_gate.target import Target
 
 
-def rulebook(config: Config, permissions: Permissions, split_shell: Splitter) -> Rulebook:
+def rulebook(
+    config: Config, permissions: Permissions, split_shell: Splitter, own_paths: Sequence[str] = ()
+) -> Rulebook:
+    """`own_paths` are the gate's home and files, which are private in every project."""
     return Rulebook(
         principals={
             name: Principal(
@@ -71,7 +76,16 @@ def rulebook(config: Config, permissions: Permissions, split_shell: Splitter) ->
         pending_per_agent=config.limits.pending_per_agent,
         cards_per_hour=config.limits.cards_per_hour,
         notices_per_hour=config.limits.notices_per_hour,
+        starter=_starter(config, own_paths),
     )
+
+
+def _starter(config: Config, own_paths: Sequence[str]) -> Starter:
+    projects = {
+        agent: tuple(entry.project(own_paths) for entry in config.projects if entry.agent == agent)
+        for agent in {entry.agent for entry in config.projects}
+    }
+    return Starter(projects, frozenset(f"policies[{n}]" for n in old_rules(config.policies)))
 
 
 def _tier(default: Tier, entry: TierConfig) -> Tier:

@@ -13,6 +13,7 @@ from pydantic import BeforeValidator, Field, IPvAnyNetwork, model_validator
 from sayso_config.channels import Account, Channels
 from sayso_config.conditions import When
 from sayso_config.consenting import NeedsConsent
+from sayso_config.projects import ProjectTable
 from sayso_config.sites import DoorConfig, SiteTable
 from sayso_config.targets.base import TargetTable
 from sayso_config.values import (
@@ -231,6 +232,7 @@ class Config(Table):
     tiers: dict[AnyRisk, TierConfig] = Field(default_factory=dict)
     actions: dict[Pattern, ActionConfig] = Field(default_factory=dict)
     policies: tuple[PolicyConfig, ...] = ()
+    projects: tuple[ProjectTable, ...] = ()
     routes: tuple[RouteConfig, ...] = ()
     channels: Channels = Channels()
     targets: dict[Name, TargetTable] = Field(default_factory=dict)

@@ -7,6 +7,7 @@ from msgspec import Struct
 GATE = "sayso"  # the actor of whatever the gate does by itself
 OPERATOR = "(operator)"  # the actor of whatever is done through the gate's own files
 BY_SANDBOX = "(sandbox)"  # stands where the name of a rule would
+BY_STARTER = "(starter)"  # likewise
 
 
 class Kind(StrEnum):

@@ -12,11 +12,13 @@ from sayso_gate.matching import matches_by_command
 from sayso_gate.pattern import Selector, matches
 from sayso_gate.permission import Permissions
 from sayso_gate.policy import Disposition, Policy
+from sayso_gate.precedence import Starter
 from sayso_gate.principal import Kind, Principal
 from sayso_gate.risk import Risk, Tier, highest
 from sayso_gate.ruling import Ruling, rule_on, strictest
 from sayso_gate.shell import Splitter
 from sayso_gate.site import Site
+from sayso_gate.starter.verdict import Project
 from sayso_gate.target import Target
 
 UNLISTED_RISK = Risk.HIGH
@@ -92,6 +94,7 @@ class Rulebook:
     wall_after_expiry: timedelta
     pending_per_agent: int
     cards_per_hour: int
+    starter: Starter
     notices_per_hour: int = 0
     sites: tuple[Site, ...] = ()
 
@@ -132,6 +135,10 @@ class Rulebook:
         )
 
     def ruling(self, action: Action, terms: Terms, agent: str) -> Ruling:
+        if self.starter.bears_on(action, agent):
+            risks = dict.fromkeys((terms.risk, terms.listed_risk))
+            selections = [self._selected(action.name, risk, agent) for risk in risks]
+            return self.starter.ruling(action, agent, selections, self.split_shell, self.targets)
         ruling = self._ruling_at(terms.risk, action, agent)
         if terms.risk is terms.listed_risk:
             return ruling
@@ -143,6 +150,9 @@ class Rulebook:
         if action.purpose is not Purpose.APPROVAL:  # a broad deny must not silence the agent
             selected = [policy for policy in selected if policy.names_exactly(action)]
         return rule_on(selected, action, self.split_shell, self.targets)
+
+    def projects_of(self, agent: str) -> tuple[Project, ...]:
+        return self.starter.projects.get(agent, ())
 
     def allowing_rule(self, action: Action, terms: Terms, requester: Principal) -> str | None:
         """The name of the rule that spares a person this question, if there is one."""

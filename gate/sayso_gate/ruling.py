@@ -12,6 +12,7 @@ from sayso_gate.kinds import kind_of
 from sayso_gate.matching import OTHER_INPUT, Doubt, Matches, matches_by_command
 from sayso_gate.policy import Disposition, Policy
 from sayso_gate.shell import Splitter
+from sayso_gate.starter.verdict import Verdict
 from sayso_gate.target import Target
 
 _STRICTNESS = list(Disposition)
@@ -24,6 +25,7 @@ class Ruling:
     by: str = ""  # the rule that allows or denies
     matching: Sequence[Policy] = ()
     doubtful: Sequence[Doubt] = ()
+    verdict: Verdict | None = None  # where the starter policy decides, with what it still needs
 
 
 _NO_RULE = Ruling(Disposition.ASK, "no rule matches")
@@ -33,11 +35,13 @@ def rule_on(
     selected: Sequence[Policy], action: Action, split: Splitter, targets: Mapping[str, Target]
 ) -> Ruling:
     """A shell line gets the strictest of the rulings on its commands."""
-    if not selected:
-        return _NO_RULE
-    return strictest(
-        _weigh(found, action, targets) for found in matches_by_command(selected, action, split)
-    )
+    return strictest(rule_on_each(selected, action, split, targets)) if selected else _NO_RULE
+
+
+def rule_on_each(
+    selected: Sequence[Policy], action: Action, split: Splitter, targets: Mapping[str, Target]
+) -> list[Ruling]:
+    return [_weigh(found, action, targets) for found in matches_by_command(selected, action, split)]
 
 
 def strictest(rulings: Iterable[Ruling]) -> Ruling:

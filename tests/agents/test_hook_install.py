@@ -76,9 +76,9 @@ def test_nothing_is_written_without_a_yes_or_for_a_project_that_holds_the_keys(p
 def test_yes_alone_does_not_allow_the_projects_code(project, capsys):
     (project / "pyproject.toml").touch()
     install("codex", "--yes")
-    assert "pytest *" not in policy_file(capsys).read_text()
+    assert "allow_tests = false" in policy_file(capsys).read_text()
     install("codex", "--yes", "--allow-tests")
-    assert "pytest *" in policy_file(capsys).read_text()
+    assert "allow_tests = true" in policy_file(capsys).read_text()
 
 
 def test_the_printed_line_makes_the_installed_hook_allow_reading(gate, project, capsys):

@@ -1,9 +1,8 @@
 """`saysod policy`."""
 
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import click
 import tomlkit
@@ -11,6 +10,7 @@ import tomlkit
 from sayso_adapters.config_file import editing, parse
 from sayso_adapters.terminal import confirm, say
 from sayso_bot.cli.common import with_gate, with_home
+from sayso_bot.cli.policy_file import Addition, PolicyFile
 from sayso_bot.cli.principals import principal_named
 from sayso_bot.cli.suggestions import suggestions
 from sayso_bot.home import reloading
@@ -61,6 +61,8 @@ def _reasons(ruling: Ruling) -> Iterator[str]:
         yield f"{rule}: {'beaten by ' + ', '.join(beaten_by) if beaten_by else 'unbeaten'}"
     for rule, why in ruling.doubtful:
         yield f"{rule}: {why}"
+    for need in ruling.verdict.needs if ruling.verdict else ():
+        yield f"The starter policy: {need.why}"
 
 
 @policy.command()
@@ -68,54 +70,45 @@ def _reasons(ruling: Ruling) -> Iterator[str]:
 @click.option("--yes", is_flag=True, help="Add them without being asked.")
 @with_home
 def add(home: Home, file: BinaryIO, yes: bool) -> None:
-    """Append the [[policies]] of FILE, or of - for stdin, that the config lacks."""
-    offered, path = _policies_in(file), home.config_file
-    new = _lacking(path, offered)
-    if not new:
+    """Add the [[policies]] and [[projects]] of FILE, or of - for stdin, that the config lacks.
+
+    A project replaces the same agent's earlier entry for that folder, and its old starter rules.
+    """
+    offered, path = PolicyFile.read(file), home.config_file
+    addition = offered.addition_to(read(path), path)
+    if not addition:
         say("Nothing to add: the config has all of these policies.")
         return
-    # What is shown is what was parsed, so no comment in the file can misdescribe it.
-    for line in tomlkit.dumps({"policies": new}).split("\n"):
-        click.echo(visible(line))
-    proposed = tomlkit.parse(read(path))
-    _append(proposed, new)
-    config = parse(proposed.as_string(), path)
-    for warning in policy_lint.warnings(config, first=len(config.policies) - len(new) + 1):
-        say(f"Warning: {warning}")
+    _show(addition, path)
     if not yes and not confirm("Add these?"):
         raise click.ClickException("Nothing was added. With no terminal, pass --yes.")
-    with editing(path) as current:
-        new = _lacking(path, new)  # another command may have added some meanwhile
-        if new:
-            _append(current, new)
-    say(f"Policies added to {path}: {len(new)}.")
+
+    def without_replaced(text: str) -> str:
+        nonlocal addition
+        addition = offered.addition_to(text, path)  # another command may have changed it meanwhile
+        return addition.rest
+
+    with editing(path, without_replaced) as current:
+        addition.apply(current)
+    for project in addition.projects:
+        say(visible(f"The starter policy is on for {project['agent']} in {project['folder']}."))
+    if offered.policies:
+        say(f"Policies added to {path}: {len(addition.policies)}.")
     reloading.request(home)
 
 
-def _lacking(path: Path, offered: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    document = tomlkit.parse(read(path))
-    known = len(parse(document.as_string(), path).policies)
-    _append(document, offered)
-    merged = parse(document.as_string(), path).policies
-    return [raw for n, raw in enumerate(offered, known) if merged[n] not in merged[:n]]
-
-
-def _policies_in(file: BinaryIO) -> list[dict[str, Any]]:
-    try:
-        found = tomllib.loads(file.read().decode("utf-8-sig"))
-    except ValueError as error:
-        raise click.ClickException(f"The file is not valid UTF-8 TOML: {error}.") from None
-    policies = found.pop("policies", None)
-    if found or not isinstance(policies, list) or not all(isinstance(p, dict) for p in policies):
-        raise click.ClickException("The file must hold [[policies]] tables and nothing else.")
-    return policies
-
-
-def _append(document: dict[str, Any], policies: list[dict[str, Any]]) -> None:
-    if "policies" not in document:
-        document["policies"] = tomlkit.aot()
-    for each in policies:
-        document["policies"].append(each)
+def _show(addition: Addition, path: Path) -> None:
+    # What is shown is what was parsed, so no comment in the file can misdescribe it.
+    for line in tomlkit.dumps(addition.new_tables).split("\n"):
+        click.echo(visible(line))
+    if addition.replaced:
+        click.echo(f"Old starter rules that this replaces: {len(addition.replaced)}.")
+    proposed = tomlkit.parse(addition.rest)
+    addition.apply(proposed)
+    config = parse(proposed.as_string(), path)
+    first = len(config.policies) - len(addition.policies) + 1
+    for warning in policy_lint.warnings(config, first):
+        say(f"Warning: {warning}")
 
 
 @policy.command()

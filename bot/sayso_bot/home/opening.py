@@ -38,9 +38,18 @@ class OpenHome:
     gate: Gate
 
 
-def rules_of(config: Config) -> Rulebook:
+def rules_of(config: Config, home: Home | None = None) -> Rulebook:
     membership = identity.holds if config.permission.backend == "os" else None
-    return rulebook(config, Permissions(membership), plain_commands)
+    own_paths = _own_paths(config, home) if home and config.projects else []
+    return rulebook(config, Permissions(membership), plain_commands, own_paths)
+
+
+def _own_paths(config: Config, home: Home) -> list[str]:
+    """The files too, since they may lie elsewhere, and the home may itself hold a project."""
+    paths = [home.path, home.config_file, home.server_key_file, home.secrets_key_file]
+    if file := config.store.file:
+        paths += [home.path / f"{file}{ending}" for ending in ("", "-wal", "-shm")]
+    return [os.path.realpath(path) for path in paths]
 
 
 @contextmanager
@@ -74,7 +83,7 @@ async def open_store(
     """Needs no key file. Until it is given the server key, nothing that its gate signs is valid."""
     store = SqlStore(await stores.open_engine(home, url), clock)
     try:
-        gate = Gate(store, rules_of(config), os.urandom(KEY_BYTES))
+        gate = Gate(store, rules_of(config, home), os.urandom(KEY_BYTES))
         secrets = Secrets(home.path, Vault(gate, home).get)
         yield OpenHome(home, config, text, secrets, url, store, gate)
     finally:

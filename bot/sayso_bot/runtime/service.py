@@ -198,7 +198,7 @@ class Service:
         await self._channels.listen(self._context(config))
         await replicas.join(self.gate, self.store, self.home, config, override=override)
         # Only now is this config sure to be kept, so only now may it decide anything.
-        self.config, self.gate.rules = config, rules_of(config)
+        self.config, self.gate.rules = config, rules_of(config, self.home)
         self._channels.post()
         async with self._surviving():
             await self.gate.run(grants.end_without_authority)

@@ -16,7 +16,7 @@ from sayso import profile
 from sayso.cli.console import Console
 from sayso.cli.options import common, duration
 from sayso.errors import Invalid, Json
-from sayso.hook import commands, settings, starter
+from sayso.hook import settings, starter
 from sayso.hook.asking import connect
 from sayso.hook.hosts import HOSTS, Host
 
@@ -88,8 +88,8 @@ def _install(
     _client, agent = connect(found)
     named = console.profile_name or os.environ.get("SAYSO_PROFILE")
     profile_file = profile.locate(named or f"hook-{_label(agent, found.url)}").absolute()
-    accepted = _allowed_test_commands(console, project, allow_tests, yes)
-    policy = starter.policy(host, agent, project, profile_file, accepted)
+    allow_tests = _allows_tests(console, allow_tests, yes)
+    policy = starter.policy(agent, project, profile_file, allow_tests=allow_tests)
     text = _confirmed_text(console, host, file, settings.entry(host, timeout, profile_file), yes)
     if not named:
         _write(profile_file, _profile_text(found), keep_mode=False)
@@ -106,18 +106,14 @@ def _install(
     console.result(result, f"saysod policy add {shlex.quote(str(policy_file))}")
 
 
-def _allowed_test_commands(
-    console: Console, project: Path, allow_tests: bool | None, yes: bool
-) -> list[commands.Commands]:
-    offered = list(commands.of_project(project))
-    if not offered or allow_tests is False:
-        return []
-    names = ", ".join(pattern for each in offered for pattern in each.patterns)
-    console.say(f"Test and build commands: {names}", TESTS_WARNING)
+def _allows_tests(console: Console, allow_tests: bool | None, yes: bool) -> bool:
+    if allow_tests is False:
+        return False
+    console.say("Test and build commands, such as pytest, npm test or make lint:", TESTS_WARNING)
     if allow_tests or (not yes and sys.stdin.isatty() and console.confirm("Allow them unasked?")):
-        return offered
-    console.say("They will ask each time. --allow-tests allows them.")
-    return []
+        return True
+    console.say("They will ask. --allow-tests allows them.")
+    return False
 
 
 def _confirmed_text(

@@ -29,7 +29,8 @@ async def objection(
             return Decision(GATE, GATE, Cause.CAPABILITY, tx.now, note)
     ruling = tx.rules.ruling(action, terms, requester.name)
     if ruling.then is Disposition.DENY:
-        return Decision(ruling.by, GATE, Cause.POLICY, tx.now, "A policy forbids this.")
+        note = ruling.verdict.why if ruling.verdict else "A policy forbids this."
+        return Decision(ruling.by, GATE, Cause.POLICY, tx.now, note)
     return None
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from sayso_gate.principal import BY_SANDBOX, GATE
+from sayso_gate.principal import BY_SANDBOX, BY_STARTER, GATE
 from sayso_gate.records import Cause, Decision, Request, Status
 
 
@@ -68,7 +68,7 @@ def _approval(request: Request, decision: Decision) -> str:
     if decision.cause is Cause.POLICY and decision.by == BY_SANDBOX:
         return "Allowed, since the sandbox needs no card for this. Nobody was asked."
     if decision.cause is Cause.POLICY:
-        return f"Allowed by the rule {decision.by}. Nobody was asked."
+        return f"Allowed by {_rule(decision)}. Nobody was asked."
     who = listed(request.approvals or [decision.by])
     via = listed([*dict.fromkeys(each.via for each in request.decisions)])
     how = ", with edits" if request.unedited else ", with a grant" if request.offer_key else ""
@@ -84,8 +84,12 @@ def _denial(decision: Decision) -> str:
         case Cause.FROZEN:
             return f"Stopped by a freeze, which {decision.by} had set."
         case Cause.POLICY:
-            return f"Refused by the rule {decision.by}."
+            return f"Refused by {_rule(decision)}."
     return f"Refused. {decision.note or 'The agent lacks a capability.'}"
+
+
+def _rule(decision: Decision) -> str:
+    return "the starter policy" if decision.by == BY_STARTER else f"the rule {decision.by}"
 
 
 def listed(names: Sequence[str]) -> str:
