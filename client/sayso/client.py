@@ -136,6 +136,20 @@ class Client:
             self._call("DELETE", "/v1/freeze", _without_unset(agent=agent)).body, "frozen"
         )
 
+    def sessions(self, **filters: str | None) -> Json:
+        query = urlencode(_without_unset(**filters), errors="replace")
+        return self._items("GET", f"/v1/sessions?{query}")
+
+    def stop_session(self, session_id: str) -> Json:
+        path = f"{_path(session_id, 'sessions')}/stop"
+        return _require_fields(self._call("POST", path).body, "id", "state")
+
+    def report_session(self, session: str, state: str, project: str | None = None) -> None:
+        """`state` is working, waiting (for its next instruction) or ended."""
+        session = os.environ.get("SAYSO_SESSION") or session
+        body = _without_unset(session=session, state=state, project=project)
+        self._call("POST", "/v1/sessions/state", body)
+
     def _items(self, method: str, path: str, body: Json | None = None) -> Json:
         return _require_fields(self._call(method, path, body).body, "items")
 

@@ -1,13 +1,13 @@
 """Addresses in the web inbox, for those who hand them out."""
 
 from sayso_config.schema import Server
-from sayso_gate import sessions
+from sayso_gate import sign_ins
 from sayso_gate.core import Gate
 from sayso_gate.principal import Principal
 
 
 async def sign_in_link(gate: Gate, server: Server, person: Principal, via: str) -> str:
-    return f"{server.url}/inbox/login/{await gate.act(sessions.make_link, person, via)}"
+    return f"{server.url}/inbox/login/{await gate.act(sign_ins.make_link, person, via)}"
 
 
 def request_link(server: Server, request_id: str) -> str | None:

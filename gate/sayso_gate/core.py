@@ -11,6 +11,7 @@ from sayso_gate.history import History
 from sayso_gate.principal import Principal
 from sayso_gate.rule import P, Rule, T
 from sayso_gate.rulebook import Rulebook
+from sayso_gate.sessions.history import SessionHistory
 from sayso_gate.state import Change, State
 from sayso_gate.transaction import Transaction
 
@@ -24,6 +25,9 @@ class Store(Protocol):
 
     @property
     def history(self) -> History: ...
+
+    @property
+    def sessions(self) -> SessionHistory: ...
 
     def now(self) -> datetime: ...
 

@@ -13,6 +13,7 @@ Code = Literal[
     "forbidden",
     "consent_required",
     "self_approval",
+    "session_stopped",
     "not_found",
     "request_ended",
     "request_changed",

@@ -20,6 +20,10 @@ class Readable(NamedTuple):
     is_human: bool  # if not, whatever only a human decides is hidden too
     session: str | None = None  # a sandbox's key reads only its own session
 
+    @property
+    def hides_nothing(self) -> bool:
+        return self.is_approver and self.is_human and not self.hidden_actions
+
 
 @dataclass(frozen=True, slots=True)
 class Filter:

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from sayso_gate.action import Action, Params, Purpose
 from sayso_gate.principal import Kind
 from sayso_gate.risk import Risk
+from sayso_gate.sessions.records import AgentSession, StatusRow, Trace
 
 
 class Status(StrEnum):
@@ -296,7 +297,7 @@ class ApiKey(Struct, frozen=True):
 
 
 class Session(Struct, frozen=True):
-    """One run of a sandbox. The record goes when the run ends."""
+    """One run of a sandbox. The record goes when the run ends, and its AgentSession stays."""
 
     id: str
     agent: str
@@ -319,7 +320,7 @@ class DoorCall(Struct, frozen=True):
 
 
 class SignIn(Struct, frozen=True):
-    """A link to the inbox, or a session there."""
+    """A link to the inbox, or a sign-in there."""
 
     hash: str
     principal: str
@@ -386,6 +387,9 @@ Record = (
     | IdempotencyRecord
     | ApiKey
     | Session
+    | AgentSession
+    | Trace
+    | StatusRow
     | DoorCall
     | SignIn
     | Secret

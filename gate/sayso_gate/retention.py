@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from sayso_gate.principal import GATE
 from sayso_gate.records import Grant, IdempotencyRecord, Message, SignIn, Wall
+from sayso_gate.sessions.records import AgentSession, Phase, StatusRow, Trace
 from sayso_gate.transaction import Transaction
 
 # How long a record outlasts its end. No client goes on repeating a call for that long.
@@ -32,7 +33,24 @@ async def erase_older_than(tx: Transaction, age: timedelta) -> bool:
     for message in await tx.state.all(Message):
         if message.sent_at < cutoff:
             tx.drop(message)
+    is_more |= await _erase_sessions(tx, age)
     return is_more or len(aliases) == _AT_ONCE
+
+
+async def _erase_sessions(tx: Transaction, age: timedelta) -> bool:
+    traces = await tx.state.ended(Trace, tx.now - age, _AT_ONCE)
+    for trace in traces:
+        tx.drop(trace)
+    # A stop holds only while its record stays.
+    sessions = await tx.state.ended(AgentSession, tx.now - max(age, KEPT_AFTER_END), _AT_ONCE)
+    for session in sessions:
+        if session.is_proven and session.phase is not Phase.ENDED:
+            tx.save(replace(session, seen_at=tx.now))  # its sandbox still runs
+            continue
+        for row in await tx.state.all(StatusRow, session.id):
+            tx.drop(row)
+        tx.drop(session)
+    return _AT_ONCE in (len(traces), len(sessions))
 
 
 async def drop_ended(tx: Transaction) -> bool:

@@ -8,15 +8,17 @@ from msgspec.structs import replace
 
 from sayso_gate import auth
 from sayso_gate.approval import grants
-from sayso_gate.approval.ending import end, expire_if_overdue, void
+from sayso_gate.approval.ending import withdraw
 from sayso_gate.approval.guards import require_human
 from sayso_gate.approval.origin import SANDBOX_ID, session_ended
 from sayso_gate.errors import Refusal
 from sayso_gate.link.consent import open_sites
 from sayso_gate.permission import ADMIN, NETWORK
 from sayso_gate.principal import GATE, Kind, Principal
-from sayso_gate.records import ApiKey, DoorCall, Request, Session, Status
+from sayso_gate.records import ApiKey, DoorCall, Session
 from sayso_gate.rule import audited_as
+from sayso_gate.sessions import tracking
+from sayso_gate.sessions.records import Phase
 from sayso_gate.site import Site
 from sayso_gate.transaction import Transaction
 
@@ -57,6 +59,7 @@ async def open_session(tx: Transaction, person: Principal, opening: Opening) -> 
     sites = await open_sites(tx, agent.name)
     session = await tx.state.get(Session, opening.session)
     if session is None:
+        tracking.require_not_stopped(await tracking.find(tx, agent.name, opening.session))
         has_door = not has_network and (opening.is_started or bool(sites))
         session = await _new(tx, person, agent, opening, has_door)
     elif session.key_hash != opening.key_hash:
@@ -83,6 +86,7 @@ async def _new(
     )
     auth.save_key(tx, key, person.name)
     tx.log("session.opened", person.name, session=key.session, agent=agent.name, door=has_door)
+    await tracking.begin(tx, agent.name, opening.session, opening.project, is_proven=True)
     return Session(
         id=opening.session,
         agent=agent.name,
@@ -112,21 +116,24 @@ async def end_session(tx: Transaction, session_id: str) -> None:
     if session is None:
         return
     for request in await tx.state.open_requests(tx.now, session.agent):
-        if request.session == session.id and (session.is_started or request.action.from_door):
-            await _withdraw(tx, request)
-    await grants.end_with_session(tx, session)
+        is_its_own = session.is_started or request.action.from_door
+        # A send that a person agreed to needs no sandbox.
+        if request.session == session.id and is_its_own and not request.is_queued:
+            await withdraw(tx, request, GATE, "Its sandbox has ended.")
+    await grants.end_with_session(tx, session.agent, session.id)
+    await close(tx, session_id)
+
+
+async def close(tx: Transaction, session_id: str) -> None:
+    """Its key and its door stop working. Its launcher then ends whatever still runs there."""
+    session = await tx.state.get(Session, session_id)
+    if session is None:
+        return
     for call in await tx.state.all(DoorCall, session.id):
         tx.drop(call)
     if (key := await tx.state.get(ApiKey, session.key_hash)) and not key.revoked_at:
         auth.revoke_key(tx, key, GATE)
     tx.drop(session)
+    if record := await tracking.find(tx, session.agent, session.id):
+        await tracking.save(tx, replace(record, phase=Phase.ENDED))
     tx.log("session.ended", GATE, session=session.id, agent=session.agent)
-
-
-async def _withdraw(tx: Transaction, request: Request) -> None:
-    why = "Its sandbox has ended."
-    if request.status is Status.APPROVED:
-        if not request.is_queued:  # a send that a person agreed to needs no sandbox
-            await void(tx, request, GATE, why)
-    elif (await expire_if_overdue(tx, request)).status is Status.PENDING:
-        await end(tx, replace(request, withdrawal=why), Status.CANCELLED)

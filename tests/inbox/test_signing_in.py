@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from sayso_gate import sessions
+from sayso_gate import sign_ins
 from sayso_gate.records import SignIn
 from tests.inbox.conftest import Browser, link_for
 from tests.support.saysod import saysod_beside
@@ -87,7 +87,7 @@ async def test_signing_in_and_out_is_audited(world, inbox):
 async def test_a_new_link_clears_away_those_that_ran_out_and_no_others(world):
     gate = world.service.gate
     for _ in range(3):
-        await gate.act(sessions.make_link, gate.rules.principals["owner"], "cli")
+        await gate.act(sign_ins.make_link, gate.rules.principals["owner"], "cli")
         world.clock.move(minutes=5)
     left = [each.until - world.clock.now for each in await gate.store.state.all(SignIn)]
     assert sorted(left) == [timedelta(0), timedelta(minutes=5)]

@@ -6,9 +6,11 @@ from datetime import datetime, timedelta
 
 from sayso_adapters.store.engine import Reader
 from sayso_adapters.store.tables import TABLES, Table
-from sayso_adapters.store.where import actions_other_than
+from sayso_adapters.store.where import actions_other_than, in_session
 from sayso_gate.audit import GENESIS, Entry
+from sayso_gate.history import Readable
 from sayso_gate.records import EVERYONE, Alias, Freeze, OutboxRow, Request, first_id_at
+from sayso_gate.sessions.records import AgentSession
 from sayso_gate.state import ALL, R
 
 _BYTES_AT_ONCE = 2**20
@@ -124,6 +126,17 @@ class SqlState:
             "SELECT COUNT(*) FROM requests WHERE requester = ? AND carded_at > ? AND carded_at < ?"
         )
         return int((await self.reader.fetch(sql + also, requester, *span))[0][0])
+
+    async def count_sessions(self, agent: str, since: datetime) -> int:
+        """Those that the agent only claimed. The span ends as that of `count_cards` does."""
+        span = since.timestamp(), (since + timedelta(hours=2)).timestamp()
+        sql = "SELECT COUNT(*) FROM agent_sessions WHERE agent = ? AND claimed_at BETWEEN ? AND ?"
+        return int((await self.reader.fetch(sql, agent, *span))[0][0])
+
+    async def has_request_in(self, session: AgentSession, readable: Readable) -> bool:
+        where = in_session(readable, session)
+        sql = f"SELECT 1 FROM requests WHERE {where.sql} LIMIT 1"
+        return bool(await self.reader.fetch(sql, *where.args))
 
     async def overdue(self, now: datetime, limit: int) -> list[Request]:
         sql = (

@@ -13,6 +13,7 @@ from sayso_adapters.store.engine import DamagedRow, Engine, OutOfDate, Row, Stor
 from sayso_adapters.store.history import SqlHistory
 from sayso_adapters.store.indexing import Indexer
 from sayso_adapters.store.search import Search
+from sayso_adapters.store.sessions import SqlSessions
 from sayso_adapters.store.state import SqlState
 from sayso_adapters.store.tables import TABLES
 from sayso_gate import audit
@@ -38,6 +39,7 @@ class SqlStore:
         self.state = SqlState(engine.lookups)
         self.indexer = Indexer(engine)
         self.history = SqlHistory(engine.scans, Search(engine, self.indexer))
+        self.sessions = SqlSessions(engine.scans)
         # Each is told what a commit saved and logged, once that is on disk.
         self.listeners: list[Callable[[Change], None]] = []
         self.failure: Exception | None = None  # of the last commit

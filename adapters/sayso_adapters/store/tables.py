@@ -30,6 +30,7 @@ from sayso_gate.records import (
     Wall,
 )
 from sayso_gate.risk import Risk
+from sayso_gate.sessions.records import AgentSession, StatusRow, Trace
 from sayso_gate.state import R
 
 # SQLite moves rows between pages, and leaves old copies of them where `secure_delete` does not
@@ -145,6 +146,11 @@ def _receipt_values(record: IdempotencyRecord, body: str, has_secrets: bool) -> 
     return (seconds(record.until) or 0,)
 
 
+def _session_values(session: AgentSession, body: str, has_secrets: bool) -> Row:
+    claimed_at = None if session.is_proven else seconds(session.started_at)
+    return session.agent, session.name, claimed_at, seconds(session.seen_at)
+
+
 def _until(record: Wall | Grant | Session, body: str, has_secrets: bool) -> Row:
     return (seconds(record.until),)
 
@@ -201,6 +207,28 @@ _ALL: list[Table[Any]] = [
     Table("freezes", Freeze, key=("scope",)),
     Table("api_keys", ApiKey, key=("hash",)),
     Table("sessions", Session, key=("id",), changing=("until",), values=_until),
+    Table(
+        "agent_sessions",
+        AgentSession,
+        key=("id",),
+        fixed=("agent", "name", "claimed_at"),
+        changing=("until",),
+        values=_session_values,
+    ),
+    Table(
+        "session_traces",
+        Trace,
+        key=("session_id", "kind", "name"),
+        changing=("request_id", "until"),
+        values=lambda trace, body, has_secrets: (trace.request_id, seconds(trace.at)),
+    ),
+    Table(
+        "session_statuses",
+        StatusRow,
+        key=("session_id", "destination"),
+        changing=("due_at",),
+        values=lambda row, body, has_secrets: (seconds(row.claimed_until or row.due_at),),
+    ),
     Table("door_calls", DoorCall, key=("session", "digest")),
     Table("sign_ins", SignIn, key=("hash",)),
     Table("secrets", Secret, key=("name",)),

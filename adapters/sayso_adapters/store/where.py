@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from sayso_gate.history import Readable
+from sayso_gate.sessions.records import AgentSession
 
 
 class Where(NamedTuple):
@@ -41,3 +42,7 @@ def within(readable: Readable) -> Where:
     if others == Where():
         return others
     return Where(f"(requester = ? OR ({others.sql}))", (readable.name, *others.args))
+
+
+def in_session(readable: Readable, session: AgentSession) -> Where:
+    return within(readable).also("session = ?", session.name).also("requester = ?", session.agent)

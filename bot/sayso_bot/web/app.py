@@ -15,7 +15,15 @@ from sayso_adapters.serving.connections import Server
 from sayso_adapters.store.engine import StoreError
 from sayso_bot.runtime.service import Service
 from sayso_bot.web.aap import endpoints as aap
-from sayso_bot.web.api import controls, grants_and_walls, messages, openapi, questions, requests
+from sayso_bot.web.api import (
+    controls,
+    grants_and_walls,
+    messages,
+    openapi,
+    questions,
+    requests,
+    sessions,
+)
 from sayso_bot.web.api.call import Call, Endpoint, identify, reply
 from sayso_bot.web.api.limiter import Limiter
 from sayso_bot.web.api.models import Health
@@ -40,6 +48,7 @@ ENDPOINTS = [
     *questions.ENDPOINTS,
     *grants_and_walls.ENDPOINTS,
     *controls.ENDPOINTS,
+    *sessions.ENDPOINTS,
     *messages.ENDPOINTS,
     Endpoint("GET", "/openapi.json", describe, None),
 ]

@@ -4,7 +4,18 @@ from itertools import takewhile
 
 import click
 
-from sayso.cli import asking, controls, deciding, history, hooks, mcp, messages, reading, running
+from sayso.cli import (
+    asking,
+    controls,
+    deciding,
+    history,
+    hooks,
+    mcp,
+    messages,
+    reading,
+    running,
+    sessions,
+)
 from sayso.cli.console import Console
 from sayso.cli.options import common
 from sayso.errors import Invalid, SaysoError
@@ -29,6 +40,8 @@ from sayso.errors import Invalid, SaysoError
         controls.walls,
         controls.freeze,
         controls.thaw,
+        sessions.sessions,
+        sessions.stop,
         deciding.resend,
         deciding.arrived,
         messages.messages,

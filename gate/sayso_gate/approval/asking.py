@@ -22,6 +22,7 @@ from sayso_gate.records import Cause, Decision, Request, Status, new_id
 from sayso_gate.risk import Risk
 from sayso_gate.rule import audited_as
 from sayso_gate.rulebook import Terms
+from sayso_gate.sessions import tracking
 from sayso_gate.transaction import Transaction
 
 
@@ -58,6 +59,7 @@ async def ask(tx: Transaction, requester: Principal, ask: Ask) -> Asked:
 async def _answer(tx: Transaction, requester: Principal, ask: Ask) -> Asked:
     terms = tx.rules.terms(ask.action, ask.risk)
     draft = await with_origin(tx, requester, _draft(tx, requester, ask, terms))
+    await tracking.note_call(tx, draft)
 
     if denial := await objection(tx, requester, ask.action, terms):
         return Asked(await _end_at_once(tx, draft, Status.DENIED, denial), is_new=True)

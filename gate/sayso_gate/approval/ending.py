@@ -11,6 +11,7 @@ from sayso_gate.outbox.queueing import save_and_update_cards
 from sayso_gate.principal import GATE, Principal
 from sayso_gate.records import Cause, Decision, Request, Status
 from sayso_gate.rule import audited_as
+from sayso_gate.sessions import tracking
 from sayso_gate.transaction import Transaction
 
 
@@ -29,6 +30,7 @@ async def end(
     else:
         tx.log(event, request.requester, request)
     ended = replace(request, status=status, decision=decision, ended_at=tx.now)
+    await tracking.note_ending(tx, ended)
     return await save_and_update_cards(tx, kind_of(request.action).after_ending(tx, ended))
 
 
@@ -83,6 +85,14 @@ async def cancel(tx: Transaction, caller: Principal, request_id: str) -> Request
     if request.is_spendable(tx.now):
         return await void(tx, request, caller.name)
     return request
+
+
+async def withdraw(tx: Transaction, request: Request, actor: str, why: str) -> None:
+    """Ends a request that is pending or can be spent. It leaves no wall."""
+    if request.status is Status.APPROVED:
+        await void(tx, request, actor, why)
+    elif (await expire_if_overdue(tx, request)).status is Status.PENDING:
+        await end(tx, replace(request, withdrawal=why), Status.CANCELLED)
 
 
 async def void(tx: Transaction, request: Request, actor: str, why: str | None = None) -> Request:

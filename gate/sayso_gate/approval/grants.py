@@ -13,7 +13,7 @@ from sayso_gate.errors import Refusal
 from sayso_gate.kinds import kind_of
 from sayso_gate.offer import Offer, Scope
 from sayso_gate.principal import GATE, Kind, Principal
-from sayso_gate.records import EVERYONE, Cause, Decision, Grant, Request, Session, Status
+from sayso_gate.records import EVERYONE, Cause, Decision, Grant, Request, Status
 from sayso_gate.rule import audited_as
 from sayso_gate.rulebook import Rulebook
 from sayso_gate.transaction import Transaction
@@ -174,10 +174,10 @@ async def end_frozen(tx: Transaction, scope: str, actor: str) -> None:
             _end(tx, grant, actor, await tx.request(grant.request_id))
 
 
-async def end_with_session(tx: Transaction, session: Session) -> None:
+async def end_with_session(tx: Transaction, agent: str, session: str) -> None:
     """The session's end itself voids their tokens."""
-    for grant in await tx.state.all(Grant, session.agent):
-        if grant.session == session.id:
+    for grant in await tx.state.all(Grant, agent):
+        if grant.session == session:
             _end(tx, grant, GATE, await tx.request(grant.request_id))
 
 

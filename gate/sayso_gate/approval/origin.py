@@ -19,10 +19,13 @@ def new_sandbox_id() -> str:
     return f"sandbox-{secrets.token_hex(6)}"
 
 
-async def with_origin(tx: Transaction, requester: Principal, draft: Request) -> Request:
-    claimed = draft.session
+def require_own_session(requester: Principal, claimed: str | None) -> None:
     if claimed and claimed != requester.session and SANDBOX_ID.fullmatch(claimed):
         raise Refusal("forbidden", "session: only a sandbox's own key asks in its session.")
+
+
+async def with_origin(tx: Transaction, requester: Principal, draft: Request) -> Request:
+    require_own_session(requester, draft.session)
     if not requester.confined:
         return draft
     if ELEVATE in kind_of(draft.action).demands(draft.action).capabilities:

@@ -17,6 +17,7 @@ from sayso_gate.permission import REDEEM
 from sayso_gate.principal import BY_SANDBOX, GATE, Principal
 from sayso_gate.records import Request, Status
 from sayso_gate.rule import audited_as
+from sayso_gate.sessions import traces, tracking
 from sayso_gate.transaction import Transaction
 
 _TOKEN = re.compile(r"sayso_token_([0-9a-f-]{36})_[0-9a-f]{64}")
@@ -79,6 +80,7 @@ async def _may_repeat(tx: Transaction, caller: Principal, spent: Request) -> boo
         and tx.now < spent.token_expires_at
         and not await why_lapsed(tx, spent)
         and not await was_frozen_since(tx, spent, caller)
+        and not await tracking.was_stopped(tx, spent)
     )
 
 
@@ -96,4 +98,5 @@ async def spend(tx: Transaction, actor: str, request: Request, action: Action) -
         await void(tx, request, GATE, why)
         raise Refusal("token_invalid", f"This approval no longer holds. {why}")
     tx.log("token.redeemed", actor, request)
+    await traces.note_use(tx, request)
     return tx.save(replace(request, redeemed_at=tx.now, redeemed_by=actor))

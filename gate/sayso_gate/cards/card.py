@@ -84,7 +84,7 @@ class Card:
         """The name of the project or, where the action happens outside it, of that folder."""
         folder, project = self._described.folder, self.request.project
         folder = project_of(folder, project) if folder else project or ""
-        return cut(_name(posixpath.basename(folder.rstrip("/")) or folder), WHERE_LENGTH)
+        return cut(claimed_name(posixpath.basename(folder.rstrip("/")) or folder), WHERE_LENGTH)
 
     @property
     def verb(self) -> str:
@@ -164,7 +164,7 @@ class Card:
         parts = {"project": project, "session": request.session, "subagent": request.subagent}
         if request.origin_proven:  # a key tells nothing about subagents
             parts["claimed subagent"] = parts.pop("subagent")
-        named = ", ".join(f"{label} {_name(name)}" for label, name in parts.items() if name)
+        named = ", ".join(f"{label} {claimed_name(name)}" for label, name in parts.items() if name)
         source = "In a sandbox" if request.origin_proven else "As the agent claims"
         return f"{source}: {named}" if named else ""
 
@@ -282,7 +282,7 @@ class Card:
         return self._kind.editables(self.request.action, self._rules.targets)
 
 
-def _name(claimed: str) -> str:
+def claimed_name(claimed: str) -> str:
     """One short word, with no sign that could part a heading, so it cannot pose as more of one."""
     start = visible(masked(claimed[:REASON_LENGTH]))[: NAME_LENGTH + 1]
     return cut(_SEPARATOR.sub(lambda sign: escape(sign[0]), start).replace(" ", "␣"), NAME_LENGTH)

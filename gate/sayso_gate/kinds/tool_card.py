@@ -40,6 +40,7 @@ _FOLDER_FIELDS = {"tool.bash": "workdir", "tool.run_shell_command": "dir_path"}
 _PATCH_HEAD = re.compile(r"^(\*\*\* (?:\w+ File|Move to): )(.+)", re.MULTILINE)
 _PATCH_GUTTERS = {"+": ADDED, "-": REMOVED, " ": KEPT}
 _OLD_AND_NEW = (("old_string", "new_string"), ("oldString", "newString"))
+_URL_HOST = re.compile(r"https?://(?:[^/?#\s]*@)?([\w.:\[\]-]+)", re.IGNORECASE)
 _MANY_LINES = 20
 _MOST_FILES = 200  # of a patch, whose names are shortened
 _MOST_COMPARED = 20  # edits of one call
@@ -75,6 +76,30 @@ def describe(action: Action, writer: BodyWriter) -> Description | None:
         case {"command": str(patch)} if action.name == "tool.apply_patch":
             return card.as_patch(patch)
     return card.as_arguments()
+
+
+def files_written(action: Action) -> list[str]:
+    """By an edit, a write or a patch. What a shell line writes is not known."""
+    if _VERBS.get(action.name) not in ("edit", "write"):
+        return []
+    match action.params:
+        case {"input": {"command": str(patch)}}:
+            named = [head[2] for head in islice(_PATCH_HEAD.finditer(patch), _MOST_FILES)]
+        case {"input": dict(arguments)}:
+            named = [each for each in map(arguments.get, _FILE_FIELDS) if isinstance(each, str)]
+        case _:
+            return []
+    cwd = str(action.params.get("cwd", ""))
+    return [Folders(cwd, cwd).whole(path[:LONGEST_PATH]) for path in named]
+
+
+def hosts_fetched(action: Action) -> list[str]:
+    """By the agent's own tool for fetching. Gemini's takes its URLs within a prompt."""
+    arguments = action.params.get("input")
+    if _VERBS.get(action.name) != "fetch" or not isinstance(arguments, dict):
+        return []
+    text = str(arguments.get("url") or arguments.get("prompt"))[:LONGEST_PATH]
+    return [host.lower() for host in _URL_HOST.findall(text)]
 
 
 def _in_its_folder(name: str, call: _Call) -> _Call:

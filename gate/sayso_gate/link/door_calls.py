@@ -20,6 +20,7 @@ from sayso_gate.kinds.door import is_listed, place_of
 from sayso_gate.principal import GATE, Principal
 from sayso_gate.records import ApiKey, Cause, DoorCall, Request, Session, Status
 from sayso_gate.rule import audited_as
+from sayso_gate.sessions import traces
 from sayso_gate.site import READ
 from sayso_gate.transaction import Transaction
 
@@ -101,6 +102,8 @@ async def let_out(tx: Transaction, agent: Principal, request_id: str) -> None:
             raise Refusal("token_spent", words)
         await tokens.spend(tx, agent.name, request, request.action)
         tx.drop(DoorCall(session.id, request.action.digest, request.id))
+    else:
+        await traces.note_use(tx, request)
     after = kind_of(request.action).after_going_out(session, request.action)
     if is_new:
         after = replace(after, hosts_read=(*session.hosts_read, place))

@@ -3,7 +3,7 @@
 import pytest
 from playwright.async_api import expect
 
-from sayso_gate import sessions
+from sayso_gate import sign_ins
 from tests.link.destination import DROP, SENDER
 from tests.link.sending import switch_on
 
@@ -34,7 +34,7 @@ class Tabs:
 
     async def link(self, name="owner"):
         gate = self.world.service.gate
-        secret = await gate.act(sessions.make_link, gate.rules.principals[name], "saysod")
+        secret = await gate.act(sign_ins.make_link, gate.rules.principals[name], "saysod")
         return f"{self.world.url}/inbox/login/{secret}"
 
     async def sign_in(self, path="", link=None, **options):

@@ -1,6 +1,6 @@
 """Who is looking, and how a page is answered.
 
-Cookies ignore ports, so a page that an agent serves on this host would be sent ours. A session is
+Cookies ignore ports, so a page that an agent serves on this host would be sent ours. A sign-in is
 therefore two secrets: one in the cookie and one in the path. Neither is of any use alone.
 """
 
@@ -17,7 +17,7 @@ from sayso_adapters.serving.bodies import read_bytes
 from sayso_adapters.serving.problems import headers_for, problem_for
 from sayso_bot.runtime.service import Service
 from sayso_bot.web.in_flight import InFlightLimits
-from sayso_gate import sessions
+from sayso_gate import sign_ins
 from sayso_gate.approval.deciding import MAX_NOTE
 from sayso_gate.approval.grants import OFFERED
 from sayso_gate.auth import derive, hash_secret, same_secret
@@ -92,14 +92,14 @@ class PageCall:
 
     @classmethod
     async def of(cls, service: Service, http: web.Request, in_flight: InFlightLimits) -> "PageCall":
-        gate, session = service.gate, session_of(http)
+        gate, secret = service.gate, secret_of(http)
         await service.store.require_current()
-        person = await sessions.by_session(gate.read_only(), session)
+        person = await sign_ins.by_secret(gate.read_only(), secret)
         in_flight.admit(http, person.name, MOST_IN_FLIGHT)
         form = []
         if http.method == "POST":
             form = await read_form(http)
-            person = await sessions.by_session(gate.read_only(), session)  # the body may be slow
+            person = await sign_ins.by_secret(gate.read_only(), secret)  # the body may be slow
             if not same_secret(dict(form).get("csrf", ""), _csrf(service, http)):
                 raise Refusal("forbidden", "This form is not from this session. Reload the page.")
         freezes = await View(gate, person).freezes()
@@ -145,7 +145,7 @@ class PageCall:
 
     def _proof(self, sentence: str) -> str:
         """So that no link can put words in the gate's mouth."""
-        return derive(self.service.gate.server_key, "said", session_of(self.http), sentence)[:32]
+        return derive(self.service.gate.server_key, "said", secret_of(self.http), sentence)[:32]
 
     def _frame(self) -> dict[str, Any]:
         said = self.query.get("said", "")
@@ -178,13 +178,13 @@ def cookie_name(path_secret: str) -> str:
     return f"sayso_{hash_secret(path_secret)[:16]}"
 
 
-def session_of(http: web.Request) -> str:
+def secret_of(http: web.Request) -> str:
     in_path = http.match_info["path_secret"]
     return f"{in_path} {http.cookies.get(cookie_name(in_path), '')}"
 
 
 def _csrf(service: Service, http: web.Request) -> str:
-    return derive(service.gate.server_key, "csrf", session_of(http))
+    return derive(service.gate.server_key, "csrf", secret_of(http))
 
 
 async def read_form(http: web.Request) -> list[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""Signing in: a link that works once, and the session that it starts. Both are stored hashed."""
+"""Signing in: a link that works once, and the sign-in that it starts. Both are stored hashed."""
 
 import secrets
 from datetime import timedelta
@@ -13,7 +13,7 @@ from sayso_gate.rule import audited_as
 from sayso_gate.transaction import Transaction
 
 LINK_LIFE = timedelta(minutes=10)
-SESSION_LIFE = timedelta(days=7)
+LIFE = timedelta(days=7)
 REPEAT_WITHIN = timedelta(minutes=1)
 
 
@@ -30,28 +30,28 @@ async def make_link(tx: Transaction, person: Principal, via: str) -> str:
     return link
 
 
-async def start(tx: Transaction, link: str, session: str) -> None:
-    if await _has_just_started(tx, session):
+async def start(tx: Transaction, link: str, secret: str) -> None:
+    if await _has_just_started(tx, secret):
         return
     offer, person = await _live(tx, f"link {link}")
     tx.drop(offer)
-    tx.save(SignIn(hash_secret(f"session {session}"), person.name, tx.now + SESSION_LIFE))
+    tx.save(SignIn(hash_secret(f"session {secret}"), person.name, tx.now + LIFE))
     tx.log("login.started", person.name)
 
 
-async def require_startable(tx: Transaction, link: str, session: str) -> None:
+async def require_startable(tx: Transaction, link: str, secret: str) -> None:
     """Comes before `start`, so that a stranger causes no write."""
     try:
         await by_link(tx, link)
     except Refusal:
-        if not await _has_just_started(tx, session):
+        if not await _has_just_started(tx, secret):
             raise
 
 
-async def _has_just_started(tx: Transaction, session: str) -> bool:
+async def _has_just_started(tx: Transaction, secret: str) -> bool:
     """A double click sends a form twice, and the browser hears only the second answer."""
-    record = await tx.state.get(SignIn, hash_secret(f"session {session}"))
-    return record is not None and tx.now < record.until - SESSION_LIFE + REPEAT_WITHIN
+    record = await tx.state.get(SignIn, hash_secret(f"session {secret}"))
+    return record is not None and tx.now < record.until - LIFE + REPEAT_WITHIN
 
 
 async def by_link(tx: Transaction, link: str) -> Principal:
@@ -59,12 +59,12 @@ async def by_link(tx: Transaction, link: str) -> Principal:
     return (await _live(tx, f"link {link}"))[1]
 
 
-async def by_session(tx: Transaction, session: str) -> Principal:
-    return (await _live(tx, f"session {session}"))[1]
+async def by_secret(tx: Transaction, secret: str) -> Principal:
+    return (await _live(tx, f"session {secret}"))[1]
 
 
-async def end(tx: Transaction, session: str) -> None:
-    record, person = await _live(tx, f"session {session}")
+async def end(tx: Transaction, secret: str) -> None:
+    record, person = await _live(tx, f"session {secret}")
     tx.drop(record)
     tx.log("login.ended", person.name)
 
@@ -83,4 +83,4 @@ async def _live(tx: Transaction, secret: str) -> tuple[SignIn, Principal]:
         person = by_name(tx.rules, record.principal)
         if person.kind is Kind.HUMAN and tx.rules.permissions.holds(person, APPROVE):
             return record, person
-    raise Refusal("unauthenticated", "This link or session is used up or has run out.")
+    raise Refusal("unauthenticated", "This link or sign-in is used up or has run out.")
