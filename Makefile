@@ -3,12 +3,15 @@ PYTHON_312 ?= python3.12
 # Without cached bytecode, each of the many processes that tests start compiles sayso anew.
 unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PIP := -m pip install --quiet --disable-pip-version-check
 COMPILE := PATH="$$PATH:$(BIN)" uv pip compile pyproject.toml --quiet --group build \
 	--universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 HASS := .real/home-assistant
 AGENTS := .real/agents
 SRT := .real/sandbox-runtime
+# The lock is complete. Without --no-deps, an old pip looks up a package with extras afresh, unpinned.
+install-locked = $(1)/bin/python $(PIP) --no-deps --require-hashes -r $(2) && \
+	$(1)/bin/python $(PIP) --no-deps --no-build-isolation --editable .
 
 .PHONY: run test real-programs prove bench mutate lint lock
 .PHONY: test-real test-servers test-start test-linux test-home-assistant test-door test-browser test-postgres
@@ -18,6 +21,18 @@ run: .venv/run.installed
 
 test: .venv/dev.installed
 	$(BIN)/pytest -n auto
+
+# The same on another Python, which micromamba fetches: `make test-python-3.14`.
+test-python-%: .real/python-%/installed
+	$(<D)/bin/pytest -n auto
+
+.PRECIOUS: .real/python-%/installed
+.real/python-%/installed: requirements/dev.txt pyproject.toml
+	rm -rf $(@D)
+	micromamba create --quiet --yes --prefix $(abspath $(@D))/base -c conda-forge python=$*
+	$(@D)/base/bin/python -m venv $(@D)
+	$(call install-locked,$(@D),$<)
+	@touch $@
 
 # The longest come first, for `make -j2`.
 test-real: test-servers test-start test-linux test-home-assistant test-door test-browser test-postgres
@@ -116,15 +131,13 @@ lint: .venv/dev.installed
 
 # Run after changing a dependency. Existing pins stay; LOCK_FLAGS=--upgrade moves them.
 lock: | $(BIN)/pip
-	@command -v uv >/dev/null || $(INSTALL) uv
+	@command -v uv >/dev/null || $(BIN)/python $(PIP) uv
 	$(COMPILE) $(LOCK_FLAGS) --all-extras -o requirements/dev.txt
 	$(COMPILE) --constraints requirements/dev.txt -o requirements/run.txt
 
-# The lock is complete. Without --no-deps, an old pip looks up a package with extras afresh, unpinned.
 .venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
 	@echo "Installing into .venv ..."
-	@$(INSTALL) --require-hashes --no-deps -r $<
-	@$(INSTALL) --no-deps --no-build-isolation --editable .
+	@$(call install-locked,.venv,$<)
 	@touch $@
 
 $(BIN)/pip:

@@ -76,7 +76,7 @@ async def test_quiet_hours_are_silent_and_end_with_the_report_alone(stage, disco
 async def test_one_goes_out_each_day_across_a_change_of_summer_time(stage, discord, day):
     world = await evening(stage, AT_SEVEN.replace("07:00", "02:30"), day)
     sent = []
-    for hours in (4, *[0.5] * 6, 20, *[0.5] * 10, 20, *[0.5] * 8):
+    for hours in (4, *[0.5] * 6, 20, *[0.5] * 10, 19, *[0.5] * 8):
         await world.builder.ask("read")
         await world.advance(hours=hours)
         if len(reports(discord)) > len(sent):

@@ -3,7 +3,8 @@
 import os
 import secrets
 import ssl
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from ipaddress import ip_address
@@ -69,11 +70,25 @@ class Authority:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.set_alpn_protocols(["http/1.1"])
         context.num_tickets = 0
-        # The ssl module loads only from a path, and the key is to stay off the disk.
-        with os.fdopen(os.memfd_create("key"), "wb", buffering=0) as file:
-            file.write(certificate.public_bytes(Encoding.PEM) + _private(self._host_key))
-            context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")
+        with (
+            _as_path(certificate.public_bytes(Encoding.PEM)) as certificate_path,
+            _as_path(_private(self._host_key)) as key_path,
+        ):
+            context.load_cert_chain(certificate_path, key_path)
         return context
+
+
+@contextmanager
+def _as_path(pem: bytes) -> Iterator[str]:
+    """The ssl module loads only from a path, and a pipe keeps the key off the disk.
+
+    A memfd would too, but conda's builds of Python lack that call.
+    """
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb"):
+        with os.fdopen(writing, "wb") as pipe:
+            pipe.write(pem)
+        yield f"/proc/self/fd/{reading}"
 
 
 def _name(text: str) -> x509.Name:
