@@ -126,6 +126,9 @@ class Client:
     def walls(self) -> Json:
         return self._items("GET", "/v1/walls")
 
+    def budgets(self) -> Json:
+        return self._items("GET", "/v1/budgets")
+
     def freeze(self, agent: str | None = None) -> Json:
         return _require_fields(
             self._call("POST", "/v1/freeze", _without_unset(agent=agent)).body, "frozen"

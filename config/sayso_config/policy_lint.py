@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from sayso_config import budget_lint
 from sayso_config.condition_lint import OTHER_TOOLS, mistakes
 from sayso_config.schema import ActionConfig, Config, PolicyConfig
 from sayso_config.targets.base import used_names
@@ -26,12 +27,12 @@ def warnings(config: Config, first: int = 1) -> Iterator[str]:
     """About the policies from this number on."""
     twins: dict[PolicyConfig, tuple[int, Disposition]] = {}
     for number, rule in enumerate(config.policies, 1):
-        scope = rule.model_copy(update={"then": Disposition.ASK})
+        scope = rule.model_copy(update={"then": Disposition.ASK, "budget": None})
         twin, then = twins.setdefault(scope, (number, rule.then))
         if number < first:
             continue
         problems = [*_selector(config, rule), *_conditions(rule), *_commands(config, rule)]
-        problems += _lookalikes(rule)
+        problems += [*_lookalikes(rule), *budget_lint.problems(config, rule)]
         if rule.then is Disposition.ALLOW:
             problems += (f": it can never allow, because {why}" for why in _reserved(config, rule))
         if then is not rule.then:

@@ -1,11 +1,14 @@
 """Translates the config into the gate's own terms."""
 
+import hashlib
+import json
 from collections.abc import Iterator, Sequence
 
 from sayso_config.condition_lint import mistakes
 from sayso_config.destinations import destinations_for
 from sayso_config.old_starter import old_rules
 from sayso_config.schema import Config, PolicyConfig, Selecting, TierConfig
+from sayso_gate.budget import Budget, as_decimal
 from sayso_gate.pattern import Selector
 from sayso_gate.permission import Permissions
 from sayso_gate.policy import Disposition, Policy
@@ -97,11 +100,29 @@ def _policies(name: str, entry: PolicyConfig) -> Iterator[Policy]:
     texts = [*entry.command, *map(retyped, entry.command if entry.then is Disposition.DENY else ())]
     each_command = dict.fromkeys(tuple(text.split()) or (text,) for text in texts if text)
     mistaken = frozenset(each.condition for each in mistakes(entry) if each.fails_open)
+    selector, budget = _selector(entry), _budget(entry)
     for words in each_command or [()]:
         command = CommandPattern(words, entry.options) if words else None
         yield Policy(
-            name, _selector(entry), entry.then, entry.when, entry.digest, command, mistaken
+            name, selector, entry.then, entry.when, entry.digest, command, mistaken, budget
         )
+
+
+def _budget(entry: PolicyConfig) -> Budget | None:
+    if entry.budget is None:
+        return None
+    # Stored spending is found by this. A change to how it is made starts every budget afresh.
+    scope = [
+        [(part or "").lower() for part in (entry.action, entry.agent, entry.risk, entry.digest)],
+        sorted(
+            json.dumps([c.path, c.test, c.of_list, sorted(map(repr, c.values))]) for c in entry.when
+        ),
+        sorted(text.split() for text in entry.command),
+        None if entry.options is None else sorted(entry.options),
+        entry.budget.sum,
+    ]
+    key = hashlib.sha256(json.dumps(scope).encode()).hexdigest()[:32]
+    return Budget(key, as_decimal(entry.budget.at_most), entry.budget.per, entry.budget.sum)
 
 
 def _selector(entry: Selecting) -> Selector:

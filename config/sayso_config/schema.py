@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, IPvAnyNetwork, model_validator
 
+from sayso_config.budgets import BudgetConfig
 from sayso_config.channels import Account, Channels
 from sayso_config.conditions import When
 from sayso_config.consenting import NeedsConsent
@@ -197,6 +198,13 @@ class PolicyConfig(Selecting):
         None
     )
     then: Annotated[Disposition, AnyCase]
+    budget: BudgetConfig | None = None
+
+    @model_validator(mode="after")
+    def _only_an_allow_has_a_budget(self) -> Self:
+        if self.budget and self.then is not Disposition.ALLOW:
+            raise ValueError('a `budget` needs then = "allow"')
+        return self
 
     @model_validator(mode="after")
     def _commands_have_their_tool(self) -> Self:

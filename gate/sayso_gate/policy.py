@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 
 from sayso_gate.action import Action
+from sayso_gate.budget import Budget
 from sayso_gate.conditions import Condition
 from sayso_gate.pattern import Selector
 from sayso_gate.shell import CommandPattern
@@ -25,6 +26,7 @@ class Policy:
     command: CommandPattern | None = None
     # Those of its conditions that cannot mean what they say, so that failing them proves nothing.
     mistaken: frozenset[Condition] = frozenset()
+    budget: Budget | None = None
 
     def names_exactly(self, action: Action) -> bool:
         return (self.selector.action or "").lower() == action.name.lower()

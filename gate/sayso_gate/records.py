@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Callable
 from datetime import datetime
+from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
@@ -69,6 +70,7 @@ class Send(Struct, frozen=True):
     detail: str | None = None
     result: Any = None
     result_has_secrets: bool = False  # of its own, which are erased later than the request's
+    new_recipients: tuple[str, ...] = ()  # the hash of each that is not yet a `Recipient`
 
 
 class Report(Struct, frozen=True):
@@ -123,6 +125,7 @@ class Request(Struct, frozen=True):
     origin_proven: bool = False
     hosts_read: tuple[str, ...] = ()  # by its session so far, and not listed in any site
     chosen: tuple[int, ...] = ()  # the numbers of the choices in a question's answer
+    warnings: tuple[str, ...] = ()  # for its card: what the gate's records showed at the ask
 
     @property
     def is_approval(self) -> bool:
@@ -182,7 +185,8 @@ class Request(Struct, frozen=True):
     def other_text(self) -> list[Any]:
         """What `with_text` passes through `other`."""
         notes = [each.note for each in (*self.votes, self.decision, self.report) if each]
-        return [self.reason, *notes, *((self.send.preview, self.send.result) if self.send else ())]
+        sent = (self.send.preview, self.send.result) if self.send else ()
+        return [self.reason, *notes, *self.warnings, *sent]
 
     def with_text(
         self, params: Callable[[Action], Params], other: Callable[[Any], Any]
@@ -194,6 +198,7 @@ class Request(Struct, frozen=True):
             action=replace(self.action, params=params(self.action)),
             unedited=unedited and replace(unedited, params=params(unedited)),
             reason=other(self.reason),
+            warnings=tuple(filter(None, map(other, self.warnings))),
             votes=tuple(replace(vote, note=other(vote.note)) for vote in self.votes),
             decision=decision and replace(decision, note=other(decision.note)),
             report=report and replace(report, note=other(report.note)),
@@ -247,6 +252,23 @@ class Grant(Struct, frozen=True):
     session: str | None = None  # with which it ends
 
 
+class Spending(Struct, frozen=True):
+    """One charge to one agent's budget."""
+
+    budget: str  # its key
+    agent: str
+    stamp: str  # the time, as digits that sort
+    total_before: Decimal
+    total: Decimal
+    until: datetime
+
+
+class Recipient(Struct, frozen=True):
+    """A proposed address that a target has sent mail to."""
+
+    hash: str  # of the target's name and the address
+
+
 class Consent(Struct, frozen=True):
     target: str
     hash: str
@@ -261,6 +283,11 @@ class Freeze(Struct, frozen=True):
 
 EVERYONE = "*"
 SEND_DESTINATION = "send:"  # and a target: where an outbox row goes that is a send, not a card
+WEBHOOK_DESTINATION = "webhook:"  # and its name
+
+
+def is_for_cards(destination: str) -> bool:
+    return not destination.startswith((SEND_DESTINATION, WEBHOOK_DESTINATION))
 
 
 class IdempotencyRecord(Struct, frozen=True):
@@ -348,6 +375,10 @@ class OutboxRow(Struct, frozen=True):
     nudges: int = 0
     nudge_ref: str | None = None
 
+    @property
+    def is_card(self) -> bool:
+        return is_for_cards(self.destination)
+
 
 class StoredValue(Struct, frozen=True):
     """Something small that must outlast a restart, such as a cursor."""
@@ -382,6 +413,8 @@ Record = (
     | Alias
     | Wall
     | Grant
+    | Spending
+    | Recipient
     | Consent
     | Freeze
     | IdempotencyRecord

@@ -8,8 +8,9 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
+from sayso_gate.approval import ledger
 from sayso_gate.principal import GATE
-from sayso_gate.records import Grant, IdempotencyRecord, Message, SignIn, Wall
+from sayso_gate.records import Grant, IdempotencyRecord, Message, SignIn, Spending, Wall
 from sayso_gate.sessions.records import AgentSession, Phase, StatusRow, Trace
 from sayso_gate.transaction import Transaction
 
@@ -67,6 +68,8 @@ async def drop_ended(tx: Transaction) -> bool:
             tx.drop(wall)
     for grant in await tx.state.ended(Grant, cutoff, _AT_ONCE):
         tx.drop(grant)
+    for entry in await tx.state.ended(Spending, cutoff, _AT_ONCE):
+        ledger.retire(tx, entry)
     for row in await tx.state.finished_cards(cutoff, _AT_ONCE):
         tx.drop(row)
     for sign_in in await tx.state.all(SignIn):

@@ -101,6 +101,10 @@ class Rulebook:
     def terms(self, action: Action, claimed_risk: Risk | None = None) -> Terms:
         return self._terms(action.name, kind_of(action).demands(action), claimed_risk)
 
+    @cached_property
+    def budgeted(self) -> list[Policy]:
+        return [policy for policy in self.policies if policy.budget]
+
     # Each ask needs these several times, and they follow from its names alone.
     @cached_property
     def _terms(self) -> Callable[[str, Demands, Risk | None], Terms]:

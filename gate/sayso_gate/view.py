@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from sayso_gate.approval import grants, walls
+from sayso_gate.approval import budgets, grants, walls
 from sayso_gate.approval.ending import expire_by_id
 from sayso_gate.approval.guards import is_own, may_decide, may_read, readable_by
 from sayso_gate.approval.tokens import token_for
@@ -146,6 +146,9 @@ class View:
             for request in [await tx.request(each) for each in ids]
             if self._may_read(request) and (standing := await walls.standing(tx, request))
         ]
+
+    async def budgets(self) -> list[budgets.Balance]:
+        return await budgets.balances(self.gate.read_only(), self.reader)
 
     async def freezes(self) -> list[Freeze]:
         return await self.gate.store.state.all(Freeze)

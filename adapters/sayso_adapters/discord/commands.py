@@ -112,4 +112,4 @@ async def _status(view: View) -> str:
         f"You are `{view.reader.name}`. Waiting for you: {len(waiting)}.",
         f"Not yet delivered to anyone: {sum(not card.request.reached for card in waiting)}.",
     ]
-    return "\n".join([*lines, await controls.frozen(view)])
+    return "\n".join([*lines, await controls.frozen(view), *await controls.budgets(view)])

@@ -7,12 +7,14 @@ from sayso_adapters.discord.markup import MESSAGE_LIMIT, excerpt, fenced, relati
 from sayso_adapters.discord.wire.rest import Json
 from sayso_config.links import sign_in_link
 from sayso_gate.approval import freezing
+from sayso_gate.cards.text import cut
 from sayso_gate.errors import Refusal
 from sayso_gate.principal import Principal
 from sayso_gate.records import EVERYONE
 from sayso_gate.view import View
 
 _MOST_GRANTS = 25  # as many as a message has buttons
+_MOST_BUDGETS = 5
 _THE_REST = "\nThe inbox and `sayso grants` list the rest."
 
 
@@ -37,6 +39,15 @@ async def list_grants(view: View) -> Json:
         text += entry
         buttons.append(Button.on(card.request, Verb.REVOKE).drawn(f"Revoke {number}"))
     return layout.message(text + _THE_REST * (len(buttons) < len(grants)), buttons)
+
+
+async def budgets(view: View) -> list[str]:
+    """For `/sayso status`: those that are nearest to being spent."""
+    found = sorted(await view.budgets(), key=lambda each: each.left / (each.budget.at_most or 1))
+    lines = [f"{each.agent} · {cut(each.covers, 40)}: {each.text}" for each in found]
+    shown = "\n".join(cut(line, 150) for line in lines[:_MOST_BUDGETS])
+    rest = ["The inbox and `sayso budgets` list the rest."] * (len(lines) > _MOST_BUDGETS)
+    return ["**Budgets**", fenced(shown), *rest] if lines else []
 
 
 async def freeze(view: View, agent: str | None) -> str:

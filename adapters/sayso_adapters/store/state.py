@@ -9,7 +9,7 @@ from sayso_adapters.store.tables import TABLES, Table
 from sayso_adapters.store.where import actions_other_than, in_session
 from sayso_gate.audit import GENESIS, Entry
 from sayso_gate.history import Readable
-from sayso_gate.records import EVERYONE, Alias, Freeze, OutboxRow, Request, first_id_at
+from sayso_gate.records import EVERYONE, Alias, Freeze, OutboxRow, Request, Spending, first_id_at
 from sayso_gate.sessions.records import AgentSession
 from sayso_gate.state import ALL, R
 
@@ -137,6 +137,14 @@ class SqlState:
         where = in_session(readable, session)
         sql = f"SELECT 1 FROM requests WHERE {where.sql} LIMIT 1"
         return bool(await self.reader.fetch(sql, *where.args))
+
+    async def first_spending(self, budget: str, agent: str, after: str) -> Spending | None:
+        sql = f"{TABLES[Spending].select[2]} AND stamp > ? ORDER BY stamp LIMIT 1"
+        return await self._first(Spending, sql, budget, agent, after)
+
+    async def last_spending(self, budget: str, agent: str) -> Spending | None:
+        sql = f"{TABLES[Spending].select[2]} ORDER BY stamp DESC LIMIT 1"
+        return await self._first(Spending, sql, budget, agent)
 
     async def overdue(self, now: datetime, limit: int) -> list[Request]:
         sql = (

@@ -21,10 +21,12 @@ from sayso_gate.records import (
     IdempotencyRecord,
     Message,
     OutboxRow,
+    Recipient,
     Request,
     Secret,
     Session,
     SignIn,
+    Spending,
     Status,
     StoredValue,
     Wall,
@@ -151,7 +153,7 @@ def _session_values(session: AgentSession, body: str, has_secrets: bool) -> Row:
     return session.agent, session.name, claimed_at, seconds(session.seen_at)
 
 
-def _until(record: Wall | Grant | Session, body: str, has_secrets: bool) -> Row:
+def _until(record: Wall | Grant | Session | Spending, body: str, has_secrets: bool) -> Row:
     return (seconds(record.until),)
 
 
@@ -203,6 +205,8 @@ _ALL: list[Table[Any]] = [
         values=_alias_values,
         has_secrets=lambda alias, body: alias.may_hold_secrets,
     ),
+    Table("spending", Spending, ("budget", "agent", "stamp"), changing=("until",), values=_until),
+    Table("recipients", Recipient, key=("hash",)),
     Table("consents", Consent, key=("target",)),
     Table("freezes", Freeze, key=("scope",)),
     Table("api_keys", ApiKey, key=("hash",)),

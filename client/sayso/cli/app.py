@@ -38,6 +38,7 @@ from sayso.errors import Invalid, SaysoError
         deciding.lift,
         controls.grants,
         controls.walls,
+        controls.budgets,
         controls.freeze,
         controls.thaw,
         sessions.sessions,

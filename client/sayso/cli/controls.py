@@ -1,4 +1,4 @@
-"""The approver's verbs for what outlasts a request: grants, walls and freezes."""
+"""The approver's verbs for what outlasts a request: grants, walls, budgets and freezes."""
 
 import click
 
@@ -37,6 +37,17 @@ def grants(console: Console, revoke: str | None) -> None:
 def walls(console: Console) -> None:
     """List the walls that stand."""
     _print_in_force(console, console.connect("either").walls())
+
+
+@click.command()
+@options.common
+def budgets(console: Console) -> None:
+    """Show what is left of each budget."""
+    page = console.connect("either").budgets()
+    lines = [f"{b['agent']}  {b['rule']}  {b['covers']}: {b['text']}" for b in page["items"]]
+    console.result(page, *lines)
+    if not lines:
+        console.say("No budget applies.")
 
 
 @click.command()

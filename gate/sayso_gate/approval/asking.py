@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_gate.action import Action
-from sayso_gate.approval import grants, limits, walls
+from sayso_gate.approval import budgets, grants, limits, walls
 from sayso_gate.approval.allowing import allowed_by, session_of
 from sayso_gate.approval.ending import end, expire_if_overdue
 from sayso_gate.approval.guards import objection
@@ -88,8 +88,9 @@ async def _answer(tx: Transaction, requester: Principal, ask: Ask) -> Asked:
             tx.log("request.walled", requester.name, duplicate)
             return Asked(duplicate, is_new=False)
 
-    if approved := await _approve_unasked(tx, requester, draft, terms):
-        return Asked(approved, is_new=True)
+    draft = await _approve_unasked(tx, requester, draft, terms)
+    if draft.status is Status.APPROVED:
+        return Asked(draft, is_new=True)
 
     if last := await walls.blocking_request(tx, requester.name, walls.run_key(draft)):
         draft = replace(draft, walled_until=last.walled_until)
@@ -161,16 +162,19 @@ async def _join(tx: Transaction, duplicate: Request, terms: Terms) -> Request:
 
 async def _approve_unasked(
     tx: Transaction, requester: Principal, draft: Request, terms: Terms
-) -> Request | None:
+) -> Request:
+    """The approved request or, if a person must be asked, the draft."""
     if grant := await grants.covering(tx, draft):
         draft, yes = grants.approved_by(tx, grant, draft)
     elif rule := await allowed_by(tx, requester, draft, terms):
+        if warning := await budgets.charge(tx, requester.name, draft.action, terms):
+            return replace(draft, warnings=(*draft.warnings, warning))
         note = (
             "The sandbox needs no card for this." if rule == BY_SANDBOX else "A policy allows this."
         )
         yes = Decision(rule, GATE, Cause.POLICY, tx.now, note)
     else:
-        return None
+        return draft
     return await _end_at_once(tx, draft, Status.APPROVED, yes)
 
 

@@ -111,7 +111,7 @@ class Card:
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         """Short sentences of the gate's own. That a card has none proves nothing."""
-        found = list(self._described.warnings)
+        found = [*map(masked, self.request.warnings), *self._described.warnings]
         if ESCAPE_START in self.body_start:
             found.append("Has hidden or look-alike characters.")
         if self.request.unedited:

@@ -1,6 +1,9 @@
 """The calls about the caller and the gate as a whole."""
 
+from typing import Annotated
+
 from aiohttp import web
+from msgspec import Meta, Struct
 
 from sayso_bot.home.host import TRIAL_NOTICE
 from sayso_bot.web.api.call import Call, Endpoint, reply
@@ -8,6 +11,21 @@ from sayso_bot.web.api.models import CapabilityView, Freezes, Scope, Whoami
 from sayso_gate.approval import freezing
 from sayso_gate.permission import ADMIN
 from sayso_gate.records import EVERYONE
+
+
+class BudgetView(Struct, kw_only=True):
+    agent: str
+    rule: str
+    covers: Annotated[str, Meta(description="The rule's action and commands.")]
+    sum: Annotated[str | None, Meta(description="The param that is added up. Null for a count.")]
+    at_most: float
+    per_seconds: float
+    left: float
+    text: Annotated[str, Meta(description="What is left, in words.")]
+
+
+class BudgetList(Struct, kw_only=True):
+    items: list[BudgetView]
 
 
 async def whoami(call: Call) -> web.Response:
@@ -28,6 +46,24 @@ async def whoami(call: Call) -> web.Response:
             notice=TRIAL_NOTICE if trial else None,
         )
     )
+
+
+async def list_budgets(call: Call) -> web.Response:
+    """What is left of your budgets or, for an approver, of every agent's."""
+    items = [
+        BudgetView(
+            agent=each.agent,
+            rule=each.rule,
+            covers=each.covers,
+            sum=each.budget.sum,
+            at_most=float(each.budget.at_most),
+            per_seconds=each.budget.per.total_seconds(),
+            left=float(each.left),
+            text=each.text,
+        )
+        for each in await call.view.budgets()
+    ]
+    return reply(BudgetList(items=items))
 
 
 async def freeze(call: Call) -> web.Response:
@@ -61,6 +97,7 @@ async def _freezes(call: Call) -> web.Response:
 ENDPOINTS = [
     Endpoint("GET", "/metrics", metrics, None),
     Endpoint("GET", "/v1/whoami", whoami, Whoami),
+    Endpoint("GET", "/v1/budgets", list_budgets, BudgetList),
     # The emergency stop is never rate-limited.
     Endpoint("POST", "/v1/freeze", freeze, Freezes, Scope, counted=False),
     Endpoint("DELETE", "/v1/freeze", thaw, Freezes, query=Scope),

@@ -115,6 +115,7 @@ async def controls(call: PageCall) -> web.Response:
         "controls",
         grants=await view.grants(),
         walls=await view.walls(),
+        budgets=await view.budgets(),
         agents=[name for name, each in principals.items() if each.kind is not Kind.HUMAN],
         may_thaw=view.may_thaw,
     )
