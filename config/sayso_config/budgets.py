@@ -16,7 +16,9 @@ def _limit(value: object) -> float:
 
 class BudgetConfig(Table):
     sum: (
-        Annotated[str, shaped(r"[^.]+(\.[^.]+)*", 'name a param, such as "amount" or "order.total"')]
+        Annotated[
+            str, shaped(r"[^.]+(\.[^.]+)*", 'name a param, such as "amount" or "order.total"')
+        ]
         | None
     ) = None
     at_most: Annotated[float, PlainValidator(_limit)]

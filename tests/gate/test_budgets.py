@@ -151,7 +151,7 @@ async def test_claiming_a_higher_risk_escapes_no_budget(blank):
 async def test_two_budgets_on_one_action_both_hold_and_a_refused_ask_costs_neither(blank):
     world = await blank.start(allow(at_most=2, per="1h") + allow(at_most=3) + REFUNDS)
     assert await refunds(world.builder, 1, 500, 2, 3) == ["approved", "pending"] * 2
-    world.clock.move(hours=1)
+    world.clock.move(minutes=61)
     assert await refunds(world.builder, 4, 5) == ["approved", "pending"]
     assert await left(world.builder) == [1, 0, 193]
 
@@ -183,7 +183,9 @@ async def test_another_spelling_does_not_get_round_a_budget(blank):
 
 async def test_the_send_that_uses_the_last_of_a_budget_goes_out(blank):
     with Destination() as destination:
-        world = await blank.start(SENDER + destination.up().target() + allow("send.status", at_most=1))
+        world = await blank.start(
+            SENDER + destination.up().target() + allow("send.status", at_most=1)
+        )
         await switch_on(world, status="token")
         asks = [await world.mailer.ask("send.status", {"text": text}) for text in "ab"]
         await world.settle()

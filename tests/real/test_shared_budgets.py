@@ -6,14 +6,14 @@ from collections import Counter
 import aiohttp
 import pytest
 
-from tests.gate.test_budgets import NO_LIMITS, REFUNDS
+from tests.gate.test_budgets import REFUNDS
 from tests.real.test_replicas import replica  # noqa: F401
 
 pytestmark = pytest.mark.real
 
 
 async def test_fifty_asks_at_once_on_three_replicas_never_overspend(replica):  # noqa: F811
-    gates = [replica(NO_LIMITS + REFUNDS) for _ in range(3)]
+    gates = [replica(REFUNDS) for _ in range(3)]
     headers = {"Authorization": f"Bearer {gates[0].key('builder')}"}
 
     async def refund(http, order):
