@@ -4,6 +4,8 @@ from sayso_gate.principal import OPERATOR
 from sayso_gate.records import StoredValue
 from sayso_gate.transaction import Transaction
 
+SETTINGS = "settings"  # a stored value: the hashes of the keys and config that replicas must have
+
 
 async def store_value(tx: Transaction, name: str, value: str) -> None:
     tx.save(StoredValue(name, value))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from sayso_adapters.channels.notification import ELSEWHERE, Notification
 from sayso_gate.approval.phone_buttons import Button, buttons_on
-from sayso_gate.auth import by_name
+from sayso_gate.auth import by_name, derive
 from sayso_gate.cards.card import Card
 from sayso_gate.core import Gate
 from sayso_gate.housekeeping import store_value
@@ -34,13 +34,13 @@ class Turns:
             return shown
         if not current.startswith(request.id):
             return shown.without_buttons(_NOT_YET)
-        if is_nudge or current == _turn(request, shown.buttons):
+        if is_nudge or current == self._turn(request, shown.buttons):
             return shown.without_buttons(_ON_ITS_CARD)
         return shown
 
     async def record(self, request: Request, buttons: tuple[Button, ...]) -> None:
         if buttons:
-            await self.gate.run(store_value, self._name, _turn(request, buttons))
+            await self.gate.run(store_value, self._name, self._turn(request, buttons))
 
     async def pass_on(self) -> None:
         """If no request has the buttons now, has the most urgent one's card sent again."""
@@ -60,6 +60,10 @@ class Turns:
     def _name(self) -> str:
         return f"ntfy buttons {self.approver}"
 
+    def _turn(self, request: Request, buttons: tuple[Button, ...]) -> str:
+        key = derive(self.gate.server_key, "turn")[:8]  # a rotation ends the buttons
+        return " ".join((request.id, request.action.digest, request.risk, key, *buttons))
+
     async def _current(self) -> str | None:
         state = self.gate.store.state
         turn = await state.get(StoredValue, self._name)
@@ -74,7 +78,3 @@ class Turns:
 def holds_turn(card: Card) -> bool:
     """A send of unknown outcome has a button too, but must not keep a waiting request from its."""
     return Button.DENY in buttons_on(card)
-
-
-def _turn(request: Request, buttons: tuple[Button, ...]) -> str:
-    return " ".join((request.id, request.action.digest, request.risk, *buttons))

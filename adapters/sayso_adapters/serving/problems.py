@@ -59,7 +59,8 @@ def problem_for(error: Exception) -> Problem:
             log.error("ref %s: %s", ref, error)
             status, code, detail = 503, "store_unavailable", "The gate's store is unavailable."
             if isinstance(error, OutOfDate):
-                code, detail = "replica_out_of_date", "This replica's config is out of date."
+                code = "replica_out_of_date"
+                detail = "This replica's config or keys are out of date."
         else:
             log.error("ref %s: unexpected error", ref, exc_info=error)
             status, code, detail = 500, "internal", "Something went wrong."

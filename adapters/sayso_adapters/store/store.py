@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
@@ -18,6 +18,7 @@ from sayso_adapters.store.state import SqlState
 from sayso_adapters.store.tables import TABLES
 from sayso_gate import audit
 from sayso_gate.core import Work
+from sayso_gate.housekeeping import SETTINGS
 from sayso_gate.records import OutboxRow, Request, StoredValue
 from sayso_gate.state import Change, Dropped, State
 
@@ -25,7 +26,6 @@ T = TypeVar("T")
 
 MOST_IN_A_BATCH = 200
 _BUSY = 0.2  # seconds spent on commits, from one of the indexer's turns to the next
-SETTINGS = "settings"  # the name of a stored value
 
 
 class _Job(NamedTuple):
@@ -46,6 +46,10 @@ class SqlStore:
         self.clock = ForwardClock(clock or engine.now)
         # The hash of this replica's config and keys. It writes only while they are those in force.
         self.settings: str | None = None
+        # Takes up a key that another process has rotated, or raises OutOfDate.
+        self.follow_keys: Callable[[State], Awaitable[None]] = _no_keys
+        self.key_problem: str | None = None  # why it last raised
+        self._own_head: int | None = None  # the audit log's last entry after our last commit
         self._last_batch = 0
         self._time_writing = 0.0  # since the indexer's last turn began
         self._damaged: dict[str, int] = {}  # how many outbox rows to look past, by destination
@@ -81,15 +85,21 @@ class SqlStore:
         async with self.engine.claim(destination, self.now().timestamp(), most) as bodies:
             rows = TABLES[OutboxRow].decode_undamaged(bodies)
             self._damaged[destination] = len(bodies) - len(rows)
+            if rows:
+                await self.require_current()  # a card's buttons are made with a key
             yield rows[:limit]
 
     async def require_current(self, state: SqlState | None = None) -> None:
-        if self.settings:
-            in_force = await (state or self.state).get(StoredValue, SETTINGS)
-            if in_force and in_force.value != self.settings:
-                raise OutOfDate(
-                    "this replica's config is not the one in force: update it and reload"
-                )
+        state = state or self.state
+        if self.settings and await self._has_settings_in_force(state):
+            return
+        await self.follow_keys(state)
+        if self.settings and not await self._has_settings_in_force(state):
+            raise OutOfDate("this replica's config is not the one in force: update it and reload")
+
+    async def _has_settings_in_force(self, state: SqlState) -> bool:
+        in_force = await state.get(StoredValue, SETTINGS)
+        return in_force is None or self.settings in (None, in_force.value)
 
     def _note_head(self, seq: int) -> None:
         if self._seen is not None and seq > self._seen:
@@ -133,7 +143,7 @@ class SqlStore:
                     results, whole = await self._apply(writer, batch)
                 self.failure = None
             except Exception as error:
-                self.failure, self._seen = error, seen
+                self.failure, self._seen, self._own_head = error, seen, None
                 results, whole = [_Failed(error)] * len(batch), Change()
             self._time_writing += time.monotonic() - began
             for job, result in zip(batch, results, strict=True):
@@ -143,8 +153,10 @@ class SqlStore:
 
     async def _apply(self, writer: Writer, batch: list[_Job]) -> tuple[list[object], Change]:
         state = SqlState(writer)
-        await self.require_current(state)
         chain = [await state.audit_head()]
+        # A rotation is audited, so there was none if the log is as we left it.
+        if self.settings or chain[0].seq != self._own_head:
+            await self.require_current(state)
         self._note_head(chain[0].seq)
         results: list[object] = []
         whole = Change()
@@ -165,8 +177,12 @@ class SqlStore:
             whole.writes += change.writes
             whole.events += change.events
         await writer.run("INSERT INTO audit (seq, text, hash) VALUES (?, ?, ?)", chain[1:])
-        self._seen = chain[-1].seq
+        self._seen = self._own_head = chain[-1].seq
         return results, whole
+
+
+async def _no_keys(state: State) -> None:
+    pass
 
 
 async def _probe(state: State, now: datetime) -> tuple[Change, None]:

@@ -30,6 +30,7 @@ _VERBS = {
     "policy": "policy:policy",
     "reload": "serve:reload",
     "restore": "backup:restore",
+    "rotate": "rotate:rotate",
     "sandbox": "sandbox:sandbox",
     "secret": "secrets:secret",
     "serve": "serve:serve",

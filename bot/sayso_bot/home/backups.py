@@ -10,14 +10,17 @@ from sayso_adapters.store import copying
 from sayso_adapters.store.damage import damaged_rows
 from sayso_adapters.store.engine import Engine, Reader, StoreError
 from sayso_adapters.store.sqlite import Sqlite
+from sayso_adapters.store.state import SqlState
 from sayso_adapters.store.store import SqlStore
 from sayso_bot.home import served
 from sayso_bot.home.erasing import erase_all_due
+from sayso_bot.home.keys import settle
 from sayso_bot.home.opening import OpenHome, require_keys
 from sayso_config.errors import ConfigError
 from sayso_config.files import sync, write_whole
 from sayso_config.privilege import make_folders, reaching
 from sayso_gate.core import Gate
+from sayso_gate.rotation import key_history
 
 STORE, CONFIG, KEY_HASHES, KEYS = "data/sayso.db", "data/sayso.toml", "data/keys.sha256", "keys"
 NOT_IN_FORCE = "data/sayso.toml.broken"
@@ -40,13 +43,13 @@ async def require_undamaged(engine: Engine) -> None:
 async def write(opened: OpenHome, folder: Path, progress: Progress) -> None:
     last = served.recall(opened.home)
     await require_keys(opened, last)
-    # The home is read first, since what follows may be done as root.
-    files = _small_files(opened)
-    if last and last.config not in (None, opened.config_text):
-        # A file that was cut short can still be valid.
-        files = {LAST_SERVED: str(last.config).encode()} | files
     async with opened.store.engine.snapshot() as source:
         await copying.count_rows(source)  # which has the store open all of its files
+        # The home is read first, since what follows may be done as root.
+        files = await _small_files_of(opened, source)
+        if last and last.config not in (None, opened.config_text):
+            # A file that was cut short can still be valid.
+            files = {LAST_SERVED: str(last.config).encode()} | files
         make_folders(folder)
         with reaching(folder) as reached:
             if any(reached.iterdir()):
@@ -63,6 +66,16 @@ async def write(opened: OpenHome, folder: Path, progress: Progress) -> None:
                 for part in parts:
                     shutil.rmtree(part, ignore_errors=True)
                 raise
+
+
+async def _small_files_of(opened: OpenHome, snapshot: Reader) -> dict[str, bytes]:
+    """The keys must be those of the snapshot, or the backup's secrets could not be opened."""
+    history = await key_history(SqlState(snapshot))
+    settle(opened.home, history)
+    files = _small_files(opened)
+    if history != await key_history(opened.store.state):
+        raise ConfigError("Nothing was backed up, as a key was rotated meanwhile. Run this again.")
+    return files
 
 
 def _small_files(opened: OpenHome) -> dict[str, bytes]:

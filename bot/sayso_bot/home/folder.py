@@ -18,6 +18,7 @@ SYSTEM_HOME = Path("/var/lib/sayso")
 # Outside the home: the service owns that folder, and so could replace any file in it.
 SYSTEM_CONFIG = Path("/etc/saysod/sayso.toml")
 KEY_BYTES = 32
+KEY_NAMES = ("server", "secrets")
 
 
 class Running(NamedTuple):
@@ -38,13 +39,20 @@ class Home:
     def config_file(self) -> Path:
         return SYSTEM_CONFIG if self.is_installed else self.path / "sayso.toml"
 
+    def key_file(self, name: str) -> Path:
+        return self.path / f"{name}.key"
+
+    def next_key_file(self, name: str) -> Path:
+        """Holds the new key while a rotation is under way."""
+        return self.path / f"{name}.key.next"
+
     @property
     def server_key_file(self) -> Path:
-        return self.path / "server.key"
+        return self.key_file("server")
 
     @property
     def secrets_key_file(self) -> Path:
-        return self.path / "secrets.key"
+        return self.key_file("secrets")
 
     @property
     def reload_report(self) -> Path:
@@ -144,9 +152,9 @@ class Home:
         return running.pid if running else None
 
     @contextmanager
-    def brief_lock(self) -> Iterator[None]:
+    def brief_lock(self, name: str = "brief") -> Iterator[None]:
         """For a short step that two processes must not take at once."""
-        path = self.path / "brief.lock"
+        path = self.path / f"{name}.lock"
         with suppress(FileExistsError):
             path.touch(mode=0o600, exist_ok=False)
             self.give_to_owner(path)

@@ -1,7 +1,7 @@
 """Opens a home's gate, for the service and for each verb that works beside it."""
 
 import os
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 
@@ -13,6 +13,7 @@ from sayso_adapters.store.engine import DamagedRow
 from sayso_adapters.store.store import SqlStore
 from sayso_bot.home import served, stores
 from sayso_bot.home.folder import KEY_BYTES, Home, make_key, read_key
+from sayso_bot.home.keys import KeyFollower, settle
 from sayso_bot.home.own_store import is_served_by_another, require_own_store
 from sayso_bot.home.served import Served
 from sayso_bot.home.vault import Vault
@@ -23,6 +24,7 @@ from sayso_config.secrets import Secrets
 from sayso_gate.core import Gate
 from sayso_gate.permission import Permissions
 from sayso_gate.records import Secret
+from sayso_gate.rotation import key_history
 from sayso_gate.rulebook import Rulebook
 from sayso_gate.store_ids import add_id, ids_of
 
@@ -62,8 +64,13 @@ def serving(home: Home, verb: str) -> Iterator[None]:
 
 @asynccontextmanager
 async def open_home(
-    home: Home, clock: Clock | None = None, *, alone: bool = False
+    home: Home,
+    clock: Clock | None = None,
+    *,
+    alone: bool = False,
+    offered_keys: Mapping[str, bytes] | None = None,
 ) -> AsyncIterator[OpenHome]:
+    """An offered key takes the place of the home's own if a rotation has moved on to it."""
     with home.in_use(alone=alone):
         text = read(home.config_file)
         config, last = parse(text, home.config_file), served.recall(home)
@@ -71,7 +78,12 @@ async def open_home(
         await require_own_store(home, last, url)
         async with open_store(home, config, text, url, clock) as opened:
             await require_keys(opened, last)
+            store = opened.store
             opened.gate.server_key = read_key(home.server_key_file)
+            store.follow_keys = KeyFollower(home, opened.gate, store, url).follow
+            with suppress(DamagedRow):  # `saysod doctor` must be able to name the row
+                settle(home, await key_history(store.state), offered_keys)
+                await store.require_current()
             await note_any_move(opened, last)
             yield opened
 

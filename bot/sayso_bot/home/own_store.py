@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from sayso_adapters.store.engine import DamagedRow, Reader, StoreError
 from sayso_adapters.store.state import SqlState
-from sayso_adapters.store.store import SETTINGS
 from sayso_bot.home import served, stores
 from sayso_bot.home.folder import Home, read_key
 from sayso_bot.home.replicas import keys_hash
 from sayso_bot.home.served import Served
 from sayso_config.errors import ConfigError
+from sayso_gate.housekeeping import SETTINGS
 from sayso_gate.records import StoredValue
 from sayso_gate.store_ids import ids_of
 
@@ -75,7 +75,8 @@ async def _objection_without_id(home: Home, last: Served, url: str, reader: Read
     settings = await SqlState(reader).get(StoredValue, SETTINGS)
     if settings and not stores.file_of(home, url):
         with suppress(ConfigError):  # a lost key is reported as such, by whatever needs it
-            if not settings.value.startswith(keys_hash(home, read_key(home.server_key_file))):
+            keys = read_key(home.server_key_file), read_key(home.secrets_key_file)
+            if not settings.value.startswith(keys_hash(*keys)):
                 return _ANOTHER
         return None
     if not await _has_entries(reader):

@@ -2,17 +2,17 @@
 
 import hashlib
 
-from sayso_adapters.store.store import SETTINGS, SqlStore
+from sayso_adapters.store.store import SqlStore
 from sayso_bot.home.folder import Home, read_key
 from sayso_config.errors import ConfigError
 from sayso_config.schema import Config
 from sayso_gate.core import Gate
-from sayso_gate.housekeeping import store_value
+from sayso_gate.housekeeping import SETTINGS, store_value
 from sayso_gate.records import StoredValue
 
 
-def keys_hash(home: Home, server_key: bytes) -> str:
-    return hashlib.sha256(server_key + read_key(home.secrets_key_file)).hexdigest()
+def keys_hash(server_key: bytes, secrets_key: bytes) -> str:
+    return hashlib.sha256(server_key + secrets_key).hexdigest()
 
 
 async def join(gate: Gate, store: SqlStore, home: Home, config: Config, *, override: bool) -> None:
@@ -22,7 +22,8 @@ async def join(gate: Gate, store: SqlStore, home: Home, config: Config, *, overr
     """
     if not store.engine.is_shared:
         return
-    keys = keys_hash(home, gate.server_key)
+    await store.follow_keys(store.state)
+    keys = keys_hash(gate.server_key, read_key(home.secrets_key_file))
     mine = f"{keys} {config.fingerprint}"
     current = await store.state.get(StoredValue, SETTINGS)
     has_peers = await store.engine.has_peers()

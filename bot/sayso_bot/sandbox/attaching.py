@@ -15,6 +15,7 @@ from sayso_adapters.door.protocol import Setup
 from sayso_adapters.door.sites import Model
 from sayso_adapters.linux import sockets
 from sayso_adapters.linux.sandbox import SandboxError
+from sayso_bot.home.folder import read_key
 from sayso_bot.home.opening import OpenHome
 from sayso_gate import auth, sandboxes
 from sayso_gate.approval.origin import new_sandbox_id
@@ -34,14 +35,20 @@ class GateAddress:
     credential: str = field(repr=False)  # the key of a person who holds cap-admin
     gate: Gate | None = None  # with it, a session opens and ends even while the service is down
     owner: int | None = None  # of the home
+    key_file: Path | None = None  # it may be rotated while the sandbox runs
 
     @classmethod
     def of(cls, opened: OpenHome) -> "GateAddress":
         home, server, gate = opened.home.path, opened.config.server, opened.gate
         certificate = server.tls_cert and home / server.tls_cert
-        proof = sandboxes.operator_proof(gate.server_key)
         address, owner = socket_address(home, server), home.stat().st_uid
-        return cls(address, server.local_url, certificate, proof, gate, owner)
+        return cls(
+            address, server.local_url, certificate, "", gate, owner, opened.home.server_key_file
+        )
+
+    def proof(self) -> str:
+        file = self.key_file
+        return sandboxes.operator_proof(read_key(file)) if file else self.credential
 
     def connect(self) -> socket.socket:
         return sockets.connected(self.sandbox_socket, self.owner)
@@ -78,7 +85,7 @@ class Attached:
     async def _attach(self) -> None:
         link = self.address.connect()
         try:
-            hello = Hello(self.address.credential, self._opening, self._unaudited)
+            hello = Hello(self.address.proof(), self._opening, self._unaudited)
             sockets.send(link, json.encode(hello))
             message, _ = await asyncio.wait_for(sockets.receive(link), WELCOME_SECONDS)
             welcome = json.decode(message, type=Welcome)

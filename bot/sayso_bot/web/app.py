@@ -12,7 +12,7 @@ from aiohttp.typedefs import Handler
 
 from sayso_adapters.serving import problems
 from sayso_adapters.serving.connections import Server
-from sayso_adapters.store.engine import StoreError
+from sayso_adapters.store.engine import OutOfDate, StoreError
 from sayso_bot.runtime.service import Service
 from sayso_bot.web.aap import endpoints as aap
 from sayso_bot.web.api import (
@@ -106,7 +106,10 @@ async def _server(service: Service) -> web.Server:
     async def handle(http: web.Request) -> web.StreamResponse:
         try:
             require_own(http, service.config.server)
-            return await route(http)
+            response = await route(http)
+            if service.store.key_problem and http.method == "GET":  # it may hold a dead token
+                raise OutOfDate(service.store.key_problem)
+            return response
         except Exception as error:
             if inbox.is_from_browser(http):
                 return Site.of(service, http).problem(http, error)
