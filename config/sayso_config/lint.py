@@ -27,7 +27,7 @@ def errors(config: Config) -> list[str]:
             *_channel_errors(config),
             *projects.repeated(config.projects),
         ]
-        or [*_target_errors(config), *_site_errors(config)]
+        or [*_target_errors(config), *_site_errors(config), *_webhook_errors(config)]
     )
 
 
@@ -93,6 +93,14 @@ def _site_errors(config: Config) -> Iterator[str]:
                 f"sites.{other}: sites.{one} also has {min(map(str, shared))}; "
                 "remove one, or give the two different `agents`"
             )
+
+
+def _webhook_errors(config: Config) -> Iterator[str]:
+    for name, webhook in config.webhooks.items():
+        agent = webhook.agent or "*"
+        if "*" not in agent and not any(matches(agent, each) for each in config.principals):
+            hint = nearest(agent, config.principals)
+            yield f"webhooks.{name}.agent: `{agent}` is not under [principals]; {hint}"
 
 
 def warnings(config: Config) -> Iterator[str]:

@@ -20,6 +20,7 @@ from sayso_gate.rulebook import ActionEntry, Route, Rulebook
 from sayso_gate.shell import CommandPattern, Splitter
 from sayso_gate.site import Site
 from sayso_gate.target import Target
+from sayso_gate.webhook import Webhook
 
 
 def rulebook(
@@ -73,6 +74,10 @@ def rulebook(
             Site(name.lower(), s.hash, s.hosts, s.agents, s.token is not None, s.env)
             for name, s in config.sites.items()
         ),
+        webhooks={
+            name: Webhook(Selector(w.action, agent=w.agent), w.kinds)
+            for name, w in config.webhooks.items()
+        },
         token_ttl=config.tokens.ttl,
         wall_after_denial=config.walls.after_denial,
         wall_after_expiry=config.walls.after_expiry,

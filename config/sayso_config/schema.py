@@ -34,6 +34,7 @@ from sayso_config.values import (
     Zone,
     shaped,
 )
+from sayso_config.webhooks import WebhookTable
 from sayso_gate.auth import OS
 from sayso_gate.policy import Disposition
 from sayso_gate.principal import Kind
@@ -245,6 +246,7 @@ class Config(Table):
     channels: Channels = Channels()
     targets: dict[Name, TargetTable] = Field(default_factory=dict)
     sites: dict[Name, SiteTable] = Field(default_factory=dict)
+    webhooks: dict[Name, WebhookTable] = Field(default_factory=dict)
     door: DoorConfig = DoorConfig()
     network: Network = Network()
 

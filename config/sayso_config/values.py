@@ -74,6 +74,11 @@ def origin_of(url: str) -> tuple[str, int]:
     return (parts.hostname or "").rstrip("."), parts.port or {"http": 80}.get(parts.scheme, 443)
 
 
+def server_of(url: str) -> str:
+    """The URL without its path, which may be a secret."""
+    return "://".join(urlsplit(url)[:2])
+
+
 def token_prefix_for(header: str, written: str | None) -> str:
     return "Bearer " if written is None and header.lower() == "authorization" else written or ""
 

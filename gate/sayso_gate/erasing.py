@@ -99,6 +99,17 @@ def without_secrets(copies: Copies) -> Copies:
     return Copies(request, [_checked(alias, request) for alias in copies.aliases])
 
 
+def without_any_secret(request: Request) -> Request:
+    """For a copy that leaves the gate. A send's result loses its own secrets too."""
+    eraser = Eraser()
+    less = _less_own_secrets(request, eraser)
+    less = _with_result(less, less.send and eraser.values(less.send.result))
+    claims = {
+        name: eraser.values(getattr(less, name)) for name in ("session", "project", "subagent")
+    }
+    return replace(less, secrets_erased=request.secrets_erased or eraser.has_erased, **claims)
+
+
 async def store_erased(tx: Transaction, pairs: list[tuple[Copies, Copies]]) -> None:
     """Puts each second in place of its first. What has changed since it was read stays due."""
     for read, erased in pairs:

@@ -1,7 +1,7 @@
 """Everything that the operator has configured, in the gate's own terms."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property, lru_cache
 
@@ -20,6 +20,7 @@ from sayso_gate.shell import Splitter
 from sayso_gate.site import Site
 from sayso_gate.starter.verdict import Project
 from sayso_gate.target import Target
+from sayso_gate.webhook import Webhook
 
 UNLISTED_RISK = Risk.HIGH
 _REMEMBERED = 1024
@@ -97,6 +98,7 @@ class Rulebook:
     starter: Starter
     notices_per_hour: int = 0
     sites: tuple[Site, ...] = ()
+    webhooks: Mapping[str, Webhook] = field(default_factory=dict)
 
     def terms(self, action: Action, claimed_risk: Risk | None = None) -> Terms:
         return self._terms(action.name, kind_of(action).demands(action), claimed_risk)

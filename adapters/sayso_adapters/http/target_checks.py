@@ -2,12 +2,12 @@
 
 import asyncio
 from ssl import SSLContext
-from urllib.parse import urlsplit
 
 from sayso_adapters.finding import Finding
 from sayso_adapters.http.target import HttpTarget
 from sayso_adapters.targets.checks import check_ca_file, check_guarded, check_token
 from sayso_adapters.targets.context import CheckContext
+from sayso_config.values import server_of
 
 
 async def examine(context: CheckContext, target: HttpTarget) -> list[Finding]:
@@ -17,6 +17,6 @@ async def examine(context: CheckContext, target: HttpTarget) -> list[Finding]:
         found.append(trust)
         trust = None
     urls = [*target.urls, *([target.oauth.token_url] if target.oauth else [])]
-    servers = dict.fromkeys("://".join(urlsplit(url)[:2]) for url in urls)
+    servers = dict.fromkeys(map(server_of, urls))
     found += await asyncio.gather(*(check_guarded(context, each, trust) for each in servers))
     return list(filter(None, found))

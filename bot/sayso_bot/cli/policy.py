@@ -19,6 +19,7 @@ from sayso_bot.home.opening import OpenHome
 from sayso_config import policy_lint
 from sayso_config.loading import read
 from sayso_gate.action import Action
+from sayso_gate.approval import budgets
 from sayso_gate.approval.guards import objection
 from sayso_gate.cards.text import visible
 from sayso_gate.params import parse_params
@@ -51,6 +52,10 @@ async def explain(opened: OpenHome, name: str, agent: str, params: str, risk: st
         click.echo(f"Result: deny. {denial.note}")
     elif ruling.then is Disposition.ALLOW and (why := terms.why_no_rule_allows(asker)):
         click.echo(f"Result: ask, because no allow rule covers {why}.")
+    elif ruling.then is Disposition.ALLOW and (
+        warning := await budgets.charge(opened.gate.read_only(), agent, action, terms)
+    ):
+        click.echo(f"Result: ask. {warning}")
     else:
         click.echo(f"Result: {ruling.then}, because {visible(ruling.why)}.")
 

@@ -14,6 +14,7 @@ from sayso_bot.doctor.authority import examine_authority
 from sayso_bot.doctor.keys import examine_keys
 from sayso_bot.doctor.sites import examine_sites
 from sayso_bot.doctor.targets import examine_targets
+from sayso_bot.doctor.webhooks import examine_webhooks
 from sayso_bot.home.folder import Home
 from sayso_bot.home.host import TRIAL_NOTICE, runs_as_a_person
 from sayso_bot.home.opening import OpenHome, open_home
@@ -36,6 +37,7 @@ async def examine(home: Home) -> list[Finding]:
             findings += await _channels(gate)
             findings += await examine_targets(gate)
             findings += await examine_sites(gate)
+            findings += await examine_webhooks(gate)
     except ConfigError as error:
         fix = "correct that, then run `saysod check`"
         findings += [Finding("config", line, fix) for line in str(error).splitlines()]

@@ -9,10 +9,11 @@ from sayso_adapters.store.engine import DamagedRow, StoreError
 from sayso_adapters.store.store import SqlStore
 from sayso_bot.outbox.destination import DestinationWorker
 from sayso_bot.outbox.sends import Sends
+from sayso_bot.outbox.webhooks import AT_ONCE, Webhooks
 from sayso_gate.core import Gate
 from sayso_gate.outbox import progress
 from sayso_gate.outbox.destinations import channel_of
-from sayso_gate.records import SEND_DESTINATION, OutboxRow
+from sayso_gate.records import SEND_DESTINATION, WEBHOOK_DESTINATION, OutboxRow, is_for_cards
 from sayso_gate.state import Change
 
 MOST_AT_ONCE = 500
@@ -21,8 +22,9 @@ log = logging.getLogger(__name__)
 
 
 class OutboxWorker:
-    def __init__(self, gate: Gate, store: SqlStore, sends: Sends) -> None:
+    def __init__(self, gate: Gate, store: SqlStore, sends: Sends, webhooks: Webhooks) -> None:
         self._sends = sends
+        self.webhooks = webhooks
         self._gate = gate
         self._store = store
         self.channels: Mapping[str, Channel] = {}
@@ -67,7 +69,7 @@ class OutboxWorker:
             self._wake(destination)
 
     def _serves(self, destination: str) -> bool:
-        if destination.startswith(SEND_DESTINATION):
+        if not is_for_cards(destination):
             return self._sending
         return self._posting and channel_of(destination) not in self._elsewhere
 
@@ -80,8 +82,7 @@ class OutboxWorker:
         try:
             while self._serves(name) and name in self._woken:
                 self._woken.discard(name)
-                most = 1 if name.startswith(SEND_DESTINATION) else MOST_AT_ONCE
-                async with self._store.claiming(name, most) as due:
+                async with self._store.claiming(name, _at_once(name)) as due:
                     if due:
                         await self._work(name, due)
                         self._woken.add(name)
@@ -101,6 +102,9 @@ class OutboxWorker:
                 log.error("the send of %s must wait: %s", due[0].request_id, error)
                 await self._gate.run(progress.postpone_damaged, due)
             return
+        if name.startswith(WEBHOOK_DESTINATION):
+            await self.webhooks.attempt(name, due)
+            return
         channel = self.channels.get(channel_of(name))
         if channel is None:  # it has left the config
             await self._gate.run(progress.postpone, due, None, failed=True)
@@ -108,3 +112,9 @@ class OutboxWorker:
         if name not in self.destinations:
             self.destinations[name] = DestinationWorker(channel, name)
         await self.destinations[name].work(due)
+
+
+def _at_once(destination: str) -> int:
+    if destination.startswith(SEND_DESTINATION):
+        return 1
+    return AT_ONCE if destination.startswith(WEBHOOK_DESTINATION) else MOST_AT_ONCE

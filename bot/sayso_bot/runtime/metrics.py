@@ -59,6 +59,7 @@ class Metrics:
         taking = {
             name: float(not destination.problem) for name, destination in destinations.items()
         }
+        taking |= {name: float(not why) for name, why in self._outbox.webhooks.problems.items()}
         gauge("place_up", "The last message went out", "place", taking)
         waits = {
             name: float(destination.rate_limited) for name, destination in destinations.items()

@@ -17,6 +17,7 @@ from sayso_bot.home.erasing import ANY_SIZE, LARGE, SMALL, ErasingJob
 from sayso_bot.home.opening import OpenHome, rules_of, store_id
 from sayso_bot.outbox.reports import Reports
 from sayso_bot.outbox.sends import Sends
+from sayso_bot.outbox.webhooks import Webhooks
 from sayso_bot.outbox.worker import OutboxWorker
 from sayso_bot.runtime.channels import ChannelRunner
 from sayso_bot.runtime.clock import ClockWatcher
@@ -55,7 +56,10 @@ class Service:
         self.keys = Keys(self.gate)
         self.consumed = Consumed()
         self.outbox = OutboxWorker(
-            self.gate, self.store, Sends(self.gate, self.secrets, lambda: self.config)
+            self.gate,
+            self.store,
+            Sends(self.gate, self.secrets, lambda: self.config),
+            Webhooks(self.gate, self.secrets, lambda: self.config),
         )
         self._reports = Reports(self.gate)
         self.metrics = Metrics(self.store, self.outbox)

@@ -17,6 +17,7 @@ from sayso_gate.cards.story import after_a_run_of_denials
 from sayso_gate.kinds import kind_of
 from sayso_gate.kinds.question import takes_an_answer
 from sayso_gate.outbox.queueing import queue_cards, save_and_update_cards
+from sayso_gate.outbox.webhooks import queue_webhooks
 from sayso_gate.principal import BY_SANDBOX, GATE, Principal
 from sayso_gate.records import Cause, Decision, Request, Status, new_id
 from sayso_gate.risk import Risk
@@ -113,6 +114,7 @@ async def _question_or_notice(tx: Transaction, draft: Request, terms: Terms) -> 
     request = await _ask_a_person(tx, replace(draft, quorum=1))
     if request.ended_at:
         tx.log(f"request.{request.status}", request.requester, request)
+        queue_webhooks(tx, request)
     return Asked(request, is_new=True)
 
 

@@ -8,6 +8,7 @@ from sayso_gate.cards.story import listed, until_decided
 from sayso_gate.errors import Refusal, no_such_request
 from sayso_gate.kinds import kind_of
 from sayso_gate.outbox.queueing import save_and_update_cards
+from sayso_gate.outbox.webhooks import queue_webhooks
 from sayso_gate.principal import GATE, Principal
 from sayso_gate.records import Cause, Decision, Request, Status
 from sayso_gate.rule import audited_as
@@ -30,6 +31,7 @@ async def end(
     else:
         tx.log(event, request.requester, request)
     ended = replace(request, status=status, decision=decision, ended_at=tx.now)
+    queue_webhooks(tx, ended)
     await tracking.note_ending(tx, ended)
     return await save_and_update_cards(tx, kind_of(request.action).after_ending(tx, ended))
 

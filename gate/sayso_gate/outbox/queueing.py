@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from sayso_gate.records import EVERYONE, SEND_DESTINATION, OutboxRow, Request, Status
+from sayso_gate.records import EVERYONE, OutboxRow, Request, Status
 from sayso_gate.risk import Risk
 from sayso_gate.transaction import Transaction
 
@@ -36,7 +36,7 @@ async def save_and_update_cards(tx: Transaction, request: Request) -> Request:
     """Saves a request that now reads differently, and has each of its cards follow."""
     request = tx.save(replace(request, version=request.version + 1))
     stored = await tx.state.all(OutboxRow, request.id) if request.asked_person else []
-    rows = [row for row in stored if not row.destination.startswith(SEND_DESTINATION)]
+    rows = [row for row in stored if row.is_card]
     is_pending = request.status is Status.PENDING
     for row in rows:
         if row.tried_at:

@@ -1,21 +1,19 @@
 """What the API takes, as pydantic models, and gives, as Structs. They make its OpenAPI document."""
 
 import re
-from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
 
+from sayso_adapters.serving.request_view import RequestView
 from sayso_gate.action import MAX_NAME, Purpose
-from sayso_gate.approval.choices import Choice
 from sayso_gate.approval.deciding import MAX_NOTE, Verdict
-from sayso_gate.cards.story import Tone
 from sayso_gate.history import LONGEST_SEARCH
 from sayso_gate.permission import Enforcement
 from sayso_gate.principal import Kind
-from sayso_gate.records import Decision, Delivery, Report, Status
+from sayso_gate.records import Status
 from sayso_gate.risk import Risk
 
 Seconds = Annotated[float, Field(strict=True, ge=0.001, le=2**31)]
@@ -92,90 +90,6 @@ class ListQuery(BaseModel):
     limit: Annotated[int, Field(ge=1)] = 100
     cursor: Annotated[str, Field(pattern=r"^[0-9a-f-]{36}$")] | None = None
     card: bool = False
-
-
-class CardView(Struct, kw_only=True):
-    headline: Annotated[str, Meta(description="Who wants to do what, and where. It is masked.")]
-    warnings: tuple[str, ...]
-    summary: str
-    text: str
-    status_line: Annotated[str, Meta(description="How it stands or ended, in sentences.")]
-    status_label: Annotated[str, Meta(description="The same in a word or two.")]
-    tone: Tone
-    choices: Annotated[list[Choice], Meta(description="What the caller can do with it.")]
-
-
-class DeliveryView(Struct, kw_only=True):
-    status: Delivery
-    result: Annotated[Any, Meta(description="What the target answered: untrusted text.")]
-    detail: str | None
-    attempts: int
-    deadline: datetime | None
-
-
-class OfferView(Struct, kw_only=True):
-    id: str
-    text: Annotated[str, Meta(description="All that its grant would cover, in words.")]
-
-
-class AnswerView(Struct, kw_only=True):
-    text: Annotated[str, Meta(description="The chosen choices, then whatever the person wrote.")]
-    chosen: Annotated[tuple[int, ...], Meta(description="Their numbers, which start at 1.")]
-    by: str
-    via: str
-    at: datetime
-
-
-class RequestView(Struct, kw_only=True):
-    id: str
-    kind: Purpose
-    status: Status
-    action: str
-    params: dict[str, Any]
-    digest: str
-    risk: Risk
-    reason: str
-    requester: str
-    session: str | None
-    project: str | None
-    subagent: str | None
-    from_door: Annotated[bool, Meta(description="A program's call, which has no token.")]
-    created_at: datetime
-    expires_at: datetime
-    retryable: Annotated[
-        bool, Meta(description="Whether asking the same again could be of any use.")
-    ]
-    decision: Decision | None
-    answer: Annotated[AnswerView | None, Meta(description="To a question or a notice.")]
-    token: Annotated[str | None, Meta(description="Only for the requester, while it can be spent.")]
-    token_expires_at: datetime | None
-    redeemed_at: datetime | None
-    outcome: Report | None
-    reached: Annotated[bool, Meta(description="Whether any channel has shown the card.")]
-    walled_until: datetime | None
-    quorum: int
-    approvals: tuple[str, ...]
-    decisions: Annotated[
-        list[Decision], Meta(description="Each answer of an approver that counts, with its note.")
-    ]
-    note: Annotated[str | None, Meta(description="Their notes as one text.")]
-    withdrawal: Annotated[
-        str | None, Meta(description="Why its approval was withdrawn, or the gate ended it early.")
-    ]
-    erased: Annotated[bool, Meta(description="Retention has removed its params and text.")]
-    secrets_erased: Annotated[
-        bool, Meta(description="Its secrets now read [erased], so the digest is of other params.")
-    ]
-    editable: bool
-    edited: Annotated[bool, Meta(description="If so, params and digest are the approver's.")]
-    risk_raised: Annotated[bool, Meta(description="Its risk has risen since it was first asked.")]
-    delivery: Annotated[
-        DeliveryView | None, Meta(description="For a send, once its request has ended.")
-    ]
-    offers: Annotated[
-        list[OfferView], Meta(description="Grants that you can give with a yes, narrowest first.")
-    ]
-    card: CardView | None = None
 
 
 class RequestPage(Struct, kw_only=True):

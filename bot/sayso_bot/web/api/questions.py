@@ -6,8 +6,9 @@ from typing import Annotated
 from aiohttp import web
 from pydantic import Field
 
+from sayso_adapters.serving.request_view import RequestView
 from sayso_bot.web.api.call import Call, Endpoint, reply
-from sayso_bot.web.api.models import Body, Flag, Folder, Note, RequestView, Seconds, Text, Word
+from sayso_bot.web.api.models import Body, Flag, Folder, Note, Seconds, Text, Word
 from sayso_bot.web.api.views import view
 from sayso_gate.action import Action
 from sayso_gate.approval import answering, asking

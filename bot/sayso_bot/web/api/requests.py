@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from aiohttp import web
 
+from sayso_adapters.serving.request_view import RequestView
 from sayso_bot.web.api.call import Call, Endpoint, reply
 from sayso_bot.web.api.models import (
     AskBody,
@@ -14,7 +15,6 @@ from sayso_bot.web.api.models import (
     ReadQuery,
     RedeemBody,
     RequestPage,
-    RequestView,
 )
 from sayso_bot.web.api.views import mark_seen, view, view_with
 from sayso_gate import auth
