@@ -46,6 +46,18 @@ class Client:
         reply = self._call("POST", "/v1/requests", body)
         return Asked(_request(reply), created=reply.status == 201)
 
+    def wait_for_room(self, **ask: object) -> None:
+        """Return once an ask that met a limit on cards would get past it."""
+        body = _without_unset(
+            **ask | {"session": os.environ.get("SAYSO_SESSION") or ask.get("session")}
+        )
+        while True:
+            until = self._transport.now() + 2 * POLL_SECONDS
+            reply = self._call("POST", "/v1/room", body, until=until, long_poll=POLL_SECONDS)
+            if _require_fields(reply.body, "has_room")["has_room"]:
+                return
+            time.sleep(POLL_GAP)  # A gate that is shutting down answers at once.
+
     def wait(self, request: Json) -> Json:
         """Return the request once it, and any send, has ended, outlasting restarts of the gate."""
         while until := _open_until(request):

@@ -1,5 +1,6 @@
 """An offer: a standing grant that the gate drafts for a card, and that reaches past one action."""
 
+from datetime import timedelta
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -22,9 +23,17 @@ class Draft(NamedTuple):
     bound_to: tuple[object, ...]  # all that a later action must have in common with this one
 
 
+class Part(NamedTuple):
+    """One of the grants that an offer gives."""
+
+    key: str  # it is stored under this, as another grant is under a digest
+    text: str
+
+
 class Offer(NamedTuple):
     id: str
     label: str
     text: str  # its whole reach
-    key: str  # its grant is stored under this, as another is under a digest
+    parts: tuple[Part, ...]
     scope: Scope
+    lasts: timedelta

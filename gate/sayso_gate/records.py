@@ -111,7 +111,7 @@ class Request(Struct, frozen=True):
     voided: bool = False
     withdrawal: str | None = None  # why it was voided, or ended early by the gate, as a sentence
     granted_by: str | None = None  # the request whose standing grant approved this one
-    offer_key: str | None = None  # of the offer that was taken with it, or that approved it
+    offer_keys: tuple[str, ...] = ()  # of the grants that an offer gave with it, or that covered it
     send: Send | None = None
     erased: bool = False  # its params, reason and notes, by retention
     # The last version that was looked through for secrets. With None, an earlier release stored
@@ -142,8 +142,8 @@ class Request(Struct, frozen=True):
         return self.unedited or self.action
 
     @property
-    def grant_key(self) -> str:
-        return self.offer_key or self.action.digest
+    def grant_keys(self) -> tuple[str, ...]:
+        return self.offer_keys or (self.action.digest,)
 
     @property
     def open_until(self) -> datetime | None:
@@ -250,6 +250,8 @@ class Grant(Struct, frozen=True):
     until: datetime
     offer: str | None = None  # its text, if the grant came from one
     session: str | None = None  # with which it ends
+    uses: int = 0  # the asks that it has approved
+    last_used_at: datetime | None = None
 
 
 class Spending(Struct, frozen=True):

@@ -14,11 +14,12 @@ from sayso_gate.permission import Permissions
 from sayso_gate.policy import Disposition, Policy
 from sayso_gate.precedence import Starter
 from sayso_gate.principal import Kind, Principal
+from sayso_gate.records import Request
 from sayso_gate.risk import Risk, Tier, highest
 from sayso_gate.ruling import Ruling, rule_on, strictest
 from sayso_gate.shell import Splitter
 from sayso_gate.site import Site
-from sayso_gate.starter.verdict import Project
+from sayso_gate.starter.verdict import Project, Verdict
 from sayso_gate.target import Target
 from sayso_gate.webhook import Webhook
 
@@ -156,6 +157,13 @@ class Rulebook:
         if action.purpose is not Purpose.APPROVAL:  # a broad deny must not silence the agent
             selected = [policy for policy in selected if policy.names_exactly(action)]
         return rule_on(selected, action, self.split_shell, self.targets)
+
+    def starters_verdict(self, request: Request) -> Verdict | None:
+        """None unless it is the starter policy that decides, and no rule of the operator's."""
+        action, agent = request.asked, request.requester
+        if not self.starter.bears_on(action, agent):
+            return None
+        return self.ruling(action, self.terms(action, request.risk), agent).verdict
 
     def projects_of(self, agent: str) -> tuple[Project, ...]:
         return self.starter.projects.get(agent, ())

@@ -37,6 +37,12 @@ class ShownGrant(NamedTuple):
     reach: str
     why_paused: str | None  # it approves nothing now, but would again if this changed
 
+    @property
+    def use(self) -> str:
+        """How often it has approved an ask. A face adds when it last did, in its reader's time."""
+        uses = self.grant.uses
+        return {0: "Not used yet", 1: "Used once"}.get(uses, f"Used {uses:,} times")
+
 
 @dataclass(frozen=True, slots=True)
 class View:
@@ -117,16 +123,15 @@ class View:
         """The one that was given with this request."""
         tx = self.gate.read_only()
         grant = await grants.given_with(tx, request)
-        if grant is None or grant.request_id != request.id:
+        if grant is None:
             return None
         why_paused = await grants.why_paused(tx, request)
         return ShownGrant(grant, self.short_card(request), grants.reach(grant), why_paused)
 
     async def grants(self) -> list[ShownGrant]:
         tx = self.gate.read_only()
-        requests = [
-            await tx.request(each.request_id) for each in await tx.state.unexpired(Grant, tx.now)
-        ]
+        ids = dict.fromkeys(each.request_id for each in await tx.state.unexpired(Grant, tx.now))
+        requests = [await tx.request(each) for each in ids]
         found = [await self.grant(request) for request in requests if self._may_read(request)]
         return [each for each in found if each]
 

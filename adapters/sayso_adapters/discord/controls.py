@@ -29,10 +29,12 @@ async def login(context: ChannelContext, person: Principal, *, signed: bool) -> 
 async def list_grants(view: View) -> Json:
     grants = await view.grants()
     text, buttons = f"**Standing grants: {len(grants)}**", []
-    for number, (grant, card, _, why_paused) in enumerate(grants[:_MOST_GRANTS], 1):
+    for number, shown in enumerate(grants[:_MOST_GRANTS], 1):
+        grant, card, _, why_paused = shown
+        last = f", last {relative(grant.last_used_at)}" if grant.last_used_at else ""
         state = "paused, and ending" if why_paused else "ending"
         when = "with its session" if grant.session else relative(grant.until)
-        entry = f"\n**{number}** `{grant.requester}`, {state} {when}\n"
+        entry = f"\n**{number}** `{grant.requester}`, {state} {when}. {shown.use}{last}.\n"
         entry += fenced(grant.offer) if grant.offer else excerpt(card.summary, 200)
         if size(text + entry + _THE_REST) > MESSAGE_LIMIT:
             break

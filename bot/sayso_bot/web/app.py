@@ -22,6 +22,7 @@ from sayso_bot.web.api import (
     openapi,
     questions,
     requests,
+    room,
     sessions,
 )
 from sayso_bot.web.api.call import Call, Endpoint, identify, reply
@@ -47,6 +48,7 @@ ENDPOINTS = [
     *requests.ENDPOINTS,
     *questions.ENDPOINTS,
     *grants_and_walls.ENDPOINTS,
+    *room.ENDPOINTS,
     *controls.ENDPOINTS,
     *sessions.ENDPOINTS,
     *messages.ENDPOINTS,

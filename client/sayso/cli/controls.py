@@ -18,6 +18,9 @@ def _print_in_force(console: Console, page: Json) -> None:
             lines.append(f"{item['id']}  until {until}  {what}")
             if "reach" in item:
                 lines.append(f"    {state}{item['reach']}")
+            if item.get("uses") is not None:
+                last = f", last at {local_time(item['last_used_at'])}" if item["uses"] else ""
+                lines.append(f"    Uses: {item['uses']:,}{last}")
     console.result(page, *lines)
     if not page["items"]:
         console.say("None stands.")

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 
 from sayso import profile
-from sayso.client import Client
+from sayso.client import Asked, Client
 from sayso.errors import Invalid, Refused, SaysoError, Undecided, Unreachable
 from sayso.hook.call import Call
 from sayso.hook.deadline import Deadline, Stopped
@@ -18,9 +18,7 @@ BETWEEN_OUTAGES = 5.0
 def get_approval(call: Call, profile_name: str | None, deadline: Deadline) -> bool:
     """Return whether the yes was a person's, or raise why there is none."""
     client, _name = connect(profile.load(profile_name))
-    deadline.hold()  # Until the id is known, a stop would leave a card that nobody waits on.
-    # The ttl ends the request even if this process is killed outright.
-    asked = client.ask(**call._asdict(), ttl_seconds=deadline.timeout, again=True)
+    asked = _ask(client, call, deadline)
     try:
         deadline.release()
         request = client.wait(asked.request)
@@ -34,6 +32,20 @@ def get_approval(call: Call, profile_name: str | None, deadline: Deadline) -> bo
                 client.cancel(asked.request["id"])
         raise
     return request["decision"]["cause"] in ("approver", "grant")
+
+
+def _ask(client: Client, call: Call, deadline: Deadline) -> Asked:
+    """At the agent's limit on cards, it waits for room. It returns with the deadline held."""
+    while True:
+        deadline.hold()  # Until the id is known, a stop would leave a card that nobody waits on.
+        try:
+            # The ttl ends the request even if this process is killed outright.
+            return client.ask(**call._asdict(), ttl_seconds=deadline.timeout, again=True)
+        except Undecided as refusal:
+            if refusal.code not in ("too_many_pending", "too_many_cards"):
+                raise
+        deadline.release()
+        client.wait_for_room(**call._asdict(), again=True)
 
 
 def connect(found: profile.Profile) -> tuple[Client, str]:

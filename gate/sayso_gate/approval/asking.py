@@ -93,7 +93,7 @@ async def _answer(tx: Transaction, requester: Principal, ask: Ask) -> Asked:
     if draft.status is Status.APPROVED:
         return Asked(draft, is_new=True)
 
-    if last := await walls.blocking_request(tx, requester.name, walls.run_key(draft)):
+    if last := await walls.ending_a_run(tx, draft):
         draft = replace(draft, walled_until=last.walled_until)
         denied = await _end_at_once(tx, draft, Status.DENIED, after_a_run_of_denials(tx.now))
         return Asked(denied, is_new=False)
@@ -166,8 +166,8 @@ async def _approve_unasked(
     tx: Transaction, requester: Principal, draft: Request, terms: Terms
 ) -> Request:
     """The approved request or, if a person must be asked, the draft."""
-    if grant := await grants.covering(tx, draft):
-        draft, yes = grants.approved_by(tx, grant, draft)
+    if covering := await grants.covering(tx, draft):
+        draft, yes = grants.approved_by(tx, covering, draft)
     elif rule := await allowed_by(tx, requester, draft, terms):
         if warning := await budgets.charge(tx, requester.name, draft.action, terms):
             return replace(draft, warnings=(*draft.warnings, warning))

@@ -47,7 +47,7 @@ def offers_for(rules: Rulebook, reader: Principal, request: Request) -> tuple[Of
         and _might_decide(rules, reader, request)
         and grants.can_cover(rules, request)
     )
-    return tuple(offers.drafted_for(request)) if can_take_one else ()
+    return tuple(offers.drafted_for(rules, request)) if can_take_one else ()
 
 
 def _might_decide(rules: Rulebook, reader: Principal, request: Request) -> bool:

@@ -105,7 +105,7 @@ async def _approve(
     shown = request
     if answer.params is not None:
         request = await _edit(tx, approver, request, answer.params)
-    offer = None if answer.offer is None else offers.named(request, answer.offer)
+    offer = None if answer.offer is None else offers.named(tx.rules, request, answer.offer)
     if offer and answer.grant:
         raise Refusal("invalid", "Give either offer or grant_seconds: an offer has its own length.")
     if offer or answer.grant:
@@ -128,7 +128,7 @@ async def _approve(
         grants.give(tx, approver, request, answer.grant)
     if offer:
         request = await grants.give_offer(tx, approver, request, offer)
-    walls.remove(tx, request, walls.run_key(request))
+    walls.remove(tx, request, *walls.runs_of(tx.rules, request))
     return await end(tx, request, Status.APPROVED, decision)
 
 

@@ -12,9 +12,9 @@ async def why_lapsed(tx: Transaction, request: Request) -> str | None:
     if denial := await objection_to(tx, request):
         return denial.note
     if request.rests_on is Cause.GRANT:
-        grant = await grants.covering(tx, request)
+        covering = await grants.covering(tx, request)
         # A later grant revives nothing. Requests from an earlier release do not name theirs.
-        if grant is None or request.granted_by not in (None, grant.request_id):
+        if not covering or request.granted_by not in (None, covering[0].request_id):
             return "The standing grant that covered it has ended."
     if request.rests_on is Cause.POLICY:
         terms = tx.rules.terms(request.action, request.risk)

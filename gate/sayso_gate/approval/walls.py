@@ -2,16 +2,23 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from hashlib import sha256
 
+from msgspec import json
 from msgspec.structs import replace
 
 from sayso_gate.approval.guards import request_to_decide, require_human
+from sayso_gate.cards import hazards
+from sayso_gate.cards.story import listed
+from sayso_gate.cards.writer import BodyWriter
 from sayso_gate.errors import Refusal
 from sayso_gate.kinds import kind_of
+from sayso_gate.kinds.tool_call import ToolCallKind
 from sayso_gate.outbox.queueing import save_and_update_cards
 from sayso_gate.principal import Principal
 from sayso_gate.records import Cause, Request, Wall
 from sayso_gate.rule import audited_as
+from sayso_gate.rulebook import Rulebook
 from sayso_gate.transaction import Transaction
 
 DENIALS_IN_A_ROW = 3
@@ -27,8 +34,28 @@ class Standing:
     newest_id: str  # of the requests that built it, to tell it from what stands later
 
 
-def run_key(request: Request) -> str:
-    return f"run {kind_of(request.action).denial_subject(request.asked)}"
+def runs_of(rules: Rulebook, request: Request) -> dict[str, str]:
+    """The key of each run that a no to it adds to, with what that run's wall stops, in words."""
+    action, kind = request.asked, kind_of(request.action)
+    if not isinstance(kind, ToolCallKind):
+        return {f"run {kind.denial_subject(action)}": kind.denial_reach(action)}
+    # One tool runs every command, so a run is of noes to one program, and in one session.
+    verdict = rules.starters_verdict(request)
+    subjects = [need.subject for need in verdict.needs] if verdict else []
+    where = " in that session" if request.session else ""
+    return {
+        f"run tool {sha256(json.encode([request.session, subject.lower()])).hexdigest()}": (
+            f"every call for `{BodyWriter(None, True, False).gist(subject)}`{where}"
+        )
+        for subject in subjects or _programs(kind.shell_line(action)) or [action.name]
+    }
+
+
+def _programs(line: object) -> list[str]:
+    """Where the starter policy has not said which commands matter."""
+    commands = hazards.commands_in(line if isinstance(line, str) else "")
+    topics = hazards.topics_of(commands, "/")
+    return sorted(each.removeprefix("run ").strip() for each in topics if each.startswith("run "))
 
 
 def expiry_key(request: Request) -> str:
@@ -44,14 +71,23 @@ async def blocking_request(tx: Transaction, requester: str, key: str) -> Request
     return replace(await tx.request(wall.request_id), walled_until=wall.until)
 
 
+async def ending_a_run(tx: Transaction, request: Request) -> Request | None:
+    """The last of a run of denials whose wall stands in this request's way."""
+    for key in runs_of(tx.rules, request):
+        if last := await blocking_request(tx, request.requester, key):
+            return last
+    return None
+
+
 async def after_denial(tx: Transaction, request: Request) -> datetime:
     until = tx.now + tx.rules.wall_after_denial
     tx.save(Wall(request.requester, request.asked.wall_key, request.id, until))
-    run = await tx.state.get(Wall, request.requester, run_key(request))
-    denials = run.denials + 1 if run else 1
-    run_until = until if denials >= DENIALS_IN_A_ROW else None
-    earlier = (*run.earlier, run.request_id)[-_MOST_REMEMBERED:] if run else ()
-    tx.save(Wall(request.requester, run_key(request), request.id, run_until, denials, earlier))
+    for key in runs_of(tx.rules, request):
+        run = await tx.state.get(Wall, request.requester, key)
+        denials = run.denials + 1 if run else 1
+        run_until = until if denials >= DENIALS_IN_A_ROW else None
+        earlier = (*run.earlier, run.request_id)[-_MOST_REMEMBERED:] if run else ()
+        tx.save(Wall(request.requester, key, request.id, run_until, denials, earlier))
     return until
 
 
@@ -72,7 +108,8 @@ async def standing(tx: Transaction, request: Request) -> Standing | None:
         return None
     widest, agent = walls[-1], request.requester
     if widest.denials:
-        subject = kind_of(request.action).denial_reach(request.asked)
+        runs = runs_of(tx.rules, request)
+        subject = listed([runs[wall.key] for wall in walls if wall.denials])
         reach = (
             f"After {widest.denials} denials in a row, it stops {subject} from {agent} "
             "that would go to a person."
@@ -110,10 +147,12 @@ async def _walls_of(tx: Transaction, request: Request) -> list[Wall]:
         wall = await tx.state.get(Wall, request.requester, key)
         if wall and wall.request_id == request.id and _stands(tx, wall):
             walls.append(wall)
-    if run := await tx.state.get(Wall, request.requester, run_key(request)):
-        is_part = run.request_id == request.id or (walls and request.id in run.earlier)
-        if is_part or _was_refused_by(run, request):
-            walls.append(run)
+    is_walled = bool(walls)
+    for key in runs_of(tx.rules, request):
+        if run := await tx.state.get(Wall, request.requester, key):
+            is_part = run.request_id == request.id or (is_walled and request.id in run.earlier)
+            if is_part or _was_refused_by(run, request):
+                walls.append(run)
     return walls
 
 

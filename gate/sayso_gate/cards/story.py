@@ -71,7 +71,7 @@ def _approval(request: Request, decision: Decision) -> str:
         return f"Allowed by {_rule(decision)}. Nobody was asked."
     who = listed(request.approvals or [decision.by])
     via = listed([*dict.fromkeys(each.via for each in request.decisions)])
-    how = ", with edits" if request.unedited else ", with a grant" if request.offer_key else ""
+    how = ", with edits" if request.unedited else ", with a grant" if request.offer_keys else ""
     return f"Approved by {who} via {via}{how}."
 
 

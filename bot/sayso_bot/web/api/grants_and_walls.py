@@ -51,6 +51,8 @@ class StandingView(Struct, kw_only=True):
     until: datetime
     reach: Annotated[str, Meta(description="What it covers or stops now, in words.")]
     session: Annotated[str | None, Meta(description="With which it ends, if sooner.")] = None
+    uses: Annotated[int | None, Meta(description="How many asks a grant has approved.")] = None
+    last_used_at: datetime | None = None
 
 
 class StandingList(Struct, kw_only=True):
@@ -98,6 +100,7 @@ async def list_grants(call: Call) -> web.Response:
     listed = StandingList(items=[])
     for grant, card, reach, why_paused in await call.view.grants():
         view = _view(card, grant.giver, grant.until, why_paused or reach)
+        view.uses, view.last_used_at = grant.uses, grant.last_used_at
         if grant.offer:  # the card's own lines would tell of a narrower reach
             view.summary, view.session = f"{card.verb} {card.subject}", grant.session
         (listed.paused if why_paused else listed.items).append(view)

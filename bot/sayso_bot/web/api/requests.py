@@ -32,21 +32,25 @@ def _duration(seconds: float | None) -> timedelta | None:
     return None if seconds is None else timedelta(seconds=seconds)
 
 
-async def create(call: Call) -> web.Response:
-    """Ask. 201 for a new request; 200 for one that was joined, replayed or walled."""
+async def ask_in(call: Call, idempotency_key: str | None = None) -> asking.Ask:
     body = await call.body(AskBody)
-    ask = asking.Ask(
+    return asking.Ask(
         Action.of(body.action, body.params),
         body.reason,
         body.risk,
         _duration(body.ttl_seconds),
         body.again,
         body.editable,
-        call.idempotency_key,
+        idempotency_key,
         body.session or None,
         body.project or None,
         body.subagent or None,
     )
+
+
+async def create(call: Call) -> web.Response:
+    """Ask. 201 for a new request; 200 for one that was joined, replayed or walled."""
+    ask = await ask_in(call, call.idempotency_key)
     request, is_new = await call.act(asking.ask, ask)
     return reply(view(call, request), 201 if is_new else 200)
 
