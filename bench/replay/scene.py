@@ -77,7 +77,7 @@ class Scene:
                     yield cwd, word, not Path(word).suffix
 
     def _resolved(self, cwd, text):
-        """None for whatever lies outside the home, or would make a repository or settings."""
+        """None for whatever lies outside the home, or would make half a repository."""
         text = re.sub(r"^~(?![^/])", lambda _: str(self.home), text)
         path = Path(os.path.normpath(Path(cwd, text)))
         return path if path.is_relative_to(self.home) and ".git" not in path.parts else None

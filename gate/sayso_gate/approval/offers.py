@@ -23,7 +23,8 @@ from sayso_gate.starter.verdict import Need
 
 LASTS = timedelta(days=30)  # unless it is for a session, and that ends sooner
 CLAIMED_SESSION_LASTS = timedelta(hours=24)  # since a host may never say that it has ended
-LONGEST_TEXT = 600
+LONGEST_PART = 300  # characters of one grant's text, so that every face can show all of it
+LONGEST_TEXT = 600  # of an offer that gives several
 
 
 class _Within(NamedTuple):
@@ -46,14 +47,15 @@ def drafted_for(rules: Rulebook, request: Request) -> Iterator[Offer]:
         picks = list(_combined(needs, scopes))
     seen = set()
     for offer_id, label, within, drafts in picks:
-        parts = {_key(request, within, draft.bound_to): draft.may for draft in drafts}
-        may = listed([*dict.fromkeys(parts.values())])
+        mays = {_key(request, within, draft.bound_to): draft.may for draft in drafts}
+        parts = tuple(Part(key, _text(request, within, may)) for key, may in mays.items())
+        may = listed([*dict.fromkeys(mays.values())])
         text = _text(request, within, may)
+        is_short = len(text) <= LONGEST_TEXT and all(len(p.text) <= LONGEST_PART for p in parts)
         # The text outlasts the request's secrets, and goes to third parties.
-        if len(text) <= LONGEST_TEXT and masked(may) == may and tuple(parts) not in seen:
-            seen.add(tuple(parts))
-            granted = tuple(Part(key, _text(request, within, each)) for key, each in parts.items())
-            yield Offer(offer_id, label, text, granted, within.scope, within.lasts)
+        if is_short and masked(may) == may and parts not in seen:
+            seen.add(parts)
+            yield Offer(offer_id, label, text, parts, within.scope, within.lasts)
 
 
 def named(rules: Rulebook, request: Request, offer_id: str) -> Offer:

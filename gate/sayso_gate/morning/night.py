@@ -37,7 +37,7 @@ class Night:
         self._projects: dict[str, Counter[str]] = defaultdict(Counter)
         self._counts = Counter[str]()
         self._lines: dict[str, list[str]] = defaultdict(list)
-        self._offers: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self._offers: dict[tuple[object, str], set[str]] = defaultdict(set)
 
     async def read(self, schedule: Schedule, until: datetime) -> None:
         async for request in self._asked_between(schedule.since, until):
@@ -88,9 +88,9 @@ class Night:
         self._counts[title] += 1
         if len(self._lines[title]) < MOST_LINES:
             self._lines[title].append(cut(self._view.short_card(request).headline, LINE_LENGTH))
-        if title in (APPROVED, EXPIRED, WAITING) and not (request.offer_key or request.erased):
-            for offer in offers.drafted_for(request):
-                self._offers[offer.key, offer.text].add(request.id)
+        if title in (APPROVED, EXPIRED, WAITING) and not (request.offer_keys or request.erased):
+            for offer in offers.drafted_for(self._view.gate.rules, request):
+                self._offers[offer.parts, offer.text].add(request.id)
 
     def _work_of(self, agent: str) -> str:
         actions, projects = self._actions[agent], self._projects[agent].most_common(_MOST_NAMED)
@@ -105,7 +105,7 @@ class Night:
         covered: set[str] = set()
         for _ in range(min(MOST_OFFERS, len(self._offers))):
             # Of those that save as much, this is the narrowest, as that was drafted first.
-            (_key, text), ids = max(self._offers.items(), key=lambda each: len(each[1] - covered))
+            (_parts, text), ids = max(self._offers.items(), key=lambda each: len(each[1] - covered))
             if saved := max(len(ids - covered) - 1, 0):
                 yield f"{saved:,} fewer: {text}"
             covered |= ids
