@@ -94,7 +94,3 @@ def _take(node: "Node", source: bytearray) -> str:
     """The node's text, which is blanked in the source to show that it has been accounted for."""
     source[node.start_byte : node.end_byte] = b" " * (node.end_byte - node.start_byte)
     return (node.text or b"").decode()
-
-
-def parse_line(line: str) -> None:
-    return None

@@ -1,7 +1,10 @@
-"""The part of the shell's grammar that the gate understands. An adapter parses a line into it."""
+"""The part of the shell's grammar that the gate understands."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+
+
+class Unreadable(Exception):
+    """What a line or a command does cannot be worked out for certain."""
 
 
 @dataclass(frozen=True)
@@ -74,5 +77,3 @@ class Loop:
 
 
 Node = Simple | Chain | Pipeline | Subshell | Branches | Loop
-# None for a line that holds anything else.
-Parser = Callable[[str], Node | None]
