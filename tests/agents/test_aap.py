@@ -28,14 +28,16 @@ async def pending(world):
 
 
 @pytest.fixture
-def check(world):
-    gate = AsyncGate(AsyncClient(f"{world.url}/aap", world.builder.key))
+async def check(world):
+    client = AsyncClient(f"{world.url}/aap", world.builder.key)
+    gate = AsyncGate(client)
 
     def start(key="call-1", **more):
         call = Call(key=key, tool="refund", arguments=BODY["arguments"], **more)
         return asyncio.create_task(gate.check(call))
 
-    return start
+    yield start
+    await client.aclose()
 
 
 async def test_an_approval_is_consumed_once(world, check):

@@ -54,7 +54,7 @@ class Recorder(Channel):
     async def _nothing(self, *_):
         pass
 
-    start = stop = update = withdraw = examine = _nothing
+    start = stop = update = withdraw = report = examine = _nothing
 
 
 class Gate(RuleBasedStateMachine):

@@ -3,7 +3,8 @@
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from json import loads
+from io import BytesIO
+from json import dumps, loads
 
 import aiohttp
 
@@ -78,8 +79,11 @@ class Caller:
 
     async def call(self, method, path, json=None, headers=None, **options):
         headers = {"Authorization": f"Bearer {self.key}", **(headers or {})}
+        if json is not None:  # as a file, or aiohttp warns of a large one
+            options["data"] = BytesIO(dumps(json).encode())
+            headers.setdefault("Content-Type", "application/json")
         async with self.world.http.request(
-            method, self.world.url + path, json=json, headers=headers, **options
+            method, self.world.url + path, headers=headers, **options
         ) as response:
             text = await response.text()
             body = loads(text) if "json" in response.content_type else {"text": text}

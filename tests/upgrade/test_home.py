@@ -49,6 +49,7 @@ async def test_every_row_reads_back_whole_and_is_found_as_a_new_one_is(release, 
         found = rows(home.path / "sayso.db", table, ", ".join(table.columns))
         assert len(found) == len(old) > 0, table.name
         for row, body in zip(found, old, strict=True):
+            body.pop("unheard", None)  # the morning report finds such cards by itself
             again = dict(zip(table.columns, table.encode(table.decode(row["body"])), strict=True))
             assert without_additions(json.loads(again["body"]), body) == body
             # An old alias is found early, until retention has first looked at it.

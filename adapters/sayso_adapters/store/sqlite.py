@@ -214,12 +214,16 @@ def _connect(path: Path, lock_wait: float = LOCK_WAIT) -> sqlite3.Connection:
     connection = sqlite3.connect(
         path, timeout=_OPEN_WAIT, isolation_level=None, check_same_thread=False
     )
-    connection.execute("PRAGMA synchronous = FULL")
-    connection.execute("PRAGMA fullfsync = ON")  # on macOS, plain fsync stops at the drive's cache
-    connection.execute("PRAGMA secure_delete = ON")  # or erased params would linger in free pages
-    connection.execute("PRAGMA temp_store = MEMORY")
-    connection.execute("PRAGMA cache_size = -8192")  # KiB: room for the index of pending asks
-    connection.execute(f"PRAGMA busy_timeout = {int(lock_wait * 1000)}")
+    try:
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA fullfsync = ON")  # macOS's plain fsync stops at the disk's cache
+        connection.execute("PRAGMA secure_delete = ON")  # or erased params linger in free pages
+        connection.execute("PRAGMA temp_store = MEMORY")
+        connection.execute("PRAGMA cache_size = -8192")  # KiB: room for the index of pending asks
+        connection.execute(f"PRAGMA busy_timeout = {int(lock_wait * 1000)}")
+    except sqlite3.Error:  # the file may be no database
+        connection.close()
+        raise
     return connection
 
 
