@@ -17,3 +17,7 @@ def request_link(server: Server, request_id: str) -> str | None:
 
 def inbox_link(server: Server) -> str | None:
     return f"{server.public_url}/inbox" if server.public_url else None
+
+
+def session_link(server: Server, session_id: str) -> str | None:
+    return f"{server.public_url}/inbox?session={session_id}" if server.public_url else None

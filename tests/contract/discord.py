@@ -22,7 +22,8 @@ class Driver:
         """The listener is up when the service is."""
 
     async def showing(self, person):
-        places = [CHANNEL, *(dm for dm, user in self.discord.dms.items() if user == USERS[person])]
+        places = [CHANNEL, *self.discord.threads]
+        places += [dm for dm, user in self.discord.dms.items() if user == USERS[person]]
         return [copy.copy(message) for each in places for message in self.discord.messages(each)]
 
     async def press(self, person, message, label):

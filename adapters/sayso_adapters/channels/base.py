@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import aiohttp
 
+from sayso_adapters.channels.statuses import StatusBoard
 from sayso_adapters.finding import Finding
 from sayso_config.schema import Config
 from sayso_config.secrets import Secrets
@@ -56,6 +57,7 @@ class Posting:
     audience: tuple[Principal, ...]  # who has yet to decide it there, and is not in quiet hours
     silent: bool  # everyone who may decide it there is in quiet hours, or has already approved it
     link: str | None  # to the inbox, for a card that is too long to show here
+    thread: str | None = None  # its session's, as the channel's StatusBoard named it
 
 
 class Undelivered(Exception):
@@ -82,6 +84,7 @@ class Channel(ABC):
         self.context = context
         self.gate = context.gate
         self.problem: str | None = None  # why presses cannot arrive at the moment
+        self.statuses: StatusBoard | None = None  # if it shows a message for each session
 
     @property
     def is_exclusive(self) -> bool:

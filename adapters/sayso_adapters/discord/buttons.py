@@ -31,7 +31,7 @@ class Verb(StrEnum):
     PAGE = "page"
 
 
-class _Style(IntEnum):
+class Style(IntEnum):
     BLUE = 1
     GREY = 2
     GREEN = 3
@@ -39,21 +39,21 @@ class _Style(IntEnum):
 
 
 _LOOKS = {
-    Verb.APPROVE: ("Approve", _Style.GREEN),
-    Verb.CONFIRM: ("Confirm", _Style.GREEN),
-    Verb.DENY: ("Deny", _Style.RED),
-    Verb.NOTE: ("Deny with a note", _Style.GREY),
-    Verb.SNOOZE: ("Snooze", _Style.GREY),
-    Verb.LIFT: ("Lift wall", _Style.GREY),
-    Verb.RESEND: ("Send again", _Style.GREY),
-    Verb.ARRIVED: ("It arrived", _Style.GREY),
-    Verb.MORE: ("More", _Style.GREY),
-    Verb.GRANT: ("Grant", _Style.GREEN),
-    Verb.OFFER: ("Offer", _Style.BLUE),
-    Verb.REVOKE: ("Revoke", _Style.RED),
-    Verb.EDIT: ("Edit", _Style.BLUE),
-    Verb.REVIEW: ("Review", _Style.BLUE),
-    Verb.PAGE: ("Next", _Style.BLUE),
+    Verb.APPROVE: ("Approve", Style.GREEN),
+    Verb.CONFIRM: ("Confirm", Style.GREEN),
+    Verb.DENY: ("Deny", Style.RED),
+    Verb.NOTE: ("Deny with a note", Style.GREY),
+    Verb.SNOOZE: ("Snooze", Style.GREY),
+    Verb.LIFT: ("Lift wall", Style.GREY),
+    Verb.RESEND: ("Send again", Style.GREY),
+    Verb.ARRIVED: ("It arrived", Style.GREY),
+    Verb.MORE: ("More", Style.GREY),
+    Verb.GRANT: ("Grant", Style.GREEN),
+    Verb.OFFER: ("Offer", Style.BLUE),
+    Verb.REVOKE: ("Revoke", Style.RED),
+    Verb.EDIT: ("Edit", Style.BLUE),
+    Verb.REVIEW: ("Review", Style.BLUE),
+    Verb.PAGE: ("Next", Style.BLUE),
 }
 
 
@@ -91,7 +91,7 @@ class Button(Struct, frozen=True):
         return plain_button(label or usual, self.custom_id, style)
 
 
-def plain_button(label: str, custom_id: str, style: _Style = _Style.GREY) -> Json:
+def plain_button(label: str, custom_id: str, style: Style = Style.GREY) -> Json:
     return {"type": _BUTTON, "style": style, "label": label, "custom_id": custom_id}
 
 
@@ -100,6 +100,10 @@ def rows(buttons: list[Json]) -> list[Json]:
     return [{"type": _ROW, "components": buttons[at : at + _IN_A_ROW]} for at in starts]
 
 
-def buttons_of(message: Json) -> list[Button]:
+def custom_ids_of(message: Json) -> list[str]:
     parts = [part for row in message.get("components") or [] for part in row.get("components", [])]
-    return [button for part in parts if (button := Button.parse(part.get("custom_id", "")))]
+    return [part.get("custom_id", "") for part in parts]
+
+
+def buttons_of(message: Json) -> list[Button]:
+    return [button for each in custom_ids_of(message) if (button := Button.parse(each))]

@@ -7,12 +7,14 @@ from contextlib import AsyncExitStack, contextmanager, suppress
 
 from sayso_adapters.channels.base import CardGone, Channel, ChannelContext, Posting, Undelivered
 from sayso_adapters.discord import checks, layout
+from sayso_adapters.discord.buttons import Verb, buttons_of
 from sayso_adapters.discord.commands import COMMAND
 from sayso_adapters.discord.delivery import Delivery, Ref
 from sayso_adapters.discord.handler import Handler
 from sayso_adapters.discord.listener import listen
 from sayso_adapters.discord.markup import bold
 from sayso_adapters.discord.report import report_message
+from sayso_adapters.discord.sessions import DiscordStatuses
 from sayso_adapters.discord.settings import DiscordConfig, discord_id
 from sayso_adapters.discord.wire.errors import (
     BadToken,
@@ -28,7 +30,6 @@ from sayso_adapters.tasks import cancel
 from sayso_gate.morning.report import MorningReport
 
 RECHECK_SECONDS = 60
-_SILENT = 4096
 
 log = logging.getLogger(__name__)
 
@@ -73,20 +74,24 @@ class DiscordChannel(Channel):
 
     async def post(self, posting: Posting) -> str:
         message = layout.card_message(posting.card, self._to_ping([posting]), posting.link)
-        return await self._send([posting], message, "card")
+        return await self._send([posting], message, "card", posting.thread)
 
     async def find(self, posting: Posting) -> str | None:
-        row = posting.row
-        since = posting.card.request.created_at
+        def is_its_card(message: Json) -> bool:
+            offers = {(button.verb, button.request_id) for button in buttons_of(message)}
+            return (Verb.DENY, request.id) in offers
+
+        request, destination = posting.card.request, posting.row.destination
         with self._translated():
-            ref = await self._delivery.find_card(row.destination, row.request_id, since)
+            ref = await self._delivery.find(
+                destination, is_its_card, request.created_at, posting.thread
+            )
         return str(ref) if ref else None
 
     async def update(self, posting: Posting, ref: str) -> None:
+        message = layout.card_message(posting.card, link=posting.link)
         with self._translated():
-            await self._rest.edit_message(
-                *Ref.parse(ref), layout.card_message(posting.card, link=posting.link)
-            )
+            await self._delivery.edit(posting.row.destination, Ref.parse(ref), message)
 
     async def nudge(self, postings: Sequence[Posting]) -> str:
         cards = [posting.card for posting in postings]
@@ -96,12 +101,13 @@ class DiscordChannel(Channel):
     async def report(
         self, destination: str, report: MorningReport, link: str | None, *, is_retry: bool
     ) -> None:
-        heading = bold(report.title)
+        def is_this_report(message: Json) -> bool:
+            return bool(message["content"].startswith(heading))
+
+        heading, delivery = bold(report.title), self._delivery
         with self._translated():
-            if not (
-                is_retry and await self._delivery.has_sent(destination, heading, report.due_at)
-            ):
-                await self._delivery.send(destination, report_message(report, link), heading)
+            if not (is_retry and await delivery.find(destination, is_this_report, report.due_at)):
+                await delivery.send(destination, report_message(report, link), heading)
 
     async def withdraw(self, destination: str, nudge_ref: str) -> None:
         with suppress(CardGone), self._translated():
@@ -109,7 +115,8 @@ class DiscordChannel(Channel):
 
     async def missing(self, postings: Sequence[Posting]) -> list[Posting]:
         posted = {Ref.parse(p.row.ref): p for p in postings if p.row.ref}
-        return [posted[ref] for ref in await self._delivery.deleted(list(posted))]
+        gone = await self._delivery.deleted(postings[0].row.destination, list(posted))
+        return [posted[ref] for ref in gone]
 
     async def examine(self) -> list[Finding]:
         await self._sign_in()
@@ -119,15 +126,21 @@ class DiscordChannel(Channel):
         token = await self.context.secrets.resolve(self._settings.token)
         self._rest = Rest(self.context.http, self._settings.api_url, token, self.gate.store.now)
         self._delivery = Delivery(self._rest, self.context.config)
+        patient = self._rest.giving_way()
+        self.statuses = DiscordStatuses(
+            patient, Delivery(patient, self.context.config), self._translated
+        )
         return token
 
-    async def _send(self, postings: Sequence[Posting], message: Json, kind: str) -> str:
+    async def _send(
+        self, postings: Sequence[Posting], message: Json, kind: str, thread: str | None = None
+    ) -> str:
         if all(posting.silent for posting in postings):
-            message["flags"] |= _SILENT
+            message["flags"] |= layout.SILENT
         row = postings[0].row
         identity = f"{kind} {row.request_id} {row.nudges}"
         with self._translated():
-            return str(await self._delivery.send(row.destination, message, identity))
+            return str(await self._delivery.send(row.destination, message, identity, thread))
 
     def _to_ping(self, postings: Sequence[Posting]) -> list[str]:
         config = self.context.config

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sayso_adapters.discord.permissions import invite_link, is_private
+from sayso_adapters.discord.permissions import THREADS, invite_link, is_private, lacks_for_threads
 from sayso_adapters.discord.settings import DiscordConfig
 from sayso_adapters.discord.wire.errors import DiscordError
 from sayso_adapters.discord.wire.rest import Json, Rest
@@ -60,16 +60,22 @@ async def examine(rest: Rest, config: Config, settings: DiscordConfig) -> list[F
     if application.get("bot_public"):
         findings.append(PUBLIC_BOT)
     for channel in sorted(shared_addresses(config, "discord")):
-        findings.append(await _examine_channel(rest, settings, channel))
+        findings += await _examine_channel(rest, settings, channel)
     return findings
 
 
-async def _examine_channel(rest: Rest, settings: DiscordConfig, channel: str) -> Finding:
-    subject = f"discord channel {channel}"
+async def _examine_channel(rest: Rest, settings: DiscordConfig, channel: str) -> list[Finding]:
+    subject, invite = f"discord channel {channel}", invite_link(settings.application_id)
     try:
-        is_open = not await is_private(rest, await rest.channel(channel))
+        found = await rest.channel(channel)
+        is_open = not await is_private(rest, found)
+        lacking = [] if found.get("type") in THREADS else await lacks_for_threads(rest, found)
     except DiscordError as error:
-        fix = f"{error} The invite link is {invite_link(settings.application_id)}"
-        return Finding(subject, "the bot cannot see it", fix)
+        return [Finding(subject, "the bot cannot see it", f"{error} The invite link is {invite}")]
     others = ", and so can everyone in the server" if is_open else ""
-    return Finding(subject, f"the bot can see it{others}")
+    findings = [Finding(subject, f"the bot can see it{others}")]
+    if lacking:
+        detail = f"the bot lacks {' and '.join(lacking)}, so a session's cards get no thread"
+        fix = f"open the invite link again: {invite}"
+        findings.append(Finding(subject, detail, fix, is_warning=True))
+    return findings

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from sayso_adapters.channels.base import ChannelContext
-from sayso_adapters.discord import batch, controls, history, layout, messages
+from sayso_adapters.discord import batch, controls, history, layout, messages, sessions
 from sayso_adapters.discord.interaction import Interaction, Option, privately
 from sayso_adapters.discord.wire.rest import Json
 from sayso_adapters.store.engine import StoreError
@@ -35,6 +35,7 @@ _VERBS: dict[str, tuple[str, list[Json]]] = {
     "show": ("One request", [_ID]),
     "history": ("The latest outcomes, or a search", _HISTORY),
     "status": ("How the gate is doing", []),
+    "sessions": ("The latest sessions, each with Stop", []),
     "grants": ("List or revoke standing grants", []),
     "freeze": ("Stop every agent, or one", _AGENT),
     "thaw": ("End a freeze", _AGENT),
@@ -80,6 +81,8 @@ async def answer_command(
             return privately(await _status(view))
         case [Option(name="batch")]:
             return privately(batch.offer(await _pending(view)))
+        case [Option(name="sessions")]:
+            return privately(await sessions.listing(view))
         case [Option(name="grants")]:
             return privately(await controls.list_grants(view))
         case [Option(name="login")]:

@@ -38,6 +38,10 @@ class _Member(BaseModel):
     user: _User
 
 
+class _Channel(BaseModel):
+    parent_id: str | None = None  # a thread's channel
+
+
 class _Message(BaseModel):
     id: str
     flags: int = 0
@@ -70,6 +74,7 @@ class Interaction(BaseModel):
     type: int
     token: str = Field(repr=False)
     channel_id: str = ""
+    channel: _Channel = _Channel()
     member: _Member | None = None  # in a server
     user: _User | None = None  # in a direct message
     message: _Message | None = None

@@ -26,6 +26,7 @@ from sayso_gate.records import Status
 from sayso_gate.risk import Risk
 
 NO_PREVIEWS = 4
+SILENT = 4096
 MOST_LISTED = 10
 
 _ACTION_ROOM = 1450  # with the heading and the warnings; the rest is for the gate's own lines

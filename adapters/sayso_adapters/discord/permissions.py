@@ -8,6 +8,7 @@ _PRIVATE_THREAD = 12
 
 _VIEW_CHANNEL, _SEND_MESSAGES, _READ_HISTORY = 1 << 10, 1 << 11, 1 << 16
 _CREATE_THREADS, _SEND_IN_THREADS = 1 << 35, 1 << 38
+_ADMINISTRATOR = 1 << 3
 _PERMISSIONS = _VIEW_CHANNEL | _SEND_MESSAGES | _READ_HISTORY | _CREATE_THREADS | _SEND_IN_THREADS
 
 
@@ -16,6 +17,17 @@ def invite_link(application_id: str) -> str:
         f"https://discord.com/oauth2/authorize?client_id={application_id}"
         f"&scope=bot+applications.commands&permissions={_PERMISSIONS}"
     )
+
+
+async def lacks_for_threads(rest: Rest, channel: Json) -> list[str]:
+    """What the server does not grant the bot. A channel's own settings can differ either way."""
+    guilds = [each for each in await rest.guilds() if each["id"] == channel.get("guild_id")]
+    held = int(guilds[0].get("permissions", 0)) if guilds else 0
+    needed = {
+        "Create Public Threads": _CREATE_THREADS,
+        "Send Messages in Threads": _SEND_IN_THREADS,
+    }
+    return [name for name, bit in needed.items() if not held & (bit | _ADMINISTRATOR)]
 
 
 async def is_private(rest: Rest, channel: Json) -> bool:

@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from sayso_adapters.discord import batch, editing, layout
+from sayso_adapters.discord import batch, editing, layout, sessions
 from sayso_adapters.discord.buttons import Button, Verb
 from sayso_adapters.discord.delivery import Ref
 from sayso_adapters.discord.editing import FORM_LENGTH, Box, Drafts
@@ -34,6 +34,8 @@ async def answer_press(view: View, event: Interaction, drafts: Drafts, *, signed
 
     if verdict := batch.VERDICTS.get(event.data.custom_id):
         return await batch.answer(view, event, answer(verdict))
+    if event.data.custom_id.startswith(sessions.STOP):
+        return privately(await sessions.stop(view, event.data.custom_id))
     button = Button.parse(event.data.custom_id)
     if button is None:
         raise Refusal("invalid", "This is not a button of sayso's. Try `/sayso pending`.")
@@ -137,7 +139,8 @@ def _was_pressed(event: Interaction, person: Principal, row: OutboxRow) -> bool:
     if row.ref:
         return row.ref == str(Ref(event.channel_id, event.message.id))
     # A card can be pressed before its id is on disk, or after a crash lost it.
-    return row.destination == f"discord:{event.channel_id if event.member else '@' + person.name}"
+    here = (event.channel_id, event.channel.parent_id) if event.member else (f"@{person.name}",)
+    return row.destination in (f"discord:{address}" for address in here)
 
 
 def _outcome(card: Card) -> Json:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from sayso_config.destinations import people_at
 from sayso_config.schema import Config, PrincipalConfig
 from sayso_gate.approval.guards import may_decide
+from sayso_gate.auth import ANY_APPROVER, by_name
+from sayso_gate.outbox.destinations import owner_of
 from sayso_gate.principal import Principal
 from sayso_gate.records import Request, Status
 from sayso_gate.risk import Risk
@@ -24,6 +26,11 @@ class Audience(NamedTuple):
     @property
     def is_empty(self) -> bool:
         return not self.awake and not self.quiet_until
+
+
+def reader_at(rules: Rulebook, destination: str) -> Principal:
+    owner = owner_of(destination)
+    return by_name(rules, owner) if owner else ANY_APPROVER
 
 
 def audience(

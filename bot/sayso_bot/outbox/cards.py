@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from sayso_adapters.channels.base import CardGone, Channel, Posting
-from sayso_bot.outbox.audience import Audience, audience
+from sayso_bot.outbox.audience import Audience, audience, reader_at
 from sayso_bot.outbox.recording import retry_until_stored
+from sayso_bot.outbox.statuses import Statuses
 from sayso_config.links import request_link
 from sayso_gate.approval.ending import expire_by_id
-from sayso_gate.auth import ANY_APPROVER, by_name
 from sayso_gate.outbox import progress
 from sayso_gate.outbox.destinations import owner_of
 from sayso_gate.records import OutboxRow, Request, Status
@@ -21,27 +21,28 @@ from sayso_gate.view import View
 class Cards:
     """Whatever calls the channel raises Undelivered when it fails, and can be tried again."""
 
-    def __init__(self, channel: Channel, destination: str) -> None:
+    def __init__(self, channel: Channel, destination: str, statuses: Statuses) -> None:
         self.messages = 0  # cards and nudges that went out
         self._channel = channel
         self._gate = channel.gate
         self._destination = destination
+        self._statuses = statuses
         self._withdrawn: deque[str] = deque(maxlen=100)  # one merged nudge serves many cards
 
     async def update_one(self, row: OutboxRow) -> Posting | None:
         """Does what one row is due for. A nudge is returned instead, to go out with others."""
-        now = self._gate.store.now()
         request = await self._gate.store.state.get(Request, row.request_id)
+        thread = await self._statuses.thread_for(request) if request and row.ref is None else None
+        now = self._gate.store.now()
         if request is None or request.is_overdue(now):
             request = await self._gate.run(expire_by_id, row.request_id)
         people = audience(
             self._channel.context.config, self._gate.rules, self._destination, request, now
         )
-        owner = owner_of(self._destination)
-        reader = by_name(self._gate.rules, owner) if owner else ANY_APPROVER
+        reader = reader_at(self._gate.rules, self._destination)
         card = await View(self._gate, reader).card(request)
         link = request_link(self._channel.context.config.server, request.id)
-        posting = Posting(card, row, people.awake, people.wants_silence, link)
+        posting = Posting(card, row, people.awake, people.wants_silence, link, thread)
         due_at = progress.next_due(row, request, now)
         if row.ref is None:
             await self._post(posting, people)

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from sayso_adapters.channels.base import Channel, NudgesHeld, Posting, Undelivered
 from sayso_adapters.store.engine import DamagedRow, StoreError
 from sayso_bot.outbox.cards import Cards
+from sayso_bot.outbox.statuses import Statuses
 from sayso_gate.outbox import progress
 from sayso_gate.records import OutboxRow
 
@@ -22,13 +23,13 @@ log = logging.getLogger(__name__)
 
 
 class DestinationWorker:
-    def __init__(self, channel: Channel, name: str) -> None:
+    def __init__(self, channel: Channel, name: str, statuses: Statuses) -> None:
         self.name = name
         self.problem: str | None = None  # why the last message did not go out
         self.rate_limited = 0  # short waits, which are routine
         self._has_reported = False
         self._gate = channel.gate
-        self._cards = Cards(channel, name)
+        self._cards = Cards(channel, name, statuses)
         self._failures = 0
         self._paused_until: datetime | None = None
         self._is_down = False

@@ -3,17 +3,20 @@
 import asyncio
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 
 from sayso_adapters.channels.base import Channel
 from sayso_adapters.store.engine import DamagedRow, StoreError
 from sayso_adapters.store.store import SqlStore
 from sayso_bot.outbox.destination import DestinationWorker
 from sayso_bot.outbox.sends import Sends
+from sayso_bot.outbox.statuses import Statuses
 from sayso_bot.outbox.webhooks import AT_ONCE, Webhooks
 from sayso_gate.core import Gate
 from sayso_gate.outbox import progress
 from sayso_gate.outbox.destinations import channel_of
 from sayso_gate.records import SEND_DESTINATION, WEBHOOK_DESTINATION, OutboxRow, is_for_cards
+from sayso_gate.sessions.records import StatusRow
 from sayso_gate.state import Change
 
 MOST_AT_ONCE = 500
@@ -29,6 +32,7 @@ class OutboxWorker:
         self._store = store
         self.channels: Mapping[str, Channel] = {}
         self.destinations: dict[str, DestinationWorker] = {}
+        self._statuses: dict[str, Statuses] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._elsewhere: set[str] = set()
         self._woken: set[str] = set()
@@ -37,7 +41,7 @@ class OutboxWorker:
 
     def start(self, *, elsewhere: set[str]) -> None:
         """`elsewhere` are the kinds of channel that another replica holds."""
-        self.destinations, self._elsewhere = {}, elsewhere
+        self.destinations, self._statuses, self._elsewhere = {}, {}, elsewhere
         self._posting = self._sending = True
 
     async def stop(self, patience: float, *, sends_too: bool) -> None:
@@ -67,6 +71,28 @@ class OutboxWorker:
     async def sweep(self) -> None:
         for destination in await self._store.history.due_destinations(self._store.now()):
             self._wake(destination)
+
+    async def sweep_statuses(self) -> None:
+        """They have tasks of their own, so that no card waits behind one."""
+        due = await self._store.sessions.due_statuses(self._store.now())
+        for destination in {row.destination for row in due}:
+            name = f"{destination} statuses"
+            if self._serves(name) and name not in self._tasks:
+                rows = [row for row in due if row.destination == destination]
+                self._tasks[name] = asyncio.create_task(self._show(name, rows))
+
+    async def _show(self, name: str, due: list[StatusRow]) -> None:
+        try:
+            with suppress(StoreError):  # the sweep reports that
+                await self._statuses_at(due[0].destination).show_all(due)
+        finally:
+            del self._tasks[name]
+
+    def _statuses_at(self, destination: str) -> Statuses:
+        if destination not in self._statuses:
+            channel = self.channels.get(channel_of(destination))
+            self._statuses[destination] = Statuses(self._gate, channel, destination)
+        return self._statuses[destination]
 
     def _serves(self, destination: str) -> bool:
         if not is_for_cards(destination):
@@ -110,7 +136,7 @@ class OutboxWorker:
             await self._gate.run(progress.postpone, due, None, failed=True)
             return
         if name not in self.destinations:
-            self.destinations[name] = DestinationWorker(channel, name)
+            self.destinations[name] = DestinationWorker(channel, name, self._statuses_at(name))
         await self.destinations[name].work(due)
 
 

@@ -84,6 +84,7 @@ class Service:
             await self._tend_channels(went_back=await self._time.keep())
             await self._catch_up()
             await self._expire()
+            await self.outbox.sweep_statuses()
             self._problem = None
 
     async def _expire(self) -> None:

@@ -70,10 +70,10 @@ async def note_ending(tx: Transaction, request: Request) -> None:
     if not (request.session and request.asked_person):
         return
     session = await find(tx, request.requester, request.session)
-    if session and session.phase is Phase.ENDED:
-        await _queue_status(tx, session)
+    if session and request.decision and session.phase is not Phase.ENDED:
+        await save(tx, session)  # its silence starts now
     elif session:
-        await save(tx, session)
+        await _queue_status(tx, session)
 
 
 async def save(tx: Transaction, session: AgentSession) -> list[StatusRow]:

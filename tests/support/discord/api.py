@@ -11,6 +11,7 @@ from tests.support.discord.state import APPLICATION, GUILD, VIEW_CHANNEL, user
 
 PREFIX = "/api/v10"
 MESSAGES = "/channels/{channel_id}/messages"
+THREADS = MESSAGES + "/{message_id}/threads"
 WEBHOOK = "/webhooks/{webhook_id}/{webhook_token}"
 
 
@@ -33,6 +34,8 @@ class Api:
             ("GET", "/users/@me/guilds", self.guilds),
             ("GET", "/guilds/{guild_id}/channels", self.guild_channels),
             ("GET", "/channels/{channel_id}", self.channel),
+            ("PATCH", "/channels/{channel_id}", self.edit_thread),
+            ("POST", THREADS, self.start_thread),
             ("POST", "/users/@me/channels", self.open_dm),
             ("POST", "/applications/{application_id}/commands", self.register),
             ("GET", MESSAGES, self.history),
@@ -50,7 +53,10 @@ class Api:
         async def handle(request):
             response = await self._answer(request, path, act)
             self.discord.calls.append((request.method, path, response.status))
-            if (request.method, path) == ("POST", MESSAGES) and self.discord.replies_to_lose:
+            if (request.method, path) == (
+                "POST",
+                self.discord.lossy_path,
+            ) and self.discord.replies_to_lose:
                 self.discord.replies_to_lose -= 1
                 request.transport.abort()
             return response
@@ -72,7 +78,7 @@ class Api:
             if request.can_read_body:
                 body = await request.json()
                 discord.faults += spec.departures(request.method, path, body)
-            if (request.method, path) == ("POST", MESSAGES):
+            if (request.method, path) == ("POST", self.discord.lossy_path):
                 await discord.accepting_posts.wait()
             result = act(body, *request.match_info.values())
         except Refused as refusal:
@@ -81,7 +87,7 @@ class Api:
             return _json({"code": refusal.code, "message": str(refusal)}, refusal.status, headers)
         if result is None:
             return web.Response(status=204, headers=headers)
-        return _json(result, headers=headers)
+        return _json(result, 201 if path == THREADS else 200, headers)
 
     def _admit(self, request, path):
         if not request.headers.get("User-Agent", "").startswith("DiscordBot ("):
@@ -108,7 +114,8 @@ class Api:
         return {"url": self.discord.gateway.url, "shards": 1, "session_start_limit": limit}
 
     def guilds(self, _):
-        return [{"id": GUILD, "name": "Home"}] if self.discord.invited else []
+        guild = {"id": GUILD, "name": "Home", "permissions": str(self.discord.permissions)}
+        return [guild] if self.discord.invited else []
 
     def guild_channels(self, _, guild):
         voice = {"id": "900000000000000009", "type": 2, "name": "Lounge"}
@@ -119,7 +126,11 @@ class Api:
         self.discord.require_channel(channel)
         known = {"id": channel, "guild_id": GUILD}
         if parent := self.discord.threads.get(channel):
-            return known | {"type": 11, "name": "a thread", "parent_id": parent}
+            name = self.discord.thread_names.get(channel, "a thread")
+            state = {
+                each: channel in getattr(self.discord, each) for each in ("archived", "locked")
+            }
+            return known | {"type": 11, "name": name, "parent_id": parent, "thread_metadata": state}
         private = [
             {"id": GUILD, "type": 0, "allow": "0", "deny": str(VIEW_CHANNEL)},
             {"id": APPLICATION, "type": 1, "allow": str(VIEW_CHANNEL), "deny": "0"},
@@ -127,6 +138,17 @@ class Api:
         rules = [] if channel in self.discord.public_channels else private
         name = self.discord.channels.get(channel)
         return known | {"type": 0, "name": name, "permission_overwrites": rules}
+
+    def start_thread(self, body, channel, message_id):
+        self.discord.start_thread(channel, message_id, body["name"])
+        return self.channel(body, message_id)
+
+    def edit_thread(self, body, thread):
+        self.discord.require_channel(thread)
+        self.discord.require_unlocked(thread)
+        if body.get("archived") is False:
+            self.discord.archived.discard(thread)
+        return self.channel(body, thread)
 
     def open_dm(self, body):
         return {"id": self.discord.dm_channel(body["recipient_id"]), "type": 1}
@@ -156,6 +178,9 @@ class Api:
         message = self.discord.find(channel, message_id)
         if message.author != APPLICATION:
             raise Refused(403, 50005, "Cannot edit a message authored by another user")
+        if channel in self.discord.archived:
+            raise Refused(400, 50083, "Thread is archived")
+        self.discord.require_unlocked(channel)
         message.edit(body)
         return message.payload()
 

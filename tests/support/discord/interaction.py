@@ -43,6 +43,8 @@ class Interaction:
                 "member": {"user": user(user_id), "roles": [], "flags": 0, "permissions": "0"},
                 "channel": {"id": channel, "type": 0, "name": "approvals", "position": 0},
             }
+        if parent := state.threads.get(channel):
+            self.payload["channel"] = {"id": channel, "type": 11, "parent_id": parent}
         if message:
             self.payload["message"] = message.payload()
 

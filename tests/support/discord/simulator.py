@@ -10,7 +10,7 @@ from nacl.signing import SigningKey
 from yarl import URL
 
 from tests.support.discord import spec
-from tests.support.discord.api import PREFIX, Api
+from tests.support.discord.api import MESSAGES, PREFIX, Api
 from tests.support.discord.gateway import Gateway
 from tests.support.discord.interaction import (
     COMMAND,
@@ -36,6 +36,7 @@ class Discord(State):
         self.public_bot = True  # as a new application is
         self.down = False
         self.broken_paths = set()
+        self.lossy_path = MESSAGES  # the posts that the next two settings are about
         self.replies_to_lose = 0  # posts that take effect, and then lose their connection
         self.accepting_posts = asyncio.Event()  # clear it to make posts hang
         self.accepting_posts.set()

@@ -74,7 +74,10 @@ class State:
         self.public_channels = set()
         self.closed_channels = set()  # private, and the bot is not in them
         self.threads = {}  # id -> the id of its channel
-        self.permissions = 0  # that the invite gave, beyond viewing and writing in channels
+        self.thread_names = {}  # of those that were started from a message
+        self.archived, self.locked = set(), set()  # threads
+        # That the invite gave, beyond viewing and writing in channels.
+        self.permissions = CREATE_THREADS | SEND_IN_THREADS
         self.dms = {}  # channel id -> user id
         self.closed_dms = set()
         self.can_read_history = True
@@ -107,7 +110,23 @@ class State:
         if channel in self.closed_channels:
             raise Refused(403, 50001, "Missing Access")
 
+    def start_thread(self, channel, message_id, name):
+        limits.fits(name, 100, "name", least=1)
+        self.find(channel, message_id)
+        if channel not in self.channels:
+            raise Refused(400, 50024, "Cannot execute action on this channel type")
+        if not self.permissions & CREATE_THREADS:
+            raise Refused(403, 50013, "Missing Permissions")
+        if message_id in self.threads:
+            raise Refused(400, 160004, "A thread has already been created for this message")
+        self.threads[message_id], self.thread_names[message_id] = channel, name
+
+    def require_unlocked(self, channel):
+        if channel in self.locked:
+            raise Refused(403, 160005, "Thread is locked")
+
     def find(self, channel, message_id):
+        self.require_channel(channel)
         for message in self.messages(channel):
             if message.id == message_id:
                 return message
@@ -125,6 +144,8 @@ class State:
         self.require_channel(channel)
         if channel in self.threads and not self.permissions & SEND_IN_THREADS:
             raise Refused(403, 50013, "Missing Permissions")
+        self.require_unlocked(channel)
+        self.archived.discard(channel)  # a new message opens it again
         if self.dms.get(channel) in self.closed_dms:
             raise Refused(403, 50007, "Cannot send messages to this user")
         reference = body.get("message_reference")

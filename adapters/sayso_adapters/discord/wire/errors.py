@@ -12,7 +12,9 @@ _FIXES = {
     50008: "that is not a text channel; choose another",
     50013: "the bot lacks a permission; allow it View Channel, Send Messages and "
     "Read Message History, and for a thread Send Messages in Threads",
+    50083: "the thread is archived",
     50278: "that person shares no server with the bot",
+    160005: "the thread is locked",
 }
 
 
@@ -58,6 +60,15 @@ class ClosedDms(Rejected):
     """That person cannot be written to, and trying again will not help."""
 
 
+class ThreadArchived(Rejected):
+    """Nothing in it can be edited until it is opened again."""
+
+
+class ThreadExists(Rejected):
+    """That message already has its thread."""
+
+
 def rejection(status: int, code: int) -> Rejected:
     kinds = {10008: UnknownMessage, 10013: ClosedDms, 50007: ClosedDms, 50278: ClosedDms}
+    kinds |= {50083: ThreadArchived, 160004: ThreadExists}
     return kinds.get(code, Rejected)(status, code)

@@ -1,6 +1,7 @@
 """The calls that sayso makes to Discord's REST API. Each is tried once."""
 
 import asyncio
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
@@ -20,6 +21,7 @@ Json = dict[str, Any]
 HISTORY_PAGE = 100
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
 _USER_AGENT = f"DiscordBot (sayso, {version('sayso')})"
+_DAY_IN_MINUTES = 1440
 _EPOCH_MS = 1_420_070_400_000
 
 
@@ -40,7 +42,14 @@ class Rest:
         self._token = token
         self._limits = RateLimits(clock)
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._gives_way = False
         self.token_refused = False
+
+    def giving_way(self) -> "Rest":
+        """For calls that can wait. This one's never queue behind them, or lose to them."""
+        other = copy.copy(self)
+        other._locks, other._gives_way = defaultdict(asyncio.Lock), True
+        return other
 
     async def post_message(self, channel: str, message: Json, nonce: str) -> Json:
         """Post once: for a few minutes, the same nonce returns the first message."""
@@ -63,6 +72,13 @@ class Rest:
 
     async def channel(self, channel: str) -> Json:
         return _object(await self._call("GET", "/channels/{}", channel))
+
+    async def start_thread(self, channel: str, message_id: str, name: str) -> None:
+        body = {"name": name, "auto_archive_duration": _DAY_IN_MINUTES}
+        await self._call("POST", "/channels/{}/messages/{}/threads", channel, message_id, body=body)
+
+    async def unarchive(self, thread: str) -> None:
+        await self._call("PATCH", "/channels/{}", thread, body={"archived": False})
 
     async def open_dm(self, user: str) -> Json:
         return _entity(await self._call("POST", "/users/@me/channels", body={"recipient_id": user}))
@@ -110,7 +126,7 @@ class Rest:
         async with self._locks[resource]:
             if self.token_refused:
                 raise BadToken  # repeated 401s get the whole host banned
-            self._limits.check(route, resource)
+            self._limits.check(route, resource, self._gives_way)
             status, headers, reply = await self._send(
                 method, template.format(*ids), {"Authorization": f"Bot {self._token}"}, body, query
             )
@@ -120,7 +136,7 @@ class Rest:
                 raise BadToken
             if status == 429:
                 details = reply if isinstance(reply, dict) else {}
-                raise self._limits.back_off(route, resource, headers, details)
+                raise self._limits.back_off(route, resource, self._gives_way, headers, details)
         _raise_for(status, reply)
         return reply
 
