@@ -110,7 +110,10 @@ def _reserved(config: Config, rule: PolicyConfig) -> Iterator[str]:
     kinds = {entry.kind for name, entry in config.principals.items() if matches(rule.agent, name)}
     if kinds == {Kind.EPHEMERAL}:
         yield "no allow covers an ephemeral principal"
-    if _is_send(rule) and "*" in (rule.action or ""):
+    targets = [config.targets[name] for name in _targets(config, rule)]
+    if _is_send(rule) and targets and all(target.takes_recipients for target in targets):
+        yield "a person approves each send to a target that takes proposed recipients"
+    elif _is_send(rule) and "*" in (rule.action or ""):
         yield "an allow for a send must name its target exactly"
     elif _is_send(rule) and not rule.digest:
         tested = {condition.path[0] for condition in rule.when}

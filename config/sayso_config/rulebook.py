@@ -19,7 +19,7 @@ from sayso_gate.risk import DEFAULT_TIERS, Tier
 from sayso_gate.rulebook import ActionEntry, Route, Rulebook
 from sayso_gate.shell import CommandPattern, Splitter
 from sayso_gate.site import Site
-from sayso_gate.target import Target
+from sayso_gate.target import SEND_PREFIX, Target
 from sayso_gate.webhook import Webhook
 
 
@@ -44,8 +44,13 @@ def rulebook(
             risk: _tier(default, config.tiers.get(risk, TierConfig()))
             for risk, default in DEFAULT_TIERS.items()
         },
-        actions=tuple(
-            ActionEntry(pattern, **dict(entry)) for pattern, entry in config.actions.items()
+        actions=(
+            *(ActionEntry(pattern, **dict(entry)) for pattern, entry in config.actions.items()),
+            *(
+                ActionEntry(SEND_PREFIX + name, humans_only=True, proposes_recipients=True)
+                for name, target in config.targets.items()
+                if target.takes_recipients
+            ),
         ),
         policies=tuple(
             policy
@@ -66,6 +71,7 @@ def rulebook(
                 t.repeat_window,
                 t.preview,
                 t.choosing_params,
+                t.proposed_recipients,
                 t.editables,
             )
             for name, t in config.targets.items()

@@ -37,6 +37,7 @@ class ActionEntry:
     approvers: str | None = None
     quorum: int = 1
     humans_only: bool = False
+    proposes_recipients: bool = False  # it is a send whose agent chooses where it goes
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,7 @@ class Terms:
     quorum: int
     humans_only: bool
     human_decides: bool
+    proposes_recipients: bool
 
     @property
     def needs_confirmation(self) -> bool:
@@ -60,11 +62,13 @@ class Terms:
 
     @property
     def grantable(self) -> bool:
-        return self.risk is not Risk.CRITICAL and self.quorum == 1
+        return self.risk is not Risk.CRITICAL and self.quorum == 1 and not self.proposes_recipients
 
     def why_no_rule_allows(self, requester: Principal) -> str | None:
         if requester.kind is Kind.EPHEMERAL:
             return "an ephemeral principal"
+        if self.proposes_recipients:
+            return "a target that takes proposed recipients"
         if not self.grantable or self.approvers or self.humans_only:
             return "critical risk, `quorum`, `approvers` or `humans_only`"
         return None
@@ -139,6 +143,7 @@ class Rulebook:
             quorum=max((entry.quorum for entry in entries), default=1),
             humans_only=humans_only,
             human_decides=humans_only or risk is Risk.CRITICAL or demands.human_decides,
+            proposes_recipients=any(entry.proposes_recipients for entry in entries),
         )
 
     def ruling(self, action: Action, terms: Terms, agent: str) -> Ruling:

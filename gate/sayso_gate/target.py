@@ -18,6 +18,8 @@ class Editable:
     param: str  # empty for a part that is fixed
     choices: Mapping[str, str] = field(default_factory=dict)  # by the name that the param gives
     is_long: bool = False
+    is_list: bool = False  # what is typed is split at its commas
+    is_optional: bool = False  # emptying the box removes the param
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,8 @@ class Target:
     # Where it would go and what it would say. Raises Refusal for params that do not fit.
     preview: Callable[[Params], Params]
     choosing_params: frozenset[str]  # by which an agent picks among its `choices`
+    # The addresses in these params that the operator has not listed, but only matched by a pattern.
+    proposed_recipients: Callable[[Params], list[str]]
     editables: tuple[Editable, ...] = ()  # if it sends an email
 
 

@@ -70,7 +70,7 @@ def test_a_param_in_a_static_slot_is_refused_at_load(table):
 @pytest.mark.parametrize(
     ("table", "named"),
     [
-        ('type = "http"\nurl = "https://a.example"', "one credential"),
+        ('type = "http"\nurl = "https://a.example"\ntoken_header = "X-Key"', "needs a `token`"),
         (URL + 'headers = { Authorization = "Bearer x" }', "inline secret"),
         (URL + "bodi = {}", "`body`"),
         (URL + 'params = { type = "objet" }', "JSON Schema"),

@@ -20,6 +20,7 @@ class Box(NamedTuple):
     value: str = ""
     is_long: bool = True
     hint: str = ""
+    is_optional: bool = False
 
 
 def boxes(card: Card) -> list[Box]:
@@ -27,7 +28,8 @@ def boxes(card: Card) -> list[Box]:
     if Choice.EDIT not in card.choices:
         return []
     found = [
-        Box(each.label, each.value, each.is_long, " or ".join(each.choices)) for each in card.fields
+        Box(each.label, each.value, each.is_long, " or ".join(each.choices), each.is_optional)
+        for each in card.fields
     ] or [Box("Params", editable(card.request.action.params))]
     fits = len(found) <= _MOST_BOXES and all(size(box.value) <= FORM_LENGTH for box in found)
     return found if fits else []

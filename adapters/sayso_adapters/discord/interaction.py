@@ -123,6 +123,8 @@ def _labelled(box: Box, number: int, most: int) -> Json:
     labelled: Json = {"type": 18, "label": cut(box.label, _LABEL_LENGTH), "component": field}
     if box.value:
         field["value"] = box.value
+    if box.is_optional:
+        field["required"] = False
     if box.hint:
         labelled["description"] = cut(box.hint, _HINT_LENGTH)
     return labelled

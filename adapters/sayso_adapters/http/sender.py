@@ -46,7 +46,8 @@ async def send(context: SendContext, target: HttpTarget) -> AttemptResult:
     if target.idempotency_header:
         headers[target.idempotency_header] = context.key
     try:
-        headers[target.token_header] = await _credential(context, target)
+        if target.credentials:
+            headers[target.token_header] = await _credential(context, target)
         answer = await fetch(
             call.method,
             call.url,

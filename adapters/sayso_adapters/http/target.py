@@ -8,7 +8,7 @@ from urllib.parse import quote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
-from sayso_adapters.mail.target import Letter, Mail
+from sayso_adapters.mail.letter import Letter, Mail
 from sayso_config.schema import Config
 from sayso_config.targets.base import Credential, Fixed, FixedUrl, Schema, TargetTable
 from sayso_config.targets.slots import Content, ShapeSlot, Static, names_in, require_static
@@ -84,8 +84,12 @@ class HttpTarget(TargetTable):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if (self.token is None) == (self.oauth is None):
-            raise ValueError("give it one credential: `token`, or an `oauth` table")
+        if self.token and self.oauth:
+            raise ValueError("give it one credential at most: `token`, or an `oauth` table")
+        if not self.credentials and (
+            given := self.model_fields_set & {"token_header", "token_prefix"}
+        ):
+            raise ValueError(f"`{min(given)}` needs a `token`")
         if sum(part is not None for part in (self.body, self.form, self.mail)) > 1:
             raise ValueError("give it one of `body`, `form` and `mail` at most")
         if self.form and not isinstance(self.form.root, dict):

@@ -1,16 +1,17 @@
-"""Sends a mail over SMTP, only ever inside verified TLS."""
+"""Sends a mail over SMTP. Wherever it uses TLS, it verifies the server."""
 
 import asyncio
 import ssl
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from email.message import EmailMessage
-from email.policy import SMTP as WIRE_FORMAT
+from email.policy import SMTP as SMTP_POLICY
 
 from aiosmtplib import SMTP, SMTPException, SMTPRecipientRefused, SMTPResponseException
 
 from sayso.tls import tls_failure, trusting
-from sayso_adapters.mail.target import Mail, MailTarget
+from sayso_adapters.mail.letter import Mail
+from sayso_adapters.mail.target import MailTarget
 from sayso_adapters.network.failures import NAME_THE_CA
 from sayso_adapters.targets.context import SendContext
 from sayso_adapters.targets.failures import failed_in_tls
@@ -19,6 +20,8 @@ from sayso_gate.link.door import AttemptResult, AttemptStatus
 # Shorter than a whole attempt, so that a server that stalls early is retried, not left in doubt.
 _ENVELOPE_SECONDS = 20
 _GOODBYE_SECONDS = 1
+# Folding would encode a long Message-ID, and then no reader would find the thread.
+_WIRE_FORMAT = SMTP_POLICY.clone(refold_source="none")
 
 
 class NoTls(Exception):
@@ -26,12 +29,18 @@ class NoTls(Exception):
 
 
 def compose(mail: Mail, key: str) -> EmailMessage:
-    message = EmailMessage(WIRE_FORMAT)
+    message = EmailMessage(_WIRE_FORMAT)
     message["From"] = mail.sender
     message["To"] = mail.to
+    if mail.cc:
+        message["Cc"] = mail.cc
     message["Subject"] = mail.subject
     message["Date"] = datetime.now(UTC)
-    message["Message-ID"] = f"<{key}@{_domain(mail.sender)}>"
+    message["Message-ID"] = _message_id(mail, key)
+    if mail.in_reply_to:
+        message.set_raw("In-Reply-To", mail.in_reply_to)
+    if thread := f"{mail.references or ''} {mail.in_reply_to or ''}".split():
+        message.set_raw("References", "\r\n ".join(dict.fromkeys(thread)))
     message.set_content(mail.text, cte="quoted-printable")  # passes any relay unchanged
     return message
 
@@ -46,8 +55,9 @@ async def send(context: SendContext, target: MailTarget) -> AttemptResult:
     with closing(client_for(target, trust)) as smtp:
         try:
             async with asyncio.timeout(_ENVELOPE_SECONDS):
-                await connect_securely(smtp, target)
-                await smtp.login(target.username, context.secrets[target.password])
+                await connect(smtp, target)
+                if target.username is not None and target.password:
+                    await smtp.login(target.username, context.secrets[target.password])
                 caveat = await _address(smtp, mail)
         except (NoTls, SMTPException, OSError) as error:
             return _not_sent(error)
@@ -61,7 +71,13 @@ async def send(context: SendContext, target: MailTarget) -> AttemptResult:
             )
         with suppress(SMTPException, OSError):
             await smtp.quit(timeout=_GOODBYE_SECONDS)
-    return AttemptResult(AttemptStatus.SENT, caveat)
+    # With this, the agent can follow up its own mail.
+    result = {"message_id": _message_id(mail, context.key)} if target.in_reply_to else None
+    return AttemptResult(AttemptStatus.SENT, caveat, result)
+
+
+def _message_id(mail: Mail, key: str) -> str:
+    return f"<{key}@{_domain(mail.sender)}>"
 
 
 def _domain(address: str) -> str:
@@ -79,7 +95,7 @@ def client_for(target: MailTarget, trust: ssl.SSLContext) -> SMTP:
     )
 
 
-async def connect_securely(smtp: SMTP, target: MailTarget) -> None:
+async def connect(smtp: SMTP, target: MailTarget) -> None:
     await smtp.connect()
     if target.tls == "starttls":
         await smtp.ehlo()
@@ -90,8 +106,7 @@ async def connect_securely(smtp: SMTP, target: MailTarget) -> None:
 
 async def _address(smtp: SMTP, mail: Mail) -> str | None:
     """Says how many recipients were refused, if some were. Raises if all were."""
-    recipients = [address.strip() for address in mail.to.split(",")]
-    refusals = []
+    recipients, refusals = mail.recipients, []
     await smtp.mail(mail.sender)
     for recipient in recipients:
         try:

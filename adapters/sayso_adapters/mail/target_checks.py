@@ -7,7 +7,7 @@ from aiosmtplib import SMTPException
 
 from sayso.tls import tls_failure
 from sayso_adapters.finding import Finding
-from sayso_adapters.mail.sender import NoTls, client_for, connect_securely
+from sayso_adapters.mail.sender import NoTls, client_for, connect
 from sayso_adapters.mail.target import MailTarget
 from sayso_adapters.network.failures import NAME_THE_CA
 from sayso_adapters.network.guarded import CONNECT_SECONDS
@@ -24,9 +24,9 @@ async def examine(context: CheckContext, target: MailTarget) -> list[Finding]:
     try:
         with closing(client_for(target, trust)) as smtp:
             async with asyncio.timeout(CONNECT_SECONDS):
-                await connect_securely(smtp, target)
+                await connect(smtp, target)
                 await smtp.ehlo()
-            if not smtp.supported_auth_methods:
+            if target.password and not smtp.supported_auth_methods:
                 return [context.failure(f"{server} offers no way to sign in with a password", fix)]
     except NoTls:
         return [context.failure(f"{server} offers no TLS", fix)]

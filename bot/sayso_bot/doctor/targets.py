@@ -45,4 +45,5 @@ async def _examine(gate: OpenHome, name: str, http: aiohttp.ClientSession) -> li
     target, subject = gate.config.targets[name], f"target {name}"
     findings, context = await check_access(gate, subject, name, target.credentials, http)
     findings += await PROVIDERS[target.type].load(TARGETS[target.type].examine)(context, target)
-    return findings or [Finding(subject, "it has your consent and its credential, and is in reach")]
+    has = "your consent and its credential" if target.credentials else "your consent"
+    return findings or [Finding(subject, f"it has {has}, and is in reach")]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import AfterValidator, BeforeValidator
 
 from sayso_config.consenting import NeedsConsent
+from sayso_config.targets.proposed import Proposed
 from sayso_config.targets.slots import Content, Shape, Static, require_static
 from sayso_config.values import Duration, SecretRef, Table, Url
 from sayso_gate.action import Params
@@ -75,6 +76,15 @@ class TargetTable(NeedsConsent):
         return frozenset(s.param for s in _slots(self) if isinstance(s, Static) and s.param)
 
     @property
+    def takes_recipients(self) -> bool:
+        """Whether an agent may propose addresses that the operator has not listed."""
+        return any(isinstance(slot, Proposed) for slot in _slots(self))
+
+    def proposed_recipients(self, params: Params) -> list[str]:
+        slots = [slot for slot in _slots(self) if isinstance(slot, Proposed)]
+        return [address for slot in slots for address in slot.addresses(params)]
+
+    @property
     def editables(self) -> tuple[Editable, ...]:
         """The boxes in which a person edits its message. With none, they edit the params."""
         return ()
@@ -95,22 +105,25 @@ class TargetTable(NeedsConsent):
     def preview(self, params: Params) -> Params:
         if self.params and (problem := schema_problem(self.params, params)):
             raise Refusal("invalid", f"params{problem}")
-        shown = {
-            key: value for key, value in asdict(self.render(params)).items() if value is not None
-        }
+        shown = asdict(self.render(params), dict_factory=_without_unused)
         used = used_names(self)
         if ignored := {name: value for name, value in params.items() if name not in used}:
             shown["not_sent"] = ignored
         return shown
 
 
+def _without_unused(fields: list[tuple[str, Any]]) -> Params:
+    """A send that waits must read the same after an upgrade has added an optional field."""
+    return {name: value for name, value in fields if value is not None}
+
+
 def used_names(table: Table) -> set[str]:
     return {name for slot in _slots(table) for name in slot.names}
 
 
-def _slots(table: Table) -> Iterator[Static | Content]:
+def _slots(table: Table) -> Iterator[Static | Content | Proposed]:
     for _, value in table:
-        if isinstance(value, Static | Content):
+        if isinstance(value, Static | Content | Proposed):
             yield value
         elif isinstance(value, Shape):
             yield from value.slots

@@ -39,7 +39,8 @@ def check(tx: Transaction, giver: Principal, request: Request, length: timedelta
     if not can_cover(tx.rules, request):
         raise Refusal(
             "forbidden",
-            "No grant covers a critical action, a quorum, an edit or an ephemeral requester.",
+            "No grant covers a critical action, a quorum, an edit, an ephemeral requester "
+            "or a proposed recipient.",
         )
 
 

@@ -19,11 +19,19 @@ class Field(NamedTuple):
     value: str
     choices: tuple[str, ...]  # if there are any, it takes one of them only
     is_long: bool  # it takes several lines
+    is_optional: bool = False
 
 
 def fields_of(editables: Sequence[Editable], params: Params) -> tuple[Field, ...]:
     return tuple(
-        Field(each.name, each.label, _shown(each, params), (*each.choices.values(),), each.is_long)
+        Field(
+            each.name,
+            each.label,
+            _shown(each, params),
+            (*each.choices.values(),),
+            each.is_long,
+            each.is_optional,
+        )
         for each in editables
     )
 
@@ -39,6 +47,9 @@ def edited_params(
         text = typed[each.name].replace("\r\n", "\n")  # as browsers end lines
         if text == _shown(each, params):
             continue
+        if each.is_optional and not text.strip():
+            edited.pop(each.param, None)
+            continue
         value = _value(each, text, params.get(each.param))
         if each.param:
             edited[each.param] = value
@@ -47,6 +58,8 @@ def edited_params(
 
 def _shown(editable: Editable, params: Params) -> str:
     value = params.get(editable.param, "") if editable.param else ""
+    if value is None:
+        return ""
     if editable.choices:
         return editable.choices.get(value, "")
     if isinstance(value, list):  # of addresses
@@ -67,8 +80,10 @@ def _value(editable: Editable, text: str, before: object) -> object:
         raise Refusal("invalid", f"{editable.label} is empty. Fill it in, or deny the request.")
     text = unescaped(text)
     raw = without_credentials(text.encode(errors="surrogatepass"))
-    if isinstance(before, list):
+    if isinstance(before, list) or (editable.is_list and "," in text):
         return [each.strip() for each in text.split(",") if each.strip()]
+    if editable.is_list:
+        return text.strip()
     if not isinstance(before, str):
         with suppress(Refusal):
             return parse_json(raw)

@@ -1,4 +1,4 @@
-"""An email, shown as one: To, Subject and Text."""
+"""An email, shown as one: To, Cc, Subject and Text."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,6 +14,7 @@ class Letter(NamedTuple):
     text: str
     text_param: str
     rest: Params
+    cc: str = ""
 
     @classmethod
     def within(cls, params: object) -> "Letter | None":
@@ -27,13 +28,17 @@ class Letter(NamedTuple):
         if not (isinstance(to, str) and isinstance(subject, str) and isinstance(text, str)):
             return None
         rest = {name: value for name, value in params.items() if name not in names}
-        return cls(to, subject, text, text_param, rest)
+        cc = rest.pop("cc") if rest.get("cc") and isinstance(rest["cc"], str) else ""
+        return cls(to, subject, text, text_param, rest, cc)
 
     def gist(self, writer: BodyWriter) -> str:
-        return cut(f'to {writer.gist(self.to)}: "{writer.gist(self.subject)}"', GIST_LENGTH)
+        cc = f", cc {writer.gist(self.cc)}" if self.cc else ""
+        return cut(f'to {writer.gist(self.to)}{cc}: "{writer.gist(self.subject)}"', GIST_LENGTH)
 
     def lines(self, writer: BodyWriter, sender: str = "") -> Iterator[str]:
         yield f"To: {visible(writer.text(self.to))}"
+        if self.cc:
+            yield f"Cc: {visible(writer.text(self.cc))}"
         yield f"Subject: {visible(writer.text(self.subject))}"
         yield "Text:"
         yield block(writer.text(self.text))

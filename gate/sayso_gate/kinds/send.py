@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from msgspec.structs import replace
-
 from sayso_gate.action import Action, Params
 from sayso_gate.cards.description import Description
 from sayso_gate.cards.letter import Letter
@@ -12,7 +10,7 @@ from sayso_gate.cards.story import Story, Tone
 from sayso_gate.cards.writer import BodyWriter
 from sayso_gate.errors import Refusal
 from sayso_gate.kinds.plain import Demands, RequestKind
-from sayso_gate.link import consent, delivery
+from sayso_gate.link import consent, delivery, recipients
 from sayso_gate.permission import LINK
 from sayso_gate.policy import Policy
 from sayso_gate.records import Delivery, Request, Send, Status
@@ -59,7 +57,8 @@ class SendKind(RequestKind):
         action = request.action
         try:
             target = await consent.open_target(tx, action)
-            return replace(request, send=Send(target.hash, target.preview(action.params)))
+            send = Send(target.hash, target.preview(action.params))
+            return await recipients.with_first_times(tx, request, target, send)
         except Refusal as refusal:
             if request.unedited is None:  # a refused edit leaves the send as it was
                 tx.log("send.blocked", request.requester, action=action.name, code=refusal.code)

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
+from sayso_gate.link import recipients
 from sayso_gate.principal import GATE
 from sayso_gate.records import SEND_DESTINATION, Delivery, OutboxRow, Request, Send
 from sayso_gate.target import target_name
@@ -27,6 +28,7 @@ def queued(
         deadline,
         repeated=repeated_by is not None,
         repeated_by=repeated_by,
+        new_recipients=send.new_recipients,
     )
     return replace(
         request,
@@ -49,5 +51,7 @@ def concluded(
     tx.drop(
         OutboxRow(request.id, SEND_DESTINATION + target_name(request.action), request.risk, None)
     )
+    if status is Delivery.SENT:
+        recipients.remember(tx, send)
     tx.log(f"send.{status}", GATE, request, detail=detail)
     return replace(request, send=replace(send, status=status, detail=detail, in_flight=False))

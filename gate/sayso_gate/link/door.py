@@ -13,6 +13,7 @@ from sayso_gate.approval.guards import request_to_decide, require_human
 from sayso_gate.approval.lapsing import why_lapsed
 from sayso_gate.errors import Refusal
 from sayso_gate.kinds import story_of
+from sayso_gate.link import recipients
 from sayso_gate.link.consent import open_target
 from sayso_gate.link.delivery import concluded, queued
 from sayso_gate.outbox.queueing import save_and_update_cards
@@ -174,6 +175,7 @@ async def mark_arrived(
     """A person has found out that a send of unknown outcome did arrive. Nothing is sent."""
     request, send = await _unknown_send(tx, approver, request_id, version, "mark a send as arrived")
     tx.log("send.confirmed", approver.name, request)
+    recipients.remember(tx, send)
     detail = f"{approver.name} says that it arrived."
     arrived = replace(send, status=Delivery.SENT, detail=detail, confirmed_by=approver.name)
     return await save_and_update_cards(tx, replace(request, send=arrived))
