@@ -4,6 +4,7 @@
 TYPE_CHECKING = False
 
 __all__ = [
+    "Answer",
     "Approval",
     "AsyncSayso",
     "Cancelled",
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
         Undecided,
         Unreachable,
     )
-    from sayso.sdk import Approval, AsyncSayso, Sayso
+    from sayso.sdk import Answer, Approval, AsyncSayso, Sayso
 else:
 
     def __getattr__(name):

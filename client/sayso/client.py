@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
@@ -39,11 +39,37 @@ class Client:
         project: str | None = None,
         subagent: str | None = None,
     ) -> Asked:
-        session = os.environ.get("SAYSO_SESSION") or session
         options = _without_unset(risk=risk, ttl_seconds=ttl_seconds, again=again, editable=editable)
-        options |= _without_unset(session=session, project=project, subagent=subagent)
         body = {"action": action, "params": params, "reason": reason, **options}
-        reply = self._call("POST", "/v1/requests", body)
+        return self._create("requests", body, session=session, project=project, subagent=subagent)
+
+    def question(
+        self,
+        text: str,
+        choices: Sequence[str | Json] = (),
+        *,
+        multiple: bool = False,
+        ttl_seconds: int | None = None,
+        **origin: str | None,
+    ) -> Asked:
+        """`origin` is the session, the project and the subagent, as for `ask`."""
+        options = _without_unset(multiple=multiple, ttl_seconds=ttl_seconds)
+        return self._create("questions", {"text": text, "choices": choices, **options}, **origin)
+
+    def notify(
+        self,
+        text: str,
+        *,
+        reply: bool = False,
+        ttl_seconds: int | None = None,
+        **origin: str | None,
+    ) -> Asked:
+        options = _without_unset(reply=reply, ttl_seconds=ttl_seconds)
+        return self._create("notices", {"text": text, **options}, **origin)
+
+    def _create(self, collection: str, body: Json, **origin: str | None) -> Asked:
+        origin["session"] = os.environ.get("SAYSO_SESSION") or origin.get("session")
+        reply = self._call("POST", f"/v1/{collection}", body | _without_unset(**origin))
         return Asked(_request(reply), created=reply.status == 201)
 
     def wait_for_room(self, **ask: object) -> None:
@@ -57,6 +83,10 @@ class Client:
             if _require_fields(reply.body, "has_room")["has_room"]:
                 return
             time.sleep(POLL_GAP)  # A gate that is shutting down answers at once.
+
+    def answer(self, request_id: str, text: str, chosen: Sequence[int] = ()) -> Json:
+        body = {"text": text, "chosen": chosen}
+        return _request(self._call("POST", f"{_path(request_id)}/answer", body))
 
     def wait(self, request: Json) -> Json:
         """Return the request once it, and any send, has ended, outlasting restarts of the gate."""

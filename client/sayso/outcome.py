@@ -14,6 +14,7 @@ from sayso.errors import (
 )
 
 _AGAIN = "To ask once more, add --again, or in code set `again`."
+_ASK_INSTEAD = "If you are stuck, ask a question instead, with `sayso question` or a question tool."
 
 
 def token_of(request: Json) -> str:
@@ -32,6 +33,17 @@ def result_of(request: Json) -> object:
     if request["status"] == "approved" and delivery.get("status") == "sent":
         return delivery.get("result")
     raise why_not(request)
+
+
+def answer_of(request: Json) -> Json:
+    """Return a person's answer to a question or a notice, or raise why there is none."""
+    if request["status"] == "answered":
+        return dict(request["answer"])
+    raise why_not(request)
+
+
+def is_approval(request: Json) -> bool:
+    return bool(request.get("kind", "approval") == "approval")
 
 
 def next_step_at_door(request: Json) -> str:
@@ -56,7 +68,12 @@ def _explain(request: Json) -> tuple[type[SaysoError], str, str]:
             why = request.get("withdrawal") or ""
             return Cancelled, "cancelled", f"The request was cancelled. {why}".rstrip()
         case "expired":
-            return Expired, "expired", f"{expiry_of(request)} {_AGAIN}"
+            again = f" {_AGAIN}" if is_approval(request) else ""
+            return Expired, "expired", expiry_of(request) + again
+        case "posted":
+            return Undecided, "no_reply", "The notice was posted, and has no reply."
+        case "answered":
+            return Invalid, "not_an_approval", "This is an answer, which approves nothing."
         case "approved" if delivery := request.get("delivery"):
             what = f"Approved; the send is {delivery['status']}. {delivery.get('detail') or ''}"
             hint = " Do not ask again: it may have arrived." * (delivery["status"] == "unknown")
@@ -107,7 +124,9 @@ def _denial(request: Json) -> str:
             text = f"Denied by a wall, and nobody was asked. {note or ''}".rstrip()
         case cause:
             text = f"Denied{f' ({cause})' if cause else ''}{_quoted(note)}."
-    return f"{text} This is final: do not retry or reword it."
+    final = f"{text} This is final: do not retry or reword it."
+    can_ask = is_approval(request) and decision.get("cause") != "frozen"
+    return f"{final} {_ASK_INSTEAD}" if can_ask else final
 
 
 def _quoted(note: str | None) -> str:

@@ -8,6 +8,7 @@ from textwrap import indent
 from sayso_adapters.channels.action_text import layouts, top
 from sayso_adapters.channels.base import Clock, Posting
 from sayso_adapters.channels.screen import TITLE, Screen
+from sayso_gate.approval.choices import Choice
 from sayso_gate.approval.phone_buttons import Button, buttons_on
 from sayso_gate.cards.card import Card
 from sayso_gate.cards.story import Tone
@@ -20,8 +21,11 @@ MOST_CHARACTERS = 1024  # Android cuts here, counting in UTF-16
 MOST_LISTED = 8
 LEAST_REASON = 100  # even where the phone has no rows left for it
 ELSEWHERE = "Approve it where all of it shows: Discord, the inbox or `sayso approve`."
+ANSWER_ELSEWHERE = "Answer in Discord, the inbox or with `sayso answer`."
 TITLE_LENGTH = 80
+CHOICE_LENGTH = 24  # on a button
 
+_NO_DESCRIPTIONS = "(Descriptions are left out.)"
 _TO_SETTLE = "Discord, the inbox and the terminal can mark it as arrived, or send it again."
 
 
@@ -31,8 +35,12 @@ class Notification:
     message: str  # never the agent's text alone
     buttons: tuple[Button, ...] = ()
     offer: Offer | None = None  # that Button.OFFER takes
+    choices: tuple[str, ...] = ()  # the labels of the first buttons, each a Button.CHOICE
+    link: str | None = None  # that a tap opens
 
-    def label(self, button: Button) -> str:
+    def label(self, button: Button, place: int) -> str:
+        if button is Button.CHOICE:
+            return self.choices[place - 1]
         return self.offer.label if self.offer and button is Button.OFFER else button.label
 
     def without_buttons(self, why: str) -> "Notification":
@@ -47,9 +55,13 @@ class Notification:
 class NotificationFormat:
     screen: Screen
     can_be_pushed: Callable[[str], bool]  # whether a message is small enough for the provider
+    most_buttons: int = 3
+    has_text_field: bool = False
 
     def card(self, posting: Posting, now: Clock, *, is_nudge: bool) -> Notification:
         card = posting.card
+        if Choice.ANSWER in card.choices or card.request.status is Status.POSTED:
+            return self._question(card, now, "Still waiting: " * is_nudge, posting.link)
         if card.request.status is not Status.PENDING or card.reader.name in card.request.approvals:
             return self.outcome(card)
         prefix = "Still waiting: " if is_nudge else ""
@@ -66,7 +78,10 @@ class NotificationFormat:
         news = f"Requests waiting for you: {pending}." if pending else "A request has ended."
         if any(map(is_bad_news, cards)):
             news = "A send needs a look."
-        return Notification("sayso", f"{news} {why} {ELSEWHERE if pending else ''}".strip())
+        if all(card.request.is_notice for card in cards):
+            news, pending = "An agent has sent a notice.", 0
+        advice = elsewhere(cards[0]) if pending else ""
+        return Notification("sayso", f"{news} {why} {advice}".strip())
 
     def summary(self, cards: Sequence[Card], now: Clock) -> Notification:
         """Several cards in one nudge. It has no buttons."""
@@ -86,7 +101,9 @@ class NotificationFormat:
     def outcome(self, card: Card, refusal: str | None = None) -> Notification:
         """How a request stands once it needs nothing of this reader, or why a press did nothing."""
         buttons = () if refusal else buttons_on(card)
-        notes = [f"Note from {note.by}: {cut(note.text, LEAST_REASON)}" for note in card.notes]
+        notes = [
+            f"{card.note_label} from {by}: {cut(text, LEAST_REASON)}" for by, text in card.notes
+        ]
         lines = [refusal or card.status_line, card.headline, *notes, _TO_SETTLE if buttons else ""]
         message = _longest("\n".join(filter(None, lines)), self._arrives)
         return Notification(_title(f"{card.story.label.capitalize()}: ", card), message, buttons)
@@ -138,6 +155,39 @@ class NotificationFormat:
                 message += f"\n{line}"
         return Notification(_title(prefix, card), message, buttons, offer)
 
+    def _question(self, card: Card, now: Clock, prefix: str, link: str | None) -> Notification:
+        """A question or a notice. A choice has a button only if the phone draws all of them."""
+        wording, caution = card.wording, " ".join(card.remarks)
+        has_field = self.has_text_field and Choice.ANSWER in card.choices
+        whole = "\n".join(wording.lines())
+        brief = "\n".join([*wording.lines(with_descriptions=False), _NO_DESCRIPTIONS])
+        drawn = next((text for text in (whole, brief) if self._shows(f"{text}\n{caution}…")), None)
+        room = self.most_buttons - has_field if drawn and not wording.takes_several else 0
+        choices = tuple(cut(each.label, CHOICE_LENGTH) for each in wording.options[:room])
+        foot = "".join(f"\n{line}" for line in self._how_to_answer(card, len(choices), now, link))
+        if drawn:
+            message = _longest(f"{drawn}\n{caution}{foot}", self._arrives)
+        else:
+            # The phone may draw only the start, so the gate's own words go first.
+            where = "Tap for all of it." if link else "Discord and the inbox show all of it."
+            lead = f"{caution} It is long, and may be cut. {where}\n"
+            message = lead + _longest(whole, lambda text: self._arrives(lead + text + foot)) + foot
+        buttons = (Button.CHOICE,) * len(choices) + (Button.REPLY,) * has_field
+        return Notification(_title(prefix, card), message, buttons, choices=choices, link=link)
+
+    def _how_to_answer(
+        self, card: Card, choices_with_buttons: int, now: Clock, link: str | None
+    ) -> Iterator[str]:
+        if Choice.ANSWER not in card.choices:
+            return
+        if not self.has_text_field:
+            yield "Tap to answer in the inbox." if link else ANSWER_ELSEWHERE
+        elif choices_with_buttons < len(card.wording.options):
+            example = "#1 #2" if card.wording.takes_several else "#1"
+            yield f"To pick by number, reply like this: {example}"
+        if not card.request.is_notice:
+            yield _deadline(card, now)
+
     def _arrives(self, message: str) -> bool:
         characters = len(message.encode("utf-16-le")) // 2
         return characters <= MOST_CHARACTERS and self.can_be_pushed(message)
@@ -181,6 +231,10 @@ def _deadline(card: Card, now: Clock) -> str:
     end = request.expires_at.astimezone(now.zone)
     day = "at" if end.date() == now.time.astimezone(now.zone).date() else f"on {end:%a} at"
     return f"Expires {day} {end:%H:%M}, in {left}."
+
+
+def elsewhere(card: Card) -> str:
+    return ELSEWHERE if card.request.is_approval else ANSWER_ELSEWHERE
 
 
 def is_bad_news(card: Card) -> bool:

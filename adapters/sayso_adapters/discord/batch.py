@@ -21,7 +21,7 @@ VERDICTS = {f"batch-{verdict}": verdict for verdict in Verdict}
 
 
 def offer(cards: Sequence[Card]) -> Json:
-    text = ""
+    text, cards = "", [card for card in cards if card.request.is_approval]
     buttons: list[Json] = []
     for card in cards[: layout.MOST_LISTED * 5]:
         request, number = card.request, len(buttons) + 1

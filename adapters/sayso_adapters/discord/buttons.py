@@ -29,6 +29,9 @@ class Verb(StrEnum):
     EDITED = "edited"
     REVIEW = "review"
     PAGE = "page"
+    CHOOSE = "choose"  # answers a question
+    TICK = "tick"  # adds or removes one of several choices
+    WRITE = "write"
 
 
 class Style(IntEnum):
@@ -54,6 +57,9 @@ _LOOKS = {
     Verb.EDIT: ("Edit", Style.BLUE),
     Verb.REVIEW: ("Review", Style.BLUE),
     Verb.PAGE: ("Next", Style.BLUE),
+    Verb.CHOOSE: ("Choose", Style.GREY),
+    Verb.TICK: ("Tick", Style.GREY),
+    Verb.WRITE: ("Write an answer", Style.BLUE),
 }
 
 
@@ -61,7 +67,7 @@ class Button(Struct, frozen=True):
     verb: Verb
     request_id: str
     digest: str  # of the action that it was shown with
-    page: int = 0  # or a grant's minutes, or the version of a send that is to go again
+    page: int = 0  # or a grant's minutes, a question's choices, or the version of a send
     risk: Risk | None = None  # that it was shown with; cards from release 0.1 name none
     offer: str = ""  # its id, which is written in the page's place
 

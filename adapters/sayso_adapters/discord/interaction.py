@@ -106,6 +106,11 @@ def in_place(message: Json) -> Json:
     return {"type": Reply.UPDATE, "data": {k: v for k, v in message.items() if k != "flags"}}
 
 
+def one_to_one(event: Interaction, message: Json) -> Json:
+    """Unmasked text must never replace a message that others can see."""
+    return in_place(message) if event.is_on_private_message else privately(message)
+
+
 def form(on_submit: Button, title: str, boxes: Sequence[Box], most: int = FORM_LENGTH) -> Json:
     components = [_labelled(box, number, most) for number, box in enumerate(boxes)]
     data = {"custom_id": on_submit.custom_id, "title": title, "components": components}

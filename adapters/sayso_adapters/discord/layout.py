@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sayso_adapters.discord import editing
+from sayso_adapters.discord import editing, question_layout
 from sayso_adapters.discord.buttons import Button, Verb, rows
 from sayso_adapters.discord.markup import (
     MESSAGE_LIMIT,
@@ -76,6 +76,8 @@ def message(text: str, buttons: Sequence[Json] = (), ping: Sequence[str] = ()) -
 def card_message(card: Card, ping: Sequence[str] = (), link: str | None = None) -> Json:
     """What a whole channel sees, so secrets are masked."""
     request = card.request
+    if not request.is_approval:
+        return message(*question_layout.card(head(card), card), ping)
     if len(_pages(card, card.body_start)) > 1:
         preview = excerpt(card.masked_body_start, _PREVIEW_ROOM)
         inbox = f" So does <{link}>" if link else ""
@@ -94,6 +96,8 @@ def card_message(card: Card, ping: Sequence[str] = (), link: str | None = None) 
 
 def review(card: Card, page: int) -> Json:
     """One page of the unmasked action, for one approver's eyes. Approve is on the last."""
+    if not card.request.is_approval:
+        return question_page(card, page)
     request, pages = card.request, _pages(card, card.body)
     page = min(max(page, 0), len(pages) - 1)
     is_last = page == len(pages) - 1
@@ -104,6 +108,10 @@ def review(card: Card, page: int) -> Json:
     buttons += _offered(card, *verbs, *_AFTERWARDS)
     action, offers = _with_offers(card, _page(pages, page))
     return message(_around(card, action), buttons + offers)
+
+
+def question_page(card: Card, page: int | None, ticked: Sequence[int] = ()) -> Json:
+    return message(*question_layout.page(head(card), card, page, ticked))
 
 
 def confirmation(card: Card) -> Json:
@@ -168,10 +176,11 @@ def _heading(card: Card) -> str:
 
 
 def _below_heading(card: Card) -> str:
+    lead = card.lead if card.request.is_approval else ""
     warnings = (
         f"⚠️ **{plain(cut(' '.join(card.warnings), _WARNINGS_ROOM))}**" if card.warnings else ""
     )
-    return "".join(f"\n{line}" for line in (inline(card.lead), warnings) if line)
+    return "".join(f"\n{line}" for line in (inline(lead), warnings) if line)
 
 
 def _offered(card: Card, *verbs: Verb) -> list[Json]:
@@ -254,12 +263,18 @@ def _ping_room(ping: Sequence[str]) -> int:
 
 
 def _mark(card: Card) -> str:
+    if not card.request.is_approval:
+        return "📣" if card.request.is_notice else "💬"
     is_pending = card.request.status is Status.PENDING
     return _RISK_MARKS[card.request.risk] if is_pending else _TONE_MARKS[card.story.tone]
 
 
 def _state(card: Card) -> str:
     request = card.request
+    if request.is_notice and request.status is not Status.ANSWERED:
+        return exact(request.created_at)
+    if request.status is Status.PENDING and not request.is_approval:
+        return f"expires {relative(request.expires_at)}"
     if request.status is Status.PENDING:
         return f"{request.risk} risk · expires {relative(request.expires_at)}"
     return f"{card.story.label} · {exact(request.ended_at or request.expires_at)}"

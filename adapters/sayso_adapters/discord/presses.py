@@ -10,8 +10,9 @@ from sayso_adapters.discord import batch, editing, layout, sessions
 from sayso_adapters.discord.buttons import Button, Verb
 from sayso_adapters.discord.delivery import Ref
 from sayso_adapters.discord.editing import FORM_LENGTH, Box, Drafts
-from sayso_adapters.discord.interaction import Interaction, form, in_place, privately
+from sayso_adapters.discord.interaction import Interaction, form, in_place, one_to_one, privately
 from sayso_adapters.discord.markup import relative
+from sayso_adapters.discord.question_presses import answer_question
 from sayso_adapters.discord.wire.rest import Json
 from sayso_gate.approval import grants, presses, walls
 from sayso_gate.approval.choices import Choice
@@ -27,10 +28,10 @@ from sayso_gate.view import View
 
 
 async def answer_press(view: View, event: Interaction, drafts: Drafts, *, signed: bool) -> Json:
-    gate, person = view.gate, view.reader
+    gate, person, via = view.gate, view.reader, "discord" if signed else "discord-gateway"
 
     def answer(verdict: Verdict) -> Answer:
-        return Answer(verdict, "discord" if signed else "discord-gateway", unsigned=not signed)
+        return Answer(verdict, via, unsigned=not signed)
 
     if verdict := batch.VERDICTS.get(event.data.custom_id):
         return await batch.answer(view, event, answer(verdict))
@@ -48,7 +49,9 @@ async def answer_press(view: View, event: Interaction, drafts: Drafts, *, signed
             return privately(layout.review(await view.card(request), 0))
         case Verb.PAGE:
             _require_unchanged(button, request)
-            return _one_to_one(event, layout.review(await view.card(request), button.page))
+            return one_to_one(event, layout.review(await view.card(request), button.page))
+        case Verb.CHOOSE | Verb.TICK | Verb.WRITE:
+            return await answer_question(view, event, button, card, via, signed=signed)
         case Verb.NOTE:
             if Choice.DENY not in card.choices:
                 raise already_ended(request)
@@ -58,7 +61,7 @@ async def answer_press(view: View, event: Interaction, drafts: Drafts, *, signed
             )
         case Verb.MORE:
             _require_unchanged(button, request)
-            return _one_to_one(event, layout.options(await view.card(request)))
+            return one_to_one(event, layout.options(await view.card(request)))
         case Verb.EDIT:
             _require_unchanged(button, request)
             return _edit_form(card, drafts.of(card))
@@ -82,7 +85,7 @@ async def answer_press(view: View, event: Interaction, drafts: Drafts, *, signed
             return privately("It is marked as arrived. Nothing was sent again.")
         case Verb.APPROVE if Choice.CONFIRM in card.choices:
             _require_unchanged(button, request)
-            return _one_to_one(event, layout.confirmation(await view.card(request)))
+            return one_to_one(event, layout.confirmation(await view.card(request)))
         case Verb.APPROVE | Verb.CONFIRM:
             given = replace(answer(Verdict.APPROVE), confirmed=button.verb is Verb.CONFIRM)
         case Verb.GRANT:
@@ -150,11 +153,6 @@ def _outcome(card: Card) -> Json:
     if card.request.is_queued:  # and from here, "Sending" could paint over "Sent"
         return privately(card.status_line)
     return in_place(layout.card_message(card))
-
-
-def _one_to_one(event: Interaction, message: Json) -> Json:
-    """Unmasked text must never replace a message that others can see."""
-    return in_place(message) if event.is_on_private_message else privately(message)
 
 
 def _require_unchanged(button: Button, request: Request) -> None:

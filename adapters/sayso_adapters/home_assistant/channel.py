@@ -58,6 +58,9 @@ class HomeAssistantChannel(Channel):
         destination = posting.row.destination
         if posting.card.request.status is Status.PENDING:
             await self._show_card(posting, Tone.QUIET)
+        elif posting.card.request.is_notice:
+            if posting.card.request.status is not Status.POSTED:  # if so it stays, to be read
+                await self.withdraw(destination, ref)
         elif phone := self._phone(destination):
             # Cleared first, so that the buttons go even when the allowance has run out.
             await phone.clear(ref)
@@ -125,7 +128,8 @@ class HomeAssistantChannel(Channel):
     async def _show_card(self, posting: Posting, tone: Tone, *, is_nudge: bool = False) -> str:
         phone = await self._answerable(posting.row.destination)
         shown = phone.format.card(posting, phone.clock(), is_nudge=is_nudge)
-        await phone.show(shown, _tag(posting), tone, posting.card, is_needed=not is_nudge)
+        is_needed = not (is_nudge or posting.card.request.is_notice)
+        await phone.show(shown, _tag(posting), tone, posting.card, is_needed=is_needed)
         return _tag(posting)
 
     async def _answerable(self, destination: str) -> Phone:
@@ -153,5 +157,7 @@ def _tag(posting: Posting) -> str:
 def _tone(postings: Sequence[Posting]) -> Tone:
     if all(posting.silent for posting in postings):
         return Tone.QUIET
-    risks = {posting.card.request.risk for posting in postings}
+    risks = {
+        posting.card.request.risk for posting in postings if not posting.card.request.is_notice
+    }
     return Tone.URGENT if risks & {Risk.HIGH, Risk.CRITICAL} else Tone.NORMAL

@@ -1,7 +1,7 @@
 """A notification in the form that each Companion app reads."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Sequence
 from enum import Enum, auto
 
 from sayso_adapters.channels.notification import Notification, NotificationFormat
@@ -11,9 +11,11 @@ from sayso_adapters.home_assistant.wire import Json
 from sayso_config.channels import Platform
 from sayso_gate.approval.phone_buttons import Button
 
-# Ends the action of the button that asks for a note: no two buttons may share one.
+# Ends the action of a button that opens a text field: no two buttons may share one.
 WITH_NOTE = "_NOTE"
-_MOST_ON_ANDROID = 3  # buttons
+# An iPhone takes ten, but each one's secret must fit in the push too.
+_MOST_BUTTONS = {"android": 3, "ios": 5}
+_NEED_UNLOCKING = {Button.APPROVE, Button.CONFIRM, Button.OFFER, Button.CHOICE, Button.REPLY}
 
 
 class Tone(Enum):
@@ -31,7 +33,10 @@ def _can_be_pushed(text: str) -> bool:
 
 
 FORMATS = {
-    platform: NotificationFormat(screen, _can_be_pushed) for platform, screen in SCREENS.items()
+    platform: NotificationFormat(
+        screen, _can_be_pushed, _MOST_BUTTONS[platform], has_text_field=True
+    )
+    for platform, screen in SCREENS.items()
 }
 
 
@@ -40,7 +45,7 @@ def push(
     platform: Platform,
     tag: str,
     tone: Tone,
-    secrets: Mapping[Button, str],
+    secrets: Sequence[str],  # one for each of its buttons
     *,
     takes_note: bool,
 ) -> Json:
@@ -54,6 +59,8 @@ def push(
         data |= {"priority": "high", "channel": "sayso", "importance": "high"}
         if tone is Tone.QUIET:
             data |= {"channel": "sayso quiet", "importance": "low"}
+    if notification.link:
+        data["url" if platform == "ios" else "clickAction"] = notification.link
     if secrets:
         data["actions"] = _actions(notification, platform, secrets, takes_note)
     return {"title": title, "message": message, "data": data}
@@ -64,16 +71,21 @@ def clearing(tag: str) -> Json:
 
 
 def _actions(
-    shown: Notification, platform: Platform, secrets: Mapping[Button, str], takes_note: bool
+    shown: Notification, platform: Platform, secrets: Sequence[str], takes_note: bool
 ) -> list[Json]:
     # Android's pushes carry only strings, and iOS reads only a boolean.
     unlocked = {"authenticationRequired": True if platform == "ios" else "true"}
     actions: list[Json] = [
-        {"action": secret, "title": shown.label(button)}
-        | (unlocked if button in (Button.APPROVE, Button.CONFIRM, Button.OFFER) else {})
-        for button, secret in secrets.items()
+        {"action": secret, "title": shown.label(button, place)}
+        | (unlocked if button in _NEED_UNLOCKING else {})
+        | (
+            {"action": secret + WITH_NOTE, "behavior": "textInput"}
+            if button is Button.REPLY
+            else {}
+        )
+        for place, (button, secret) in enumerate(zip(shown.buttons, secrets, strict=True), 1)
     ]
-    if takes_note and (platform == "ios" or len(actions) < _MOST_ON_ANDROID):
-        action = secrets[Button.DENY] + WITH_NOTE
+    if takes_note and len(actions) < _MOST_BUTTONS[platform]:
+        action = secrets[shown.buttons.index(Button.DENY)] + WITH_NOTE
         actions.append({"action": action, "title": "Deny with note", "behavior": "textInput"})
     return actions

@@ -55,14 +55,14 @@ class Phone:
     ) -> None:
         """Replaces whatever has this tag. The last of the allowance is for what an answer needs."""
         await self.quota.spend(is_nudge=not is_needed)
-        secrets, takes_note = {}, False
+        secrets, takes_note = [], False
         if card and notification.buttons:
-            secrets = {
-                button: self._buttons.secret(card.request, self.name, button, notification.offer)
-                for button in notification.buttons
-            }
+            secrets = [
+                self._buttons.secret(card.request, self.name, button, notification.offer, place)
+                for place, button in enumerate(notification.buttons, 1)
+            ]
             # The third place is Confirm's, and a tap that was meant for a no must not land on it.
-            takes_note = Button.DENY in secrets and Choice.CONFIRM not in card.choices
+            takes_note = Button.DENY in notification.buttons and Choice.CONFIRM not in card.choices
         platform = self.settings.platform
         push = layout.push(notification, platform, tag, tone, secrets, takes_note=takes_note)
         with translated():

@@ -7,9 +7,9 @@ from functools import partial
 
 from sayso_adapters.channels.base import Channel, ChannelContext, Posting, Undelivered
 from sayso_adapters.channels.notification import (
-    ELSEWHERE,
     Notification,
     NotificationFormat,
+    elsewhere,
     is_bad_news,
 )
 from sayso_adapters.channels.quota import Quota
@@ -62,6 +62,10 @@ class NtfyChannel(Channel):
 
     async def update(self, posting: Posting, ref: str) -> None:
         name, card = self._owner(posting.row.destination), posting.card
+        if card.request.is_notice and card.request.ended_at:
+            if card.request.status is not Status.POSTED:  # if so it stays, to be read
+                await self._clear(name, ref, is_spare=True)
+            return
         priority = layout.priority([posting]) if _is_worth_a_sound(posting) else layout.QUIET
         if card.request.status is not Status.PENDING and priority > layout.QUIET:
             await self._clear(name, ref)  # Android would replace it without a sound
@@ -135,8 +139,8 @@ class NtfyChannel(Channel):
             flaw = await self._access.flaw(self._phones[name])
         if flaw is Flaw.OPEN_TOPIC:
             shown = self._format(name).bare([posting.card], flaw.value)
-        elif flaw:
-            shown = shown.without_buttons(f"{flaw.value} {ELSEWHERE}")
+        elif flaw and (request.is_approval or shown.buttons):
+            shown = shown.without_buttons(f"{flaw.value} {elsewhere(posting.card)}")
         elif self._is_iphone(name):
             shown = await Turns(self.gate, name).allowed(request, shown, is_nudge=is_nudge)
         await self._offer(name, request, request.id, shown, priority, is_nudge=is_nudge)
@@ -164,14 +168,21 @@ class NtfyChannel(Channel):
         url = f"{(self._settings.button_url or self._settings.url).rstrip('/')}/{phone.reply_topic}"
         actions = [
             layout.action(
-                shown.label(button), url, self._buttons.secret(request, name, button, shown.offer)
+                shown.label(button, place),
+                url,
+                self._buttons.secret(request, name, button, shown.offer, place),
             )
-            for button in shown.buttons
+            for place, button in enumerate(shown.buttons, 1)
         ]
+        # On an iPhone, one more button would kill those of another request.
+        has_room = len(actions) < self._format(name).most_buttons and not self._is_iphone(name)
+        if shown.link and request.status is Status.PENDING and has_room:
+            label = "Reply" if request.is_notice else "Write an answer"
+            actions.append(layout.view_action(label, shown.link))
         message = layout.message(phone.topic, ref, shown, priority, actions)
         # Android replaces a notification that is still showing without a sound.
         clear_first = is_nudge and not self._is_iphone(name)
-        await self._send(message, clear_first=clear_first, is_nudge=is_nudge)
+        await self._send(message, clear_first=clear_first, is_nudge=is_nudge or request.is_notice)
         if self._is_iphone(name):
             await Turns(self.gate, name).record(request, shown.buttons)
 
@@ -184,10 +195,10 @@ class NtfyChannel(Channel):
                 await self._ntfy.clear(message["topic"], message["sequence_id"])
             await self._ntfy.publish(message)
 
-    async def _clear(self, name: str, ref: str) -> None:
+    async def _clear(self, name: str, ref: str, *, is_spare: bool = False) -> None:
         # An iPhone ignores a clear, which would still cost a message of the quota.
         if not self._is_iphone(name):
-            await self._quota.spend()
+            await self._quota.spend(is_nudge=is_spare)
             with translated(self.gate):
                 await self._ntfy.clear(self._phones[name].topic, ref)
 

@@ -1,12 +1,13 @@
 """On an iPhone, requests take turns at having buttons.
 
 Its app keeps one set of buttons for all its notifications, so each message that brings some
-leaves every earlier one dead.
+leaves every earlier one dead. A question gives up its turn to any approval.
 """
 
 from dataclasses import dataclass
 
-from sayso_adapters.channels.notification import ELSEWHERE, Notification
+from sayso_adapters.channels.notification import ANSWER_ELSEWHERE, ELSEWHERE, Notification
+from sayso_gate.approval.choices import Choice
 from sayso_gate.approval.phone_buttons import Button, buttons_on
 from sayso_gate.auth import by_name, derive
 from sayso_gate.cards.card import Card
@@ -17,7 +18,7 @@ from sayso_gate.records import EVERYONE, OutboxRow, Request, StoredValue
 from sayso_gate.view import View
 
 _ON_ITS_CARD = "The buttons are on this request's earlier message, in the ntfy app."
-_NOT_YET = f"Buttons follow once you have answered the request that has them. {ELSEWHERE}"
+_NOT_YET = "Buttons follow once you have answered the request that has them."
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +30,12 @@ class Turns:
         self, request: Request, shown: Notification, *, is_nudge: bool
     ) -> Notification:
         """The notification, less any buttons that would kill ones that are still needed."""
-        current = await self._current()
+        current = await self._current(of_approvals_only=request.is_approval)
         if not shown.buttons or current is None:
             return shown
         if not current.startswith(request.id):
-            return shown.without_buttons(_NOT_YET)
+            advice = ELSEWHERE if request.is_approval else ANSWER_ELSEWHERE
+            return shown.without_buttons(f"{_NOT_YET} {advice}")
         if is_nudge or current == self._turn(request, shown.buttons):
             return shown.without_buttons(_ON_ITS_CARD)
         return shown
@@ -50,7 +52,7 @@ class Turns:
         waiting = filter(
             self._needs_buttons, await store.state.open_requests(store.now(), EVERYONE)
         )
-        for request in sorted(waiting, key=lambda each: (-each.risk.level, each.id)):
+        for request in sorted(waiting, key=_urgency):
             row = await store.state.get(OutboxRow, request.id, destination)
             if row and row.ref:
                 await self.gate.run(show_again, request.id, destination)
@@ -64,11 +66,13 @@ class Turns:
         key = derive(self.gate.server_key, "turn")[:8]  # a rotation ends the buttons
         return " ".join((request.id, request.action.digest, request.risk, key, *buttons))
 
-    async def _current(self) -> str | None:
+    async def _current(self, *, of_approvals_only: bool = False) -> str | None:
         state = self.gate.store.state
         turn = await state.get(StoredValue, self._name)
         request = await state.get(Request, turn.value.split()[0]) if turn else None
-        return turn.value if turn and request and self._needs_buttons(request) else None
+        if not (turn and request) or (of_approvals_only and not request.is_approval):
+            return None
+        return turn.value if self._needs_buttons(request) else None
 
     def _needs_buttons(self, request: Request) -> bool:
         view = View(self.gate, by_name(self.gate.rules, self.approver))
@@ -77,4 +81,10 @@ class Turns:
 
 def holds_turn(card: Card) -> bool:
     """A send of unknown outcome has a button too, but must not keep a waiting request from its."""
+    if Choice.ANSWER in card.choices:
+        return bool(card.wording.options) and not card.wording.takes_several
     return Button.DENY in buttons_on(card)
+
+
+def _urgency(request: Request) -> tuple[bool, int, str]:
+    return not request.is_approval, -request.risk.level, request.id

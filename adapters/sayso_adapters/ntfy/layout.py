@@ -8,6 +8,7 @@ from sayso_adapters.channels.notification import Notification, NotificationForma
 from sayso_adapters.channels.screen import SCREENS
 from sayso_adapters.ntfy.wire import Json
 from sayso_gate.cards.text import escape
+from sayso_gate.records import Request
 from sayso_gate.risk import Risk
 
 QUIET, NORMAL, RINGING = 2, 3, 4
@@ -34,7 +35,16 @@ FORMATS = {
 def priority(postings: Sequence[Posting], least: int = QUIET) -> int:
     if all(posting.silent for posting in postings):
         return QUIET
-    return max(least, *(_PRIORITY[posting.card.request.risk] for posting in postings))
+    requests = [posting.card.request for posting in postings]
+    return max(least, *(min(_PRIORITY[each.risk], _loudest(each)) for each in requests))
+
+
+def _loudest(request: Request) -> int:
+    return NORMAL if request.is_notice else max(_PRIORITY.values())
+
+
+def view_action(label: str, url: str) -> Json:
+    return {"action": "view", "label": label, "url": url}
 
 
 def action(label: str, url: str, secret: str) -> Json:
@@ -59,4 +69,4 @@ def message(
         "message": shown.message,
         "priority": priority,
         "actions": list(actions),
-    }
+    } | ({"click": shown.link} if shown.link else {})

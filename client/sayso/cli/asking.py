@@ -9,7 +9,7 @@ from sayso.cli import options
 from sayso.cli.console import Console
 from sayso.cli.waiting import after_cancel, cancelled_on_interrupt, wait_for
 from sayso.errors import Json
-from sayso.outcome import next_step_at_door, result_of, token_of, why_not
+from sayso.outcome import answer_of, is_approval, next_step_at_door, result_of, token_of, why_not
 
 
 @click.command()
@@ -17,7 +17,7 @@ from sayso.outcome import next_step_at_door, result_of, token_of, why_not
 @options.params_option("Exactly what is to be done, as a JSON object.")
 @options.ask_options
 @click.option("--editable", is_flag=True, help="Let the approver change the params.")
-@click.option("--no-wait", is_flag=True, help="Print the request's id and return at once.")
+@options.no_wait_option
 @options.common
 def ask(
     console: Console, action: str, params: Json | None, no_wait: bool, **ask_options: Any
@@ -40,10 +40,13 @@ def ask(
 @options.request_id
 @options.common
 def wait(console: Console, request_id: str) -> None:
-    """Wait for an earlier ask, and print the token."""
+    """Wait for an earlier ask or question, and print the token or the answer."""
     client = console.connect("agent")
     request = wait_for(console, client, client.get(request_id))
-    console.result(request, _token_or_result(request))
+    if is_approval(request):
+        console.result(request, _token_or_result(request))
+    else:
+        console.verbatim(request, answer_of(request)["text"])
 
 
 @click.command()

@@ -49,6 +49,13 @@ class Console:
         for line in [json.dumps(value)] if self.as_json else lines:
             _write(sys.stdout, escape(line) + "\n")
 
+    def verbatim(self, value: Json, text: str) -> None:
+        """Like `result`, for a text that a program must get as it is. A terminal gets escapes."""
+        if self.as_json or sys.stdout.isatty():
+            self.result(value, *text.split("\n"))
+        else:
+            _write(sys.stdout, text + "\n")
+
     def say(self, *lines: str) -> None:
         for line in lines:
             _write(sys.stderr, (CLEAR_LINE if self._counting else "") + escape(line) + "\n")

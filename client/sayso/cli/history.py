@@ -8,7 +8,8 @@ from sayso.cli import options
 from sayso.cli.console import Console
 from sayso.errors import Json
 
-STATUSES = ("pending", "approved", "denied", "expired", "cancelled")
+STATUSES = ("pending", "approved", "denied", "expired", "cancelled", "answered", "posted")
+KINDS = ("all", "approval", "question", "notice")
 LATEST = 50
 
 
@@ -28,6 +29,7 @@ def moment(text: str) -> str:
 @click.argument("words", nargs=-1)
 @click.option("--agent", metavar="NAME", help="Only what this agent asked.")
 @click.option("--session", metavar="ID", help="Only what was asked in this session.")
+@click.option("--kind", type=click.Choice(KINDS), default="all", help="Only this kind of request.")
 @click.option("--status", type=click.Choice(STATUSES), help="Only what stands so.")
 @click.option("--since", type=moment, metavar="TIME", help="From 12h ago, or from 2027-01-31.")
 @click.option("--until", type=moment, metavar="TIME", help="Only what was asked before then.")

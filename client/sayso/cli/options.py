@@ -110,12 +110,17 @@ common = _stack(
     click.pass_obj,
 )
 
+ttl_option = click.option(
+    "--ttl", "ttl_seconds", type=duration, metavar="TIME", help="Expire sooner: 90s, 15m, 2h."
+)
+no_wait_option = click.option(
+    "--no-wait", is_flag=True, help="Print the request's id and return at once."
+)
+
 ask_options = _stack(
     click.option("--reason", required=True, metavar="WHY", help="Shown to the approver."),
     click.option("--risk", type=click.Choice(RISKS), help="Raise the configured risk."),
-    click.option(
-        "--ttl", "ttl_seconds", type=duration, metavar="TIME", help="Expire sooner: 90s, 15m, 2h."
-    ),
+    ttl_option,
     click.option("--again", is_flag=True, help="Repeat an ask that expired unanswered."),
 )
 

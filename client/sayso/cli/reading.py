@@ -5,6 +5,7 @@ import click
 from sayso.cli import options
 from sayso.cli.console import Console, clock, local_time
 from sayso.errors import Json
+from sayso.outcome import is_approval
 
 
 def card_lines(request: Json) -> list[str]:
@@ -21,15 +22,19 @@ def approve_line(request: Json) -> str:
 @click.command()
 @options.common
 def pending(console: Console) -> None:
-    """List the requests that wait for an answer."""
+    """List the requests that wait for a decision. Questions are listed on stderr."""
     client = console.connect("either")
-    items = list(client.pending())
-    lines = [
-        f"{item['id']}  {clock(client.seconds_left(item))} left  {item['card']['headline']}"
-        for item in items
-    ]
-    console.result({"items": items}, *lines)
-    if not items:
+
+    def line(item: Json) -> str:
+        return f"{item['id']}  {clock(client.seconds_left(item))} left  {item['card']['headline']}"
+
+    waiting = list(client.requests(status="pending", kind="all"))
+    items = list(filter(is_approval, waiting))
+    console.result({"items": items}, *map(line, items))
+    # Scripts approve what stdout lists.
+    if others := [line(item) for item in waiting if not is_approval(item)]:
+        console.say("Waiting for `sayso answer ID TEXT`:", *others)
+    if not waiting:
         console.say("Nothing is pending.")
 
 
@@ -40,7 +45,9 @@ def show(console: Console, request_id: str) -> None:
     """Print a request's whole card, and the command that approves exactly that."""
     request = console.connect("either").get(request_id, card=True)
     lines = card_lines(request)
-    if request["status"] == "pending":
+    if request["status"] == "pending" and not is_approval(request):
+        lines.append(f"To answer: sayso answer {request['id']} TEXT")
+    elif request["status"] == "pending":
         lines.append(f"To approve exactly this: {approve_line(request)}")
         lines += [
             f"To take its offer too, add: --offer {offer['id']}"

@@ -8,7 +8,7 @@ from sayso.cli.console import Console, clock
 from sayso.cli.signals import Interrupted
 from sayso.client import Asked, Client
 from sayso.errors import Json, SaysoError, Undecided
-from sayso.outcome import approval_of
+from sayso.outcome import approval_of, is_approval
 
 
 @contextmanager
@@ -51,13 +51,15 @@ def after_cancel(request: Json) -> str:
 
 def wait_for(console: Console, client: Client, request: Json) -> Json:
     if request["status"] == "pending":
-        console.say(
-            f"Waiting up to {clock(client.seconds_left(request))} for approval of {request['id']}"
-        )
+        left = clock(client.seconds_left(request))
+        what = "approval of" if is_approval(request) else "an answer to"
+        console.say(f"Waiting up to {left} for {what} {request['id']}")
         with console.countdown(lambda: client.seconds_left(request)):
             ended = client.wait(request)
     else:
         ended = client.wait(request)
+    if ended["status"] == "answered":
+        console.say(f"Answered by {ended['answer']['by']}.")
     if ended["status"] == "approved":
         console.say(approval_of(ended))
         if ended.get("edited"):

@@ -2,5 +2,6 @@
 
 from sayso.sdk.asking import Approval
 from sayso.sdk.clients import AsyncSayso, Sayso
+from sayso.sdk.questions import Answer
 
-__all__ = ["Approval", "AsyncSayso", "Sayso"]
+__all__ = ["Answer", "Approval", "AsyncSayso", "Sayso"]

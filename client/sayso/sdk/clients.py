@@ -1,7 +1,7 @@
 """`Sayso` and `AsyncSayso`, which differ only in how they wait for a job."""
 
 import inspect
-from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from functools import wraps
 from typing import Any, TypeVar, Unpack, cast
@@ -12,6 +12,7 @@ from sayso.profile import Profile, load
 from sayso.sdk.arguments import Call
 from sayso.sdk.asking import SEND, Approval, Ask, AskOptions, connect, report
 from sayso.sdk.job import finished, run, run_async
+from sayso.sdk.questions import Answer, ForPerson
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -112,6 +113,23 @@ class Sayso(_BaseClient):
         """Have the gate send to a target, and return the answer, which is untrusted."""
         return run(Ask(self._client, SEND + target, params, options).sent)
 
+    def question(
+        self,
+        text: str,
+        choices: Sequence[str | Json] = (),
+        *,
+        multiple: bool = False,
+        ttl_seconds: int | None = None,
+    ) -> Answer:
+        """Wait for a person's answer, which may be none of the choices. It approves nothing."""
+        return run(ForPerson.question(self._client, text, choices, multiple, ttl_seconds).answer)
+
+    def notify(
+        self, text: str, *, reply: bool = False, ttl_seconds: int | None = None
+    ) -> Answer | None:
+        """Tell a person something. With `reply`, wait for one, and return None if none comes."""
+        return run(ForPerson.notice(self._client, text, reply, ttl_seconds).reply)
+
 
 class AsyncSayso(_BaseClient):
     """A gate, for asyncio. Anything but a yes raises a `SaysoError`."""
@@ -136,3 +154,22 @@ class AsyncSayso(_BaseClient):
     ) -> object:
         """Have the gate send to a target, and return the answer, which is untrusted."""
         return await run_async(Ask(self._client, SEND + target, params, options).sent)
+
+    async def question(
+        self,
+        text: str,
+        choices: Sequence[str | Json] = (),
+        *,
+        multiple: bool = False,
+        ttl_seconds: int | None = None,
+    ) -> Answer:
+        """Wait for a person's answer, which may be none of the choices. It approves nothing."""
+        return await run_async(
+            ForPerson.question(self._client, text, choices, multiple, ttl_seconds).answer
+        )
+
+    async def notify(
+        self, text: str, *, reply: bool = False, ttl_seconds: int | None = None
+    ) -> Answer | None:
+        """Tell a person something. With `reply`, wait for one, and return None if none comes."""
+        return await run_async(ForPerson.notice(self._client, text, reply, ttl_seconds).reply)

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
+from sayso_gate.approval import answering
 from sayso_gate.approval.choices import Choice
 from sayso_gate.approval.deciding import MAX_NOTE, Answer, Verdict, decide
 from sayso_gate.approval.ending import require_pending
@@ -13,6 +14,7 @@ from sayso_gate.cards.card import Card
 from sayso_gate.cards.text import cut
 from sayso_gate.core import Gate
 from sayso_gate.errors import Refusal
+from sayso_gate.kinds.question import options_of
 from sayso_gate.link.door import mark_arrived
 from sayso_gate.offer import Offer
 from sayso_gate.outbox.progress import show_again
@@ -31,6 +33,8 @@ class Button(StrEnum):
     BACK = "back"  # from the second step to the card
     ARRIVED = "arrived"  # on a send of unknown outcome
     OFFER = "offer"  # which has its offer's label
+    CHOICE = "choice"  # one of a question's, which has that choice's label
+    REPLY = "reply"  # opens a text field, for a question or a notice
 
     @property
     def label(self) -> str:
@@ -38,10 +42,13 @@ class Button(StrEnum):
 
 
 _SECRET = re.compile(
-    rf"SAYSO_(?P<name>(?P<button>{'|'.join(Button)})(?:-(?P<offer>[a-z]{{1,10}}))?)"
+    rf"SAYSO_(?P<name>(?P<button>{'|'.join(Button)})(?:-(?P<offer>[a-z0-9]{{1,10}}))?)"
     r"_(?P<id>[0-9a-f-]{36})_(?P<proof>[0-9a-f]{32})"
     rf"(?:_(?P<risk>{'|'.join(Risk)})_(?P<action>[0-9a-f]{{16}}))?"
 )
+
+# Where not every choice has a button. A bare number might be the answer itself.
+_TYPED_CHOICES = re.compile(r"(?:#[0-9]{1,2}[\s,]*)+")
 
 
 def looks_like_a_secret(text: str) -> bool:
@@ -74,11 +81,17 @@ class Buttons:
     channel: str  # its kind, which is also the decision's `via`
 
     def secret(
-        self, request: Request, approver: str, button: Button, offer: Offer | None = None
+        self,
+        request: Request,
+        approver: str,
+        button: Button,
+        offer: Offer | None = None,
+        place: int = 0,  # among the card's buttons, from 1. A question's choices come first
     ) -> str:
         """It says what its card showed, so that a press on an outdated card is recognised."""
         action = self._alias(request.action.digest)
         name = f"{button}-{offer.id}" if offer and button is Button.OFFER else button
+        name = f"{button}-{place}" if button is Button.CHOICE else name
         proof = self._proof(request.id, action, approver, name, request.risk)
         return f"SAYSO_{name}_{request.id}_{proof}_{request.risk}_{action}"
 
@@ -115,11 +128,23 @@ class Buttons:
                 request = await self.gate.act(step_back, view.reader, request.id, self.channel)
             elif button is Button.ARRIVED:
                 request = await self.gate.act(mark_arrived, view.reader, request.id)
+            elif button in (Button.CHOICE, Button.REPLY):
+                reply = self._reply(request, named["offer"], (note or "").strip())
+                request = await self.gate.act(answering.answer, view.reader, request.id, reply)
             else:
                 request = await self.gate.act(phone_press, view.reader, request.id, answer)
         except Refusal as refusal:
             return await self._refused(view, request, button, refusal)
         return Pressed(view.short_card(request))
+
+    def _reply(self, request: Request, number: str | None, typed: str) -> answering.Reply:
+        if number:
+            return answering.Reply(self.channel, chosen=(int(number),))
+        labels = [option.label for option in options_of(request.action)]
+        if labels and typed not in labels and _TYPED_CHOICES.fullmatch(typed):
+            numbers = map(int, re.findall("[0-9]+", typed))
+            return answering.Reply(self.channel, chosen=tuple(numbers))
+        return answering.Reply(self.channel, typed)
 
     async def bring_back(self, card: Card) -> None:
         """Has the card sent again, as it now stands: a press takes it off the phone."""
@@ -130,6 +155,10 @@ class Buttons:
     ) -> Pressed:
         card = await view.card(await self.gate.store.state.get(Request, request.id) or request)
         name = "press" if button in (Button.ARRIVED, Button.OFFER) else button.label
+        if not request.is_approval:
+            name = "answer"
+            if Choice.ANSWER in card.choices:
+                await self.bring_back(card)
         if refusal.code == "confirmation_required":
             return Pressed(card, needs_second_step=True)
         if refusal.code == "request_ended":

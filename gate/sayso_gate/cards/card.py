@@ -207,8 +207,12 @@ class Card:
     @cached_property
     def notes(self) -> tuple[Note, ...]:
         """What people wrote on this very request, in order."""
-        written = self.request.decisions
-        return tuple(Note(each.by, visible(masked(each.note))) for each in written if each.note)
+        newline = escape("\n") if self.request.is_approval else " ↵ "
+        return tuple(
+            Note(each.by, visible(masked(each.note), newline))
+            for each in self.request.decisions
+            if each.note
+        )
 
     @property
     def note_label(self) -> str:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sayso_bot.web.inbox import editor, pages
 from sayso_bot.web.inbox.call import PageCall, is_in_place
 from sayso_bot.web.inbox.formats import whom
-from sayso_gate.approval import batches, freezing, grants, walls
+from sayso_gate.approval import answering, batches, freezing, grants, walls
 from sayso_gate.approval.deciding import Answer, Verdict, decide
 from sayso_gate.errors import Refusal
 from sayso_gate.link import door, inbound
@@ -81,6 +81,22 @@ async def answer(call: PageCall) -> web.Response:
     return call.done(sentence, "/", request.id)
 
 
+async def reply(call: PageCall) -> web.Response:
+    """To a question or a notice."""
+    numbers = [value for name, value in call.form if name == "chosen"]
+    if not all(re.fullmatch("[0-9]{1,9}", number) for number in numbers):
+        raise Refusal("invalid", "This form names no known choice. Reload the page.")
+    typed = call.field("text").replace("\r\n", "\n").strip()
+    given = answering.Reply(VIA, typed, tuple(map(int, numbers)))
+    try:
+        request = await call.service.gate.act(answering.answer, call.person, _id(call), given)
+    except Refusal as refusal:
+        if is_in_place(call.http):
+            raise
+        return await pages.request_page(call, refusal.detail, {"text": typed})
+    return call.done(call.view.short_card(request).status_line, "/", request.id)
+
+
 async def answer_batch(call: PageCall) -> web.Response:
     form = dict(call.form)
     ticked = [f"{value}  ".split(" ")[:3] for name, value in call.form if name == "item"]
@@ -147,4 +163,4 @@ async def thaw(call: PageCall) -> web.Response:
 
 
 # Each of these is posted to its own name and an id.
-BY_ID = (lift, revoke, resend, arrived, release, discard)
+BY_ID = (reply, lift, revoke, resend, arrived, release, discard)

@@ -21,9 +21,10 @@ from sayso_gate.history import Filter
 from sayso_gate.link import inbound
 from sayso_gate.principal import Kind
 from sayso_gate.records import Message, Request, Status
-from sayso_gate.view import PENDING, ShownGrant
+from sayso_gate.view import PENDING, RECENT, ShownGrant
 
 PAGE = 50
+MOST_NOTICES = 10
 REREAD_SECONDS = 15  # a wall or a grant runs out with no entry in the audit log
 
 _UNKNOWN_SENDS = Filter(unknown_send=True)
@@ -75,6 +76,12 @@ async def _held_messages(call: PageCall) -> list[Message]:
     return await inbound.in_triage(call.service.store.state, call.service.gate.rules, call.person)
 
 
+async def _recent_notices(call: PageCall) -> list[Card]:
+    posted = (await call.view.page(Filter(Status.POSTED), MOST_NOTICES)).requests
+    since = call.service.store.now() - RECENT
+    return [call.view.short_card(each) for each in posted if each.created_at > since]
+
+
 async def pending(call: PageCall, problem: str | None = None) -> web.Response:
     view = call.view
     requests, older = await view.pending(PAGE, call.cursor)
@@ -84,6 +91,7 @@ async def pending(call: PageCall, problem: str | None = None) -> web.Response:
         problem=problem,
         cards=await _list(call, requests, "done"),
         total=await view.count(PENDING),
+        notices=await _recent_notices(call),
         before=call.cursor,
         older=older,
         unknown=await view.count(_UNKNOWN_SENDS),
