@@ -113,3 +113,13 @@ async def test_in_quiet_hours_they_ping_nobody(stage):
     await scene.world.settle()
     shown = [each for dm in scene.discord.dms for each in scene.discord.messages(dm)]
     assert len(shown) == 2 and not any("<@" in each.text for each in shown)
+
+
+async def test_one_whose_posting_went_unheard_is_found_and_not_posted_twice(scene):
+    for count, create in enumerate((question, notice), 1):
+        scene.discord.replies_to_lose = 1
+        request = await create(scene.world.builder)
+        await scene.world.settle()
+        await scene.world.advance(minutes=9)
+        assert (await scene.world.builder.get(request))["reached"]
+        assert len(scene.discord.messages()) == count

@@ -79,7 +79,9 @@ class DiscordChannel(Channel):
     async def find(self, posting: Posting) -> str | None:
         def is_its_card(message: Json) -> bool:
             offers = {(button.verb, button.request_id) for button in buttons_of(message)}
-            return (Verb.DENY, request.id) in offers
+            if request.is_notice:  # it may have no buttons
+                return f"\n-# {request.id}" in message["content"]
+            return (Verb.DENY if request.is_approval else Verb.WRITE, request.id) in offers
 
         request, destination = posting.card.request, posting.row.destination
         with self._translated():
