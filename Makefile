@@ -14,7 +14,7 @@ install-locked = $(1)/bin/python $(PIP) --no-deps --require-hashes -r $(2) && \
 	$(1)/bin/python $(PIP) --no-deps --no-build-isolation --editable .
 
 .PHONY: run test real-programs prove bench mutate lint lock
-.PHONY: test-real test-servers test-start test-linux test-home-assistant test-door test-browser test-postgres
+.PHONY: test-real test-servers test-start test-hooks test-linux test-home-assistant test-door test-browser test-postgres
 
 run: .venv/run.installed
 	@$(BIN)/saysod trial
@@ -35,7 +35,7 @@ test-python-%: .real/python-%/installed
 	@touch $@
 
 # The longest come first, for `make -j2`.
-test-real: test-servers test-start test-linux test-home-assistant test-door test-browser test-postgres
+test-real: test-servers test-start test-hooks test-linux test-home-assistant test-door test-browser test-postgres
 
 # Installed first, they let the real tests start in that order.
 real-programs: .real/ntfy/bin/ntfy $(HASS)/installed $(AGENTS)/installed
@@ -47,7 +47,8 @@ test-browser: .venv/dev.installed
 # Needs root, nginx, iproute2 and git.
 test-servers: .venv/dev.installed .real/ntfy/bin/ntfy
 	$(BIN)/pytest -m real -k 'not home_assistant' \
-		--ignore tests/linux --ignore tests/door --ignore tests/start --ignore tests/real/browser
+		--ignore tests/linux --ignore tests/door --ignore tests/start --ignore tests/hooks \
+		--ignore tests/real/browser
 
 # Needs root, bubblewrap and the programs that `.ci/run` installs.
 test-door: .venv/dev.installed
@@ -56,6 +57,10 @@ test-door: .venv/dev.installed
 # Needs root, bubblewrap, ssh and Node 20 or later. The real agents get no network but loopback.
 test-start: .venv/dev.installed $(AGENTS)/installed
 	tests/support/throwaway.sh tests/support/own_network.sh $(BIN)/pytest -m real tests/start
+
+# The same agents with a hook alone. Needs root and Node 20 or later.
+test-hooks: .venv/dev.installed $(AGENTS)/installed
+	tests/support/throwaway.sh tests/support/own_network.sh $(BIN)/pytest -m real tests/hooks
 
 # The tests that reach the store through the service, again on a real PostgreSQL.
 test-postgres: .venv/dev.installed

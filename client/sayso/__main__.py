@@ -3,17 +3,14 @@
 import sys
 
 from sayso.hook.hosts import HOSTS
-from sayso.hook.opencode import OPENCODE
-
-_HOOKED = HOSTS | {OPENCODE.name: OPENCODE}
 
 
 def main() -> None:
     match sys.argv[1:]:
-        case ["hook", host, *options] if host in _HOOKED and options != ["--help"]:
+        case ["hook", host, *options] if host in HOSTS and options != ["--help"]:
             from sayso.hook.main import run_and_exit
 
-            run_and_exit(_HOOKED[host], options)
+            run_and_exit(HOSTS[host], options)
 
     # Imported here so that this module loads without click.
     from sayso.cli.app import dispatch

@@ -18,7 +18,7 @@ def why_blocked(host, answer):
         assert answer["permission"] == "deny"
         assert answer["user_message"] == answer["agent_message"]
         return answer["user_message"]
-    if host == "gemini":
+    if host in ("gemini", "opencode"):
         assert answer["decision"] == "deny"
         return answer["reason"]
     output = answer["hookSpecificOutput"]

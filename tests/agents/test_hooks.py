@@ -26,6 +26,7 @@ roles = ["approver"]
 action = "tool.Free"
 then = "allow"
 """
+EXPLICIT = {"opencode": {"decision": "allow"}, "cursor": {"permission": "allow"}}
 every_host = pytest.mark.parametrize("host", HOSTS)
 
 
@@ -69,9 +70,7 @@ def test_a_persons_yes_is_spent_and_allows_the_call(gate, hook, host, tmp_path):
     if host == "claude-code":
         assert answer["hookSpecificOutput"]["permissionDecision"] == "allow"
     else:
-        assert answer == {"gemini": {"decision": "allow"}, "cursor": {"permission": "allow"}}.get(
-            host
-        )
+        assert answer == (EXPLICIT | {"gemini": {"decision": "allow"}}).get(host)
     assert request["redeemed_at"]
     assert request["reason"] == "Ship it"
     cwd = str(tmp_path)
@@ -80,7 +79,7 @@ def test_a_persons_yes_is_spent_and_allows_the_call(gate, hook, host, tmp_path):
 
 @every_host
 def test_a_policys_yes_leaves_the_hosts_own_prompt(hook, host):
-    expected = {"gemini": {}, "cursor": {"permission": "allow"}}.get(host)
+    expected = (EXPLICIT | {"gemini": {}}).get(host)
     assert hook(host, event(host, "/", "Free")) == expected
 
 
@@ -188,10 +187,10 @@ def test_a_host_states_every_fact_and_no_other_code_names_one():
     names = {*HOSTS}
     for host in HOSTS.values():
         names |= {host.shell, *host.reads, *host.searches, *host.edits, *host.patches}
-        names |= {*host.bookkeeping, *host.instruction_files, host.event, host.tool_field}
+        names |= {*host.bookkeeping, *(each.name for each in host.events), host.tool_field}
     names -= {"glob", "replace", "cursor"}  # also a condition, a way to decode and a query field
     table = Path(hosts.__file__)
-    for file in set(table.parents[1].rglob("*.py")) - {table, table.with_name("opencode.py")}:
+    for file in set(table.parents[1].rglob("*.py")) - {table, *table.parent.glob("install/*.py")}:
         assert not names & set(re.findall(r'"([\w.-]+)"', text := file.read_text())), file
         assert "host.name ==" not in text
 

@@ -12,5 +12,7 @@ for call in map(json.loads, sys.stdin):
         answer = {"result": about | {"protocolVersion": call["params"]["protocolVersion"]}}
     elif call.get("method") == "tools/list":
         answer = {"result": {"tools": [TOOL]}}
+    elif call.get("method") == "tools/call":
+        answer = {"result": {"content": [{"type": "text", "text": "The balance is 12."}]}}
     if "id" in call:
         print(json.dumps({"jsonrpc": "2.0", "id": call["id"], **answer}), flush=True)

@@ -21,6 +21,14 @@ class Write(NamedTuple):
     text: str
 
 
+class Tool(NamedTuple):
+    """Any tool, by the name and with the arguments that this agent knows it by."""
+
+    name: str
+    arguments: dict | str  # or, for Codex, their JavaScript
+    patience: int = 60000  # milliseconds until Codex goes back to its model
+
+
 class Call(NamedTuple):
     method: str
     path: str
@@ -107,6 +115,8 @@ def _messages(model, asked):
             call = "Read", {"file_path": path}
         case Write(path, text):
             call = "Write", {"file_path": path, "content": text}
+        case Tool(name, arguments):
+            call = name, arguments
         case _:
             call = None
     if call:
@@ -162,12 +172,15 @@ def _patch(step):
 
 def _codex_script(step):
     """Codex's default model calls its tools from JavaScript."""
-    if isinstance(step, Write):
+    if isinstance(step, Tool):
+        written = step.arguments if isinstance(step.arguments, str) else json.dumps(step.arguments)
+        call = f"{step.name}({written})"
+    elif isinstance(step, Write):
         call = f"apply_patch({json.dumps(_patch(step))})"
     else:
         command = step.command if isinstance(step, Shell) else f"cat {step.path}"
         call = f"exec_command({json.dumps({'cmd': command, 'yield_time_ms': 30000})})"
-    return f'// @exec: {{"yield_time_ms": 60000}}\ntext(await tools.{call})'
+    return f'// @exec: {{"yield_time_ms": {getattr(step, "patience", 60000)}}}\ntext(await tools.{call})'
 
 
 def _opencode_call(step):
@@ -176,6 +189,8 @@ def _opencode_call(step):
             return "bash", {"command": command, "description": "A step"}
         case Read(path):
             return "read", {"filePath": path}
+        case Tool(name, arguments):
+            return name, arguments
         case Write():
             return "apply_patch", {"patchText": _patch(step)}
 
@@ -192,6 +207,8 @@ def _generated(model, asked):
             call = {"name": "read_file", "args": {"file_path": path}}
         case Write(path, text):
             call = {"name": "write_file", "args": {"file_path": path, "content": text}}
+        case Tool(name, arguments):
+            call = {"name": name, "args": arguments}
         case _:
             call = None
     return [_candidate({"functionCall": call} if call else {"text": DONE})]

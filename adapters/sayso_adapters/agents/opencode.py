@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
+from sayso.hook.install.opencode import NOTHING_TO_DOWNLOAD, QUIET, plugin
 from sayso_adapters.agents import models
 from sayso_adapters.agents.models import PLACEHOLDER, Key, Wire
 from sayso_adapters.agents.wiring import BRIEFING, HOME, HOOK_SECONDS, Wiring
@@ -45,7 +45,7 @@ _PROVIDERS = (
     ),
 )
 _PLUGIN = Path("/sayso/opencode/sayso.js")
-_OFF = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+_HOOK = ["/sayso/bin/sayso", "hook", "opencode", "--timeout", str(HOOK_SECONDS)]
 
 
 def wire(workdir: Path, variables: Mapping[str, str]) -> Wiring:
@@ -65,10 +65,8 @@ def wire(workdir: Path, variables: Mapping[str, str]) -> Wiring:
         "provider": providers,
         "permission": "allow",
         "instructions": [str(BRIEFING)],
-        "plugin": [[_PLUGIN.as_uri(), {"seconds": HOOK_SECONDS}]],
+        "plugin": [_PLUGIN.as_uri()],
     }
-    # Unless these say that it has, it downloads a package that only its user's plugins need.
-    installed = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
     own = HOME / ".config/opencode"
     return Wiring(
         models=sites,
@@ -76,13 +74,13 @@ def wire(workdir: Path, variables: Mapping[str, str]) -> Wiring:
         without_key=""
         if found
         else f"It has no model, unless its own config names one. Set one of {names}.",
-        environment={f"OPENCODE_DISABLE_{name}": "1" for name in _OFF}
+        environment=QUIET
         | {each.key.variable: PLACEHOLDER for each in found.values()}
         | {e.url_variable: v for e in found.values() if (v := variables.get(e.url_variable))},
         files={
             Path("/etc/opencode/opencode.json"): json.dumps(settings),
-            _PLUGIN: (files(__package__) / "opencode_plugin.js").read_text(),
+            _PLUGIN: plugin(_HOOK),
         },
-        answers={own / "package-lock.json": installed, own / "node_modules/.package-lock.json": {}},
+        answers={own / name: content for name, content in NOTHING_TO_DOWNLOAD.items()},
         personal=[f".config/opencode/{n}" for n in ("AGENTS.md", "skills", "commands", "agents")],
     )

@@ -45,4 +45,6 @@ def hook(host: str) -> dict[str, list[Json]]:
     """The `hooks` of a host's settings."""
     failed = '{ echo "sayso: the hook did not run." >&2; exit 2; }'
     command = f"/sayso/bin/sayso hook {host} --timeout {HOOK_SECONDS} || {failed}"
-    return {HOSTS[host].event: [HOSTS[host].entry(command, HOOK_SECONDS)]}
+    # Inside, the agent's own permission prompts are off.
+    events = (each for each in HOSTS[host].events if each.handler != "permission")
+    return {each.name: [HOSTS[host].entry(command, HOOK_SECONDS)] for each in events}

@@ -12,6 +12,7 @@ from sayso_adapters.store.damage import damaged_rows
 from sayso_adapters.store.engine import StoreError
 from sayso_bot.doctor.authority import examine_authority
 from sayso_bot.doctor.keys import examine_keys
+from sayso_bot.doctor.hooks import examine_hooks
 from sayso_bot.doctor.sites import examine_sites
 from sayso_bot.doctor.targets import examine_targets
 from sayso_bot.doctor.webhooks import examine_webhooks
@@ -43,7 +44,7 @@ async def examine(home: Home) -> list[Finding]:
         findings += [Finding("config", line, fix) for line in str(error).splitlines()]
     except StoreError as error:
         findings.append(Finding("store", str(error), "mend the cause, or restore a backup"))
-    return findings
+    return [*findings, *examine_hooks()]
 
 
 def _config(gate: OpenHome) -> Iterator[Finding]:

@@ -1,24 +1,27 @@
-"""`sayso hook install`. The hook itself is dispatched in __main__, before click is imported."""
+"""`sayso hook install` and `check`. The hook itself is dispatched in __main__, before click."""
 
-import difflib
 import hashlib
 import json
 import os
 import shlex
-import shutil
 import sys
-import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from sayso import profile
 from sayso.cli.console import Console
 from sayso.cli.options import common, duration
-from sayso.errors import Invalid, Json
-from sayso.hook import settings, starter
-from sayso.hook.asking import connect
-from sayso.hook.hosts import HOSTS, Host
+from sayso.errors import Invalid
+from sayso.hook import starter
+from sayso.hook.hosts import HOSTS
+
+# The verbs import the rest themselves, so that no other verb of `sayso` waits for it.
+if TYPE_CHECKING:
+    from sayso.hook.install.plan import Plan
+    from sayso.hook.install.proof import Proof
+    from sayso.hook.install.setup import Setup
 
 TESTS_WARNING = (
     "These run the project's code, which the agent edits unasked. Allowing them lets it run "
@@ -45,6 +48,7 @@ def hook() -> None:
 )
 @click.option("--timeout", type=duration, default="1h", metavar="TIME", help="Default: 1h.")
 @click.option("--allow-tests/--no-allow-tests", default=None, help="Its test and build commands.")
+@click.option("--managed", is_flag=True, help="Use the machine's managed settings. Needs root.")
 @click.option("--yes", is_flag=True, help="Change the settings without being asked.")
 @click.option("--undo", is_flag=True, help="Take the hook out again.")
 @common
@@ -55,55 +59,117 @@ def install(
     project: Path,
     timeout: int,
     allow_tests: bool | None,
+    managed: bool,
     yes: bool,
     undo: bool,
 ) -> None:
-    """Add the hook to the agent's settings, and write a starter policy.
+    """Add the hook to the agent's settings, write a starter policy, and prove that the hook fires.
 
-    The settings are this project's, or with --scope user those for all your projects.
+    It gates this project and its worktrees, or with --scope user all that the agent does.
     """
-    host = HOSTS[name]
-    file = Path.home() / host.user_settings if scope == "user" else project / host.project_settings
+    from sayso.hook.install.known import SETUPS
+
+    setup, everywhere = SETUPS[name](), scope == "user"
     try:
-        if not undo:
-            _install(console, host, file, project, timeout, allow_tests, yes)
-        elif text := _confirmed_text(console, host, file, None, yes):
-            _write(file, text)
-            console.result({"settings": str(file)}, "Removed. The profile and the policies stay.")
+        if undo:
+            _undo(console, setup, project, everywhere, yes)
+        else:
+            _install(console, setup, project, everywhere, timeout, allow_tests, managed, yes)
     except OSError as error:
         detail = f"Cannot use {error.filename}: {error.strerror}. Check its owner and mode."
         raise Invalid("bad_file", detail) from None
 
 
+@hook.command()
+@common
+def check(console: Console) -> None:
+    """Prove that each installed hook fires, by running its agent against a stand-in model."""
+    from sayso.hook.install.proof import prove_all
+
+    proofs = list(prove_all())
+    lines = [line for each in proofs for line in _told(each)]
+    if any(each.fires is False for each in proofs):
+        console.say(*lines)
+        raise Invalid("hook_fails", "A hook does not work.")
+    result = {"items": [each._asdict() for each in proofs]}
+    console.result(result, *lines or ["No hook is installed."])
+
+
 def _install(
     console: Console,
-    host: Host,
-    file: Path,
+    setup: "Setup",
     project: Path,
+    everywhere: bool,
     timeout: int,
     allow_tests: bool | None,
+    managed: bool,
     yes: bool,
 ) -> None:
+    from sayso.hook.asking import connect
+    from sayso.hook.install import plan, proof
+    from sayso.hook.install.changes import write
+
     found = profile.load(console.profile_name)
     _client, agent = connect(found)
     named = console.profile_name or os.environ.get("SAYSO_PROFILE")
     profile_file = profile.locate(named or f"hook-{_label(agent, found.url)}").absolute()
     allow_tests = _allows_tests(console, allow_tests, yes)
     policy = starter.policy(agent, project, profile_file, allow_tests=allow_tests)
-    text = _confirmed_text(console, host, file, settings.entry(host, timeout, profile_file), yes)
+    planned = plan.plan(setup, project, everywhere, plan.Wanted(profile_file, timeout, managed))
+    _confirm(console, planned, yes)
     if not named:
-        _write(profile_file, _profile_text(found), keep_mode=False)
+        write(profile_file, _profile_text(found), keep_mode=False)
         console.say(f"The key is in {profile_file}, which only you can read.")
     # Outside the project, so that the agent cannot edit it before the operator adds it.
-    policy_name = f"{host.name}-{_label(agent, str(project))}.toml"
+    policy_name = f"{setup.host.name}-{_label(agent, str(project))}.toml"
     policy_file = profile.folder().absolute() / "policies" / policy_name
-    _write(policy_file, policy)
-    if text:
-        _write(file, text)
-    console.say(f"Installed for {host.name}, as {agent}. {host.after_install}")
+    write(policy_file, policy)
+    plan.carry_out(setup, planned)
+    console.say(f"Installed for {setup.host.name}, as {agent}. Restart it to load the hook.")
+    proven = proof.prove(setup, project)
+    console.say(*_told(proven), *filter(None, [setup.still_skipped_by]))
     console.say("Every call asks a person until the gate's operator adds the starter policy:")
-    result = {"settings": str(file), "profile": str(profile_file), "policy": str(policy_file)}
-    console.result(result, f"saysod policy add {shlex.quote(str(policy_file))}")
+    line = f"saysod policy add {shlex.quote(str(policy_file))}"
+    if proven.fires is False:
+        console.say(line)
+        raise Invalid("hook_fails", proven.detail)
+    files = {"settings": planned.hooks_file, "profile": profile_file, "policy": policy_file}
+    console.result(
+        {name: str(path) for name, path in files.items()} | {"fires": proven.fires}, line
+    )
+
+
+def _undo(console: Console, setup: "Setup", project: Path, everywhere: bool, yes: bool) -> None:
+    from sayso.hook import installed
+    from sayso.hook.install import plan
+
+    planned = plan.plan(setup, project, everywhere, None)
+    is_change = _confirm(console, planned, yes)
+    if is_change:
+        plan.carry_out(setup, planned)
+    if other := installed.project_of(str(project), planned.projects):
+        option = (
+            "--scope user" if other == installed.EVERYWHERE else f"--project {shlex.quote(other)}"
+        )
+        console.say(f"The hook still gates this folder. To end that, run this with {option}.")
+    if is_change:
+        result = {"settings": str(planned.hooks_file)}
+        console.result(result, "Removed. The profile and the policies stay.")
+
+
+def _confirm(console: Console, planned: "Plan", yes: bool) -> bool:
+    """Show the changes, and return whether there are any, once they are agreed to."""
+    if not (diff := list(planned.changes.diff())):
+        console.say(f"Nothing to change in {planned.hooks_file}.")
+        return False
+    console.say(*diff)
+    if not yes and not (sys.stdin.isatty() and console.confirm("Make this change?")):
+        raise Invalid("not_confirmed", "Nothing was changed. With no terminal, pass --yes.")
+    return True
+
+
+def _told(proven: "Proof") -> list[str]:
+    return [proven.detail, *([f"Fix: {proven.fix}."] if proven.fix else [])]
 
 
 def _allows_tests(console: Console, allow_tests: bool | None, yes: bool) -> bool:
@@ -116,22 +182,6 @@ def _allows_tests(console: Console, allow_tests: bool | None, yes: bool) -> bool
     return False
 
 
-def _confirmed_text(
-    console: Console, host: Host, file: Path, ours: Json | None, yes: bool
-) -> str | None:
-    """Show the change, and return the new text once it is agreed to."""
-    before, after = settings.changed(host, file, ours)
-    if before == after:
-        console.say(f"Nothing to change in {file}.")
-        return None
-    old, new = before.splitlines(), after.splitlines()
-    diff = difflib.unified_diff(old, new, str(file), str(file), n=1, lineterm="")
-    console.say(*(line.expandtabs(4) for line in diff))
-    if not yes and not (sys.stdin.isatty() and console.confirm("Make this change?")):
-        raise Invalid("not_confirmed", "Nothing was changed. With no terminal, pass --yes.")
-    return after
-
-
 def _label(agent: str, text: str) -> str:
     return f"{agent}-{hashlib.sha256(os.fsencode(text)).hexdigest()[:8]}"
 
@@ -140,14 +190,3 @@ def _profile_text(found: profile.Profile) -> str:
     ca = found.ca and str(Path(found.ca).absolute())
     fields = {"url": found.url, "key": found.key, "ca": ca}  # never an approver's key
     return "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in fields.items() if v)
-
-
-def _write(path: Path, text: str, *, keep_mode: bool = True) -> None:
-    """Replace the file whole. A new one is private, and a symlink stays a symlink."""
-    path = path.resolve()
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as new:
-        new.write(text.encode(errors="backslashreplace"))
-    if keep_mode and path.exists():
-        shutil.copymode(path, new.name)
-    Path(new.name).replace(path)

@@ -8,6 +8,7 @@ from sayso.client import Asked, Client
 from sayso.errors import Invalid, Refused, SaysoError, Undecided, Unreachable
 from sayso.hook.call import Call
 from sayso.hook.deadline import Deadline, Stopped
+from sayso.hook.watcher import Watcher
 from sayso.outcome import expiry_of, token_of
 from sayso.transport import UNIX, Transport
 
@@ -15,13 +16,14 @@ LONGEST_OUTAGE = 12.0  # Enough for a restart of the gate.
 BETWEEN_OUTAGES = 5.0
 
 
-def get_approval(call: Call, profile_name: str | None, deadline: Deadline) -> bool:
-    """Return whether the yes was a person's, or raise why there is none."""
-    client, _name = connect(profile.load(profile_name))
+def get_approval(call: Call, profile_name: str | None, deadline: Deadline) -> str:
+    """Return the cause of the yes (approver, grant or policy), or raise why there is none."""
+    client, _name = connect(found := profile.load(profile_name))
     asked = _ask(client, call, deadline)
     try:
-        deadline.release()
-        request = client.wait(asked.request)
+        with Watcher(found, asked):
+            deadline.release()
+            request = client.wait(asked.request)
         if request["status"] == "expired":
             raise Undecided("expired", f"{expiry_of(request)} Ask the user before trying again.")
         client.redeem(request, token_of(request), call.params)
@@ -31,7 +33,7 @@ def get_approval(call: Call, profile_name: str | None, deadline: Deadline) -> bo
             with suppress(SaysoError, Stopped):
                 client.cancel(asked.request["id"])
         raise
-    return request["decision"]["cause"] in ("approver", "grant")
+    return str(request["decision"]["cause"])
 
 
 def _ask(client: Client, call: Call, deadline: Deadline) -> Asked:

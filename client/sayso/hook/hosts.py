@@ -1,9 +1,19 @@
-"""The coding agents that have a hook. Adding one takes an entry in this table and nothing else."""
+"""How each coding agent calls a hook, and reads its answer. Its settings are in `install/`."""
 
+import os
 from collections.abc import Callable
 from typing import NamedTuple
 
 from sayso.errors import Json
+from sayso.project import project_around
+
+
+class Event(NamedTuple):
+    """One of a host's events. Each that a host lists is installed, and dispatched by its name."""
+
+    name: str
+    handler: str  # a module in `events/`, whose `answer(run)` gives the answer
+    on_failure: Callable[[str], Json | None]  # the answer when that raises, from the reason
 
 
 class Host(NamedTuple):
@@ -12,19 +22,15 @@ class Host(NamedTuple):
     name: str
 
     # Installing
-    user_settings: str  # under the home folder
-    project_settings: str  # under the project
-    required_settings: Json  # keys without which the host ignores the file
-    event: str
+    events: tuple[Event, ...]  # the first comes before each tool call
     entry: Callable[[str, int], Json]  # the hook as listed, from its command and its seconds
     default_timeout: int  # seconds
-    after_install: str
-    instruction_files: tuple[str, ...]  # the names of files that steer it
 
     # Reading a call
     tool_field: str
     arguments_field: str
     cwd_fields: tuple[str, ...]  # the first that is set counts
+    start_variable: str | None  # names the session's first folder, where the hook runs elsewhere
     reason_fields: dict[str, str]  # for a tool, the argument that only says why it is called
 
     # Its tools
@@ -35,10 +41,18 @@ class Host(NamedTuple):
     patches: tuple[str, ...]  # edits whose `command` is a patch
     bookkeeping: tuple[str, ...]
 
+    # Its own permission requests
+    unconfining_argument: str | None  # with this set, a call runs outside the host's sandbox
+    unconfined_by_request: tuple[str, ...]  # tools for which a yes to the host does the same
+    left_to_the_person: tuple[str, ...]  # tools whose prompt is a question, not a permission
+    ask_rule_files: Callable[[str], list[str]]  # where its user's own rules are, from a folder
+
     # Answering. None is silence, which leaves the host's own prompt in place.
     allowed_by_person: Json | None
     allowed_by_policy: Json | None
-    block: Callable[[str], Json]
+
+    def event_named(self, name: object) -> Event:
+        return next((each for each in self.events if each.name == name), self.events[0])
 
 
 _GLOBS = ("glob", "glob_pattern", "include", "include_pattern")
@@ -53,20 +67,44 @@ def _permission_decision(verdict: str, why: str) -> Json:
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
 
 
+def permission_answer(behavior: str, **more: str) -> Json:
+    decision = {"behavior": behavior, **more}
+    return {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}
+
+
+def _flat_denial(why: str) -> Json:
+    return {"decision": "deny", "reason": why}
+
+
+def _cursor_denial(why: str) -> Json:
+    return {"permission": "deny", "user_message": why, "agent_message": why}
+
+
+def claude_folder() -> str:
+    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")  # noqa: PTH111
+
+
+def _claude_settings(folder: str) -> list[str]:
+    roots = {folder, project_around(folder) or folder}
+    shared = [f"{root}/.claude/settings{kind}.json" for root in roots for kind in ("", ".local")]
+    return [f"{claude_folder()}/settings.json", *shared]
+
+
+_PRE_TOOL_USE = Event("PreToolUse", "tool_call", lambda why: _permission_decision("deny", why))
+_PERMISSION_REQUEST = Event(
+    "PermissionRequest", "permission", lambda why: permission_answer("deny", message=why)
+)
+
 _ALL = (
     Host(
         name="claude-code",
-        user_settings=".claude/settings.json",
-        project_settings=".claude/settings.local.json",  # The command holds this machine's paths.
-        required_settings={},
-        event="PreToolUse",
+        events=(_PRE_TOOL_USE, _PERMISSION_REQUEST),
         entry=lambda command, seconds: _command_group(command, seconds, onFailure="block"),
         default_timeout=600,
-        after_install="Restart it to load the hook.",
-        instruction_files=("CLAUDE.md",),
         tool_field="tool_name",
         arguments_field="tool_input",
         cwd_fields=("cwd", "workspace_roots"),  # Editors that load its hooks send the second.
+        start_variable="CLAUDE_PROJECT_DIR",
         reason_fields={"Bash": "description", "Task": "description", "Agent": "description"},
         shell="Bash",
         reads=("Read",),
@@ -78,23 +116,22 @@ _ALL = (
             *("Task", "Agent", "BashOutput", "ToolSearch"),
             *("EnterPlanMode", "ExitPlanMode", "AskUserQuestion"),
         ),
+        unconfining_argument="dangerouslyDisableSandbox",
+        unconfined_by_request=(),
+        left_to_the_person=("AskUserQuestion", "ExitPlanMode"),
+        ask_rule_files=_claude_settings,
         allowed_by_person=_permission_decision("allow", "Approved in sayso."),
         allowed_by_policy=None,
-        block=lambda why: _permission_decision("deny", why),
     ),
     Host(
         name="codex",
-        user_settings=".codex/hooks.json",
-        project_settings=".codex/hooks.json",
-        required_settings={},
-        event="PreToolUse",
+        events=(_PRE_TOOL_USE, _PERMISSION_REQUEST),
         entry=lambda command, seconds: _command_group(command, seconds, onFailure="block"),
         default_timeout=600,
-        after_install="Codex skips the hook until you trust it: open /hooks there.",
-        instruction_files=("AGENTS.md",),
         tool_field="tool_name",
         arguments_field="tool_input",
         cwd_fields=("cwd",),
+        start_variable=None,
         reason_fields={"Bash": "description"},
         shell="Bash",
         reads=("view_image",),
@@ -102,23 +139,22 @@ _ALL = (
         edits=(),
         patches=("apply_patch",),
         bookkeeping=("update_plan", "request_user_input"),
+        unconfining_argument=None,
+        unconfined_by_request=("Bash",),
+        left_to_the_person=(),
+        ask_rule_files=lambda _: [],
         allowed_by_person=None,  # It takes an explicit allow for a failed hook.
         allowed_by_policy=None,
-        block=lambda why: _permission_decision("deny", why),
     ),
     Host(
         name="gemini",
-        user_settings=".gemini/settings.json",
-        project_settings=".gemini/settings.json",
-        required_settings={},
-        event="BeforeTool",
+        events=(Event("BeforeTool", "tool_call", _flat_denial),),
         entry=lambda command, seconds: _command_group(command, seconds * 1000),
         default_timeout=60,
-        after_install="Restart it. A project's hooks run only in a folder that Gemini trusts.",
-        instruction_files=("GEMINI.md",),
         tool_field="tool_name",
         arguments_field="tool_input",
         cwd_fields=("cwd",),
+        start_variable="GEMINI_PROJECT_DIR",
         reason_fields={"run_shell_command": "description"},
         shell="run_shell_command",
         reads=("read_file",),
@@ -131,23 +167,22 @@ _ALL = (
         edits=("replace", "write_file"),
         patches=(),
         bookkeeping=("write_todos", "ask_user"),
+        unconfining_argument=None,
+        unconfined_by_request=(),
+        left_to_the_person=(),
+        ask_rule_files=lambda _: [],
         allowed_by_person={"decision": "allow"},
         allowed_by_policy={},
-        block=lambda why: {"decision": "deny", "reason": why},
     ),
     Host(
         name="cursor",
-        user_settings=".cursor/hooks.json",
-        project_settings=".cursor/hooks.json",
-        required_settings={"version": 1},
-        event="preToolUse",
+        events=(Event("preToolUse", "tool_call", _cursor_denial),),
         entry=lambda command, seconds: {"command": command, "timeout": seconds, "failClosed": True},
         default_timeout=30,  # Cursor's default is not documented, so this is a low guess.
-        after_install="Restart it to load the hook.",
-        instruction_files=("AGENTS.md",),
         tool_field="tool_name",
         arguments_field="tool_input",
         cwd_fields=("cwd", "workspace_roots"),
+        start_variable=None,
         reason_fields={"Shell": "description", "Task": "description"},
         shell="Shell",
         reads=("Read",),
@@ -155,9 +190,25 @@ _ALL = (
         edits=("Write", "StrReplace"),
         patches=(),
         bookkeeping=("TodoWrite", "Task"),
+        unconfining_argument=None,
+        unconfined_by_request=(),
+        left_to_the_person=(),
+        ask_rule_files=lambda _: [],
         allowed_by_person={"permission": "allow"},
         allowed_by_policy={"permission": "allow"},  # With failClosed, silence blocks.
-        block=lambda why: {"permission": "deny", "user_message": why, "agent_message": why},
     ),
 )
 HOSTS = {host.name: host for host in _ALL}
+# opencode has plugins in place of hooks. Ours, opencode_plugin.js, speaks as Gemini CLI does.
+HOSTS["opencode"] = HOSTS["gemini"]._replace(
+    name="opencode",
+    start_variable=None,
+    reason_fields={"bash": "description", "task": "description"},
+    shell="bash",
+    reads=("read",),
+    searches={"glob": ("pattern",), "grep": ("include",)},
+    edits=("edit", "write"),
+    patches=("apply_patch",),
+    bookkeeping=("todowrite", "task", "question"),
+    allowed_by_policy={"decision": "allow"},
+)

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from importlib import import_module
 from typing import NoReturn
 
 from sayso.errors import Invalid, Json, SaysoError
@@ -23,30 +24,48 @@ def run_and_exit(host: Host, options: list[str]) -> NoReturn:
 
 
 def decide(host: Host, options: list[str]) -> Json | None:
-    """The answer to the tool call on stdin."""
+    """The answer to the event on stdin."""
+    event = host.events[0]
     try:
-        timeout, profile_name = _options(host, options)
-        with Deadline(timeout) as deadline:
-            # Imported here so that a broken installation blocks too.
-            from sayso.hook import asking, call
+        timeout, given = _options(host, options)
+        with Deadline(timeout):
+            stdin = sys.stdin.buffer.read()
+        fields = _fields(stdin)
+        event = host.event_named(fields.get("hook_event_name"))
+        # Imported here so that a broken installation blocks too.
+        from sayso.hook import installed
+        from sayso.hook.events import Run
 
-            asked = call.parse(host, sys.stdin.buffer.read())
-            by_person = asking.get_approval(asked, profile_name, deadline)
-            return host.allowed_by_person if by_person else host.allowed_by_policy
+        chosen = installed.choose(host, fields, given.get("--projects"), given.get("--profile"))
+        if chosen is None:
+            return host.allowed_by_policy if event is host.events[0] else None
+        with Deadline(min(timeout, chosen.timeout or timeout)) as deadline:
+            handler = import_module(f"sayso.hook.events.{event.handler}")
+            answer: Json | None = handler.answer(Run(host, stdin, fields, chosen.profile, deadline))
+            return answer
     except SaysoError as error:
         why = error.detail
     except Stopped as stop:
         why = str(stop)
     except BaseException as error:
         why = f"The hook failed with {type(error).__name__}: {error}. Tell the user."
-    return host.block(f"sayso blocked this call. {why}")
+    return event.on_failure(f"sayso blocked this call. {why}")
 
 
-def _options(host: Host, options: list[str]) -> tuple[int, str | None]:
+def _fields(stdin: bytes) -> Json:
+    """Empty for anything but a JSON object, which the handler then refuses in its own words."""
+    try:
+        fields = json.loads(stdin)
+    except (ValueError, RecursionError):
+        return {}
+    return fields if isinstance(fields, dict) else {}
+
+
+def _options(host: Host, options: list[str]) -> tuple[int, dict[str, str]]:
     given = dict(zip(options[::2], options[1::2], strict=False))
     timeout = given.pop("--timeout", str(host.default_timeout))
-    profile_name = given.pop("--profile", None)
-    if given or len(options) % 2 or not timeout.isdecimal() or not int(timeout):
+    is_known = given.keys() <= {"--profile", "--projects"} and not len(options) % 2
+    if not (is_known and timeout.isdecimal() and int(timeout)):
         usage = f"Usage: sayso hook {host.name} [--timeout SECONDS] [--profile NAME|PATH]"
         raise Invalid("usage", usage)
-    return int(timeout), profile_name
+    return int(timeout), given
