@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import re
 import signal
 import socket
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from sayso import transport, wire
-from sayso.hook import call, hosts
+from sayso.hook import call, codex_transcript, hosts
 from sayso.hook.hosts import HOSTS
 from sayso.hook.main import decide
 from tests.agents.hooking import event, why_blocked
@@ -38,7 +39,10 @@ def gate(tmp_path_factory):
 
 
 @pytest.fixture
-def hook(gate, monkeypatch):
+def hook(gate, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
+
     def run(host, stdin, *options, url=gate.url, who="builder"):
         monkeypatch.delenv("SAYSO_PROFILE", raising=False)
         monkeypatch.setenv("SAYSO_URL", url)
@@ -171,6 +175,76 @@ def test_a_signal_blocks_and_cancels(gate, tmp_path):
     assert done.returncode == 0
     assert "interrupted" in why_blocked("cursor", json.loads(done.stdout))
     assert gate.get(request["id"])["status"] == "cancelled"
+
+
+def test_a_hook_that_is_killed_outright_leaves_no_card(gate, tmp_path):
+    (stdin := tmp_path / "stdin").write_text(event("codex", "/", "Killed"))
+    with stdin.open() as file:
+        process = gate.spawn("hook", "codex", stdin=file, start_new_session=True)
+    [request] = eventually(lambda: pending(gate))
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+    eventually(lambda: is_watched(children))
+    os.killpg(process.pid, signal.SIGKILL)
+    eventually(lambda: gate.get(request["id"])["status"] == "cancelled")
+
+
+def is_watched(children):
+    """The watcher's first process ends once it has started the one that stays."""
+    states = (Path(f"/proc/{pid}/stat").read_text() for pid in children.read_text().split())
+    return any(") Z " in state for state in states)
+
+
+def both_events(host, tool, session="s1", **arguments):
+    call = json.loads(event(host, "/", tool, **arguments)) | {"session_id": session}
+    return [json.dumps(call | {"hook_event_name": each.name}) for each in HOSTS[host].events[:2]]
+
+
+def behavior(answer):
+    return answer["hookSpecificOutput"]["decision"]["behavior"]
+
+
+@pytest.mark.parametrize("host", ["claude-code", "codex"])
+def test_a_yes_answers_the_hosts_own_request_once(gate, hook, host):
+    call, request = both_events(host, "Bash", command=f"deploy {host}")
+    answered(gate, lambda: hook(host, call), "approve")
+    assert behavior(hook(host, request)) == "allow"
+    answer, asked = answered(gate, lambda: hook(host, request), "deny")
+    assert behavior(answer) == "deny" and asked["params"]["escalation"]
+
+
+@pytest.mark.parametrize("other", [{"session": "s2"}, {"n": 2}])
+def test_a_request_that_matches_no_call_asks_even_where_a_rule_would_allow(gate, hook, other):
+    call, request = both_events("claude-code", "Free", n=1)
+    hook("claude-code", call)
+    _, stranger = both_events("claude-code", "Free", **{"n": 1} | other)
+    answer, _ = answered(gate, lambda: hook("claude-code", stranger), "approve")
+    assert behavior(answer) == behavior(hook("claude-code", request)) == "allow"
+
+
+def test_a_question_for_the_person_is_not_answered_as_a_permission(hook):
+    assert hook("claude-code", both_events("claude-code", "AskUserQuestion")[1]) is None
+
+
+@pytest.mark.parametrize(
+    ("source", "why"),
+    [
+        ('{"cmd": "ls", "sandbox_permissions": "require_escalated", "justification": "A"}', "A"),
+        (
+            "f({cmd: 'ls', justification: `It\\`s {`, sandbox_permissions: 'require_escalated'})",
+            "It`s {",
+        ),
+        ('f({cmd: c, sandbox_permissions: "require_escalated"})', ""),
+        ('f({cmd: "ls"}); f({cmd: "rm", sandbox_permissions: "require_escalated"})', None),
+        ('f({cmd: "ls", sandbox_permissions: "use_default"})', None),
+    ],
+)
+def test_codexs_justification_is_found_in_its_open_call(tmp_path, source, why):
+    call = {"type": "custom_tool_call", "call_id": "c1", "input": source}
+    (file := tmp_path / "rollout").write_text(json.dumps({"payload": call}) + "\n")
+    assert codex_transcript.justification(str(file), "ls") == why
+    with file.open("a") as more:
+        json.dump({"payload": call | {"type": "custom_tool_call_output"}}, more)
+    assert codex_transcript.justification(str(file), "ls") is None
 
 
 def test_an_allowed_call_loads_none_of_the_slow_modules(gate):

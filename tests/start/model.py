@@ -180,7 +180,8 @@ def _codex_script(step):
     else:
         command = step.command if isinstance(step, Shell) else f"cat {step.path}"
         call = f"exec_command({json.dumps({'cmd': command, 'yield_time_ms': 30000})})"
-    return f'// @exec: {{"yield_time_ms": {getattr(step, "patience", 60000)}}}\ntext(await tools.{call})'
+    patience = getattr(step, "patience", 60000)
+    return f'// @exec: {{"yield_time_ms": {patience}}}\ntext(await tools.{call})'
 
 
 def _opencode_call(step):

@@ -11,8 +11,8 @@ from sayso_adapters.store.clock import SLACK
 from sayso_adapters.store.damage import damaged_rows
 from sayso_adapters.store.engine import StoreError
 from sayso_bot.doctor.authority import examine_authority
-from sayso_bot.doctor.keys import examine_keys
 from sayso_bot.doctor.hooks import examine_hooks
+from sayso_bot.doctor.keys import examine_keys
 from sayso_bot.doctor.sites import examine_sites
 from sayso_bot.doctor.targets import examine_targets
 from sayso_bot.doctor.webhooks import examine_webhooks

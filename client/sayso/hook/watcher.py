@@ -28,8 +28,8 @@ class Watcher:
 
         # In a session of its own, since hosts kill the hook's whole group. The key goes by pipe.
         argv = [sys.executable, "-E", "-P", "-m", __name__]
-        self._process = Popen(argv, stdin=PIPE, stderr=DEVNULL, bufsize=0, start_new_session=True)  # noqa: S603
-        assert self._process.stdin  # noqa: S101
+        self._process = Popen(argv, stdin=PIPE, stderr=DEVNULL, bufsize=0, start_new_session=True)
+        assert self._process.stdin
         self._process.stdin.write(json.dumps(self._order).encode() + b"\n")
 
     def __exit__(self, *_: object) -> None:

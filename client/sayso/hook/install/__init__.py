@@ -1,1 +1,1 @@
-"""Puts the hook where each host cannot skip it, and proves that it fires. No hook run loads this."""
+"""Puts the hook where each host cannot skip it, and proves that it fires."""

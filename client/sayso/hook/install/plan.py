@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -96,7 +97,7 @@ def listed(setup: Setup) -> dict[str, Json]:
     for command in setup.commands_in(setup.user_file):
         if "--projects" not in command:
             words = shlex.split(command)
-            given = dict(zip(words, words[1:], strict=False))
+            given = dict(pairwise(words))
             timeout = int(given.get("--timeout", setup.host.default_timeout))
             projects.setdefault(EVERYWHERE, {"profile": given.get("--profile"), "timeout": timeout})
     return projects

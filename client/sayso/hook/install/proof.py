@@ -112,7 +112,7 @@ def _try(setup: Setup, program: Path, folder: Path) -> tuple[str, str]:
         variables |= dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1")
         variables |= launch.variables | {installed.PROOF_VARIABLE: str(folder)}
         with (log := scratch / "log").open("wb") as stderr:
-            process = subprocess.Popen(  # noqa: S603
+            process = subprocess.Popen(
                 [program, *launch.arguments],
                 cwd=trial.folders[folder],
                 env=variables,
@@ -135,7 +135,7 @@ def _try(setup: Setup, program: Path, folder: Path) -> tuple[str, str]:
 
 
 def _stand_ins(folder: Path, top: Path) -> dict[Path, Path]:
-    """Empty folders that lie in a repository as these do, since that decides which settings count."""
+    """Empty folders that lie in a repository as these do, which decides whose settings count."""
     root = Path(project_around(str(folder)) or folder)
     real = [each for each in (*reversed(folder.parents), folder) if each.is_relative_to(root)]
     (top / folder.relative_to(root)).mkdir(parents=True)

@@ -36,7 +36,8 @@ def with_table(text: str, path: Sequence[str], table: Mapping[str, str] | None) 
     if value_at(loads(text), path) == table:
         return text
     end = "\r\n" if "\r\n" in text else "\n"
-    lines, is_inside = [], False
+    lines: list[str] = []
+    is_inside = False
     for line in text.splitlines(keepends=True):
         if line.lstrip(f"{BOM} \t").startswith("["):
             is_inside = _is_header_of(line, path)
