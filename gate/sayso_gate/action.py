@@ -18,8 +18,9 @@ MAX_ELEMENTS = 10_000
 MAX_DEPTH = 64
 # The param of a call at the door that a retry may change. The door sends the one that was shown.
 ATTEMPT = "attempt"
-# The param in which a hook says what it found on disk. A no stays a no when that changes.
-_FACTS = "facts"
+# A hook's findings: what is on disk, and whether the call is to leave its agent's own sandbox.
+# A no stays a no when those change.
+_NOT_WALLED = frozenset({"facts", "escalation"})
 
 _NAME = re.compile(rf"[A-Za-z0-9._:-]{{1,{MAX_NAME}}}")
 _UNREPRESENTABLE = {
@@ -53,8 +54,8 @@ class Action(Struct, frozen=True, omit_defaults=True):
         canonical = _canonical(params)
         digest = _digest(name, canonical)
         folded = name.lower()
-        if folded.startswith("tool.") and _FACTS in params:
-            asked = {key: value for key, value in params.items() if key != _FACTS}
+        if folded.startswith("tool.") and not _NOT_WALLED.isdisjoint(params):
+            asked = {key: value for key, value in params.items() if key not in _NOT_WALLED}
             return cls(name, params, digest, _digest(folded, _canonical(asked)))
         return cls(name, params, digest, digest if folded == name else _digest(folded, canonical))
 

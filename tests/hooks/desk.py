@@ -78,7 +78,7 @@ class Desk:
     def install(self, host, *options, starter=False, **more):
         """Fails unless install has proven that the hook fires."""
         done = self.command("sayso", "hook", "install", host, "--yes", "--json", *options, **more)
-        assert done.returncode == 0 and json.loads(done.stdout)["fires"], done.stderr
+        assert done.returncode == 0 and json.loads(done.stdout)["fires"], done.stderr[-900:]
         if starter:
             self.gate.saysod("policy", "add", json.loads(done.stdout)["policy"], "--yes")
             self.gate.saysod("reload")

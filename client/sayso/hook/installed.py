@@ -18,7 +18,7 @@ from sayso.profile import SANDBOX_URL
 EVERYWHERE = "/"  # stands in the list for `--scope user`
 # Names the folder for which `install/proof.py` tries the hook. The hook then only ever blocks.
 PROOF_VARIABLE = "SAYSO_HOOK_PROOF"
-PROOF_WORDS = "It was a test of the hook, which fired."
+PROOF_WORDS = "It was a test of the hook, which fired"
 _STARTED = "/sayso/briefing.md"  # exists under `saysod start`
 
 

@@ -9,7 +9,9 @@ from sayso_gate.cards.description import Description
 from sayso_gate.cards.writer import BodyWriter
 from sayso_gate.kinds import tool_card
 from sayso_gate.kinds.plain import RequestKind
+from sayso_gate.policy import Policy
 from sayso_gate.records import Session
+from sayso_gate.target import Target
 from sayso_gate.transaction import Transaction
 
 
@@ -21,10 +23,18 @@ class ToolCallKind(RequestKind):
         "paths": list[PurePath],
         "removes": list[PurePath],
         "tool": str,
+        "escalation": bool,
     }
 
     async def is_free_in(self, tx: Transaction, session: Session, action: Action) -> bool:
         return session.is_started and session.has_door  # whatever leaves, the door judges
+
+    def why_allow_falls_short(
+        self, action: Action, allow: Policy, targets: Mapping[str, Target]
+    ) -> str | None:
+        if "escalation" in action.params and not allow.tests("escalation"):
+            return "an allow for a call that leaves its agent's own sandbox must test `escalation`"
+        return None
 
     def shell_line(self, action: Action) -> object:
         arguments = action.params.get("input")

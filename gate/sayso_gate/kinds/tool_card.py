@@ -54,6 +54,7 @@ class _Call(msgspec.Struct, forbid_unknown_fields=True):
     paths: list[str] = []
     removes: list[str] = []
     tool: str = ""  # its real name, where that is no valid action
+    escalation: bool = False
 
 
 class _Edit(NamedTuple):
@@ -235,6 +236,8 @@ class _ToolCard:
             yield "Replaces every match."
 
     def _about_paths(self) -> Iterator[str]:
+        if self.call.escalation:
+            yield "Goes past the agent's own sandbox or permission rules."
         if self.call.removes:
             yield hazards.DELETES
         if any(map(is_credential, self.call.paths)):

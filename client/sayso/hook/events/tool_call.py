@@ -12,7 +12,7 @@ def answer(run: Run) -> Json | None:
     host = run.host
     if os.environ.get(installed.PROOF_VARIABLE):
         profile.load(run.profile)
-        raise Refused("proof", installed.PROOF_WORDS)
+        raise Refused("proof", f"{installed.PROOF_WORDS}.")
     asked = escalation.noted(run, call.parse(host, run.stdin))
     cause = asking.get_approval(asked, run.profile, run.deadline)
     if any(event.handler == "permission" for event in host.events):

@@ -5,6 +5,7 @@ nothing, and starts none of the other hooks, servers or plugins that the real se
 """
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -24,6 +25,7 @@ from sayso.hook.install.setup import Setup, Trial, inherited
 from sayso.project import project_around
 
 PATIENCE = 90  # seconds
+_BLOCKED = re.compile(r'sayso(?: blocked this call\. |: (?=the hook did not run))([^"\\]*)')
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
 _OWN_FOLDERS = ("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "TMPDIR")
 
@@ -75,8 +77,8 @@ def prove(setup: Setup, folder: Path) -> Proof:
         return unproven(f"the trial could not be set up ({error})", "correct its settings")
     if installed.PROOF_WORDS in heard:
         return Proof(True, f"The hook fires in {setup.title}, in {folder}: it blocked a test call.")
-    if "sayso blocked this call" in heard or "sayso: the hook did not run" in heard:
-        detail = f"The hook in {setup.title} is broken, and blocks every call in {folder}."
+    if blocked := _BLOCKED.search(heard):
+        detail = f"The hook in {setup.title} blocks every call in {folder}: {blocked[1]}"
         return Proof(False, detail, _again(setup, folder))
     if model.OUTPUT in heard:
         more = "If that does not help, a variable or the managed settings turn its hooks off"
