@@ -260,9 +260,8 @@ def test_a_host_states_every_fact_and_no_other_code_names_one():
     assert not hosts.Host._field_defaults
     names = {*HOSTS}
     for host in HOSTS.values():
-        names |= {host.shell, *host.reads, *host.searches, *host.edits, *host.patches}
-        names |= {*host.bookkeeping, *(each.name for each in host.events), host.tool_field}
-    names -= {"glob", "replace", "cursor"}  # also a condition, a way to decode and a query field
+        names |= {*(each.name for each in host.events), host.tool_field}
+    names -= {"cursor"}  # also a query field
     table = Path(hosts.__file__)
     for file in set(table.parents[1].rglob("*.py")) - {table, *table.parent.glob("install/*.py")}:
         assert not names & set(re.findall(r'"([\w.-]+)"', text := file.read_text())), file
