@@ -202,7 +202,9 @@ def test_the_printed_line_makes_the_installed_hook_allow_reading(gate, project, 
     call = {"cwd": str(project), "paths": []}
     tries = itertools.count()  # Each differs, or it would join one from before the reload.
     eventually(
-        lambda: gate.ask("tool.TodoWrite", call | {"input": {"n": next(tries)}})["status"] == "approved"
+        lambda: (
+            gate.ask("tool.TodoWrite", call | {"input": {"n": next(tries)}})["status"] == "approved"
+        )
     )
     assert json.loads(run_installed(project).stdout) == {"permission": "allow"}
 

@@ -50,6 +50,7 @@ class Host(NamedTuple):
     # Answering. None is silence, which leaves the host's own prompt in place.
     allowed_by_person: Json | None
     allowed_by_policy: Json | None
+    can_be_halted: bool  # by `"continue": false` beside a denial
 
     def event_named(self, name: object) -> Event:
         return next((each for each in self.events if each.name == name), self.events[0])
@@ -122,6 +123,7 @@ _ALL = (
         ask_rule_files=_claude_settings,
         allowed_by_person=_permission_decision("allow", "Approved in sayso."),
         allowed_by_policy=None,
+        can_be_halted=True,
     ),
     Host(
         name="codex",
@@ -145,6 +147,7 @@ _ALL = (
         ask_rule_files=lambda _: [],
         allowed_by_person=None,  # It takes an explicit allow for a failed hook.
         allowed_by_policy=None,
+        can_be_halted=False,
     ),
     Host(
         name="gemini",
@@ -173,6 +176,7 @@ _ALL = (
         ask_rule_files=lambda _: [],
         allowed_by_person={"decision": "allow"},
         allowed_by_policy={},
+        can_be_halted=True,
     ),
     Host(
         name="cursor",
@@ -196,6 +200,7 @@ _ALL = (
         ask_rule_files=lambda _: [],
         allowed_by_person={"permission": "allow"},
         allowed_by_policy={"permission": "allow"},  # With failClosed, silence blocks.
+        can_be_halted=False,
     ),
 )
 HOSTS = {host.name: host for host in _ALL}

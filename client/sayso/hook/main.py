@@ -45,6 +45,8 @@ def decide(host: Host, options: list[str]) -> Json | None:
             return answer
     except SaysoError as error:
         why = error.detail
+        if error.code == "session_stopped" and host.can_be_halted and event is host.events[0]:
+            return (event.on_failure(why) or {}) | {"continue": False, "stopReason": why}
     except Stopped as stop:
         why = str(stop)
     except BaseException as error:
