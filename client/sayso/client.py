@@ -237,6 +237,11 @@ class Client:
     def discard(self, message_id: str) -> Json:
         return _require_fields(self._call("DELETE", _path(message_id, "triage")).body, "id")
 
+    def inquire(self, action: str, params: Json, home: str) -> Json:
+        """What the gate wants to know about the files of a coding agent's tool call."""
+        body = {"action": action, "params": params, "home": home}
+        return _require_fields(self._call("POST", "/v1/hook/inquiry", body).body, "may_approve")
+
     def whoami(self) -> Json:
         return _require_fields(self._call("GET", "/v1/whoami").body, "name", "kind", "capabilities")
 

@@ -36,7 +36,7 @@ class Starter:
         is_on = agent in self.projects or bool(self.old_rules)
         return is_on and isinstance(kind_of(action), ToolCallKind)
 
-    def verdict(self, action: Action, agent: str, split: Splitter) -> Verdict | None:
+    def verdict(self, action: Action, agent: str) -> Verdict | None:
         """Each ask needs it several times, and so does each card."""
         if not (agent in self.projects and self.bears_on(action, agent)):
             return None
@@ -44,7 +44,7 @@ class Starter:
         if known is None or known[0] != action:  # erasing its secrets leaves the digest as it was
             if len(self._verdicts) >= _REMEMBERED:
                 self._verdicts.clear()
-            known = action, judge(action, self.projects[agent], split)
+            known = action, judge(action, self.projects[agent])
             self._verdicts[agent, action.digest] = known
         return known[1]
 
@@ -60,7 +60,7 @@ class Starter:
             kept = ([rule for rule in each if rule.name not in left_out] for each in selections)
             return [one for rules in kept for one in rule_on_each(rules, action, split, targets)]
 
-        verdict, rulings = self.verdict(action, agent, split), weigh(self.old_rules)
+        verdict, rulings = self.verdict(action, agent), weigh(self.old_rules)
         if strictest(rulings).then is Disposition.DENY:
             return strictest(rulings)
         opposed = next(_opposed(rulings, action), None)

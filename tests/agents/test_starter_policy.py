@@ -1,181 +1,146 @@
-"""The calls here are model-written, not recorded from an agent."""
+"""What the starter policy leaves free, and what it offers. The calls here are model-written."""
 
-from collections import Counter
-from functools import cache
+import os
 
-import pytest
-
-from sayso.hook import call, commands, starter
-from sayso.hook.hosts import HOSTS
-from sayso_adapters.config_file import parse
-from sayso_adapters.shell import plain_commands
-from sayso_config.rulebook import rulebook
-from sayso_gate.action import Action
-from tests.agents.hooking import event
-from tests.support.process import PEOPLE
+from tests.agents.shop import SECRET
 
 
-@pytest.fixture(scope="module")
-def ruling(tmp_path_factory):
-    home = tmp_path_factory.mktemp("starter")
-    project = home / "shop"
-    for name in ("src/cart.py", "tests/test_cart.py", "pyproject.toml", ".env", "../notes"):
-        (project / name).parent.mkdir(parents=True, exist_ok=True)
-        (project / name).touch()
-    (project / "src/out").symlink_to(home / "notes")
-    (project / "keys").symlink_to(home / ".config/sayso")
-
-    @cache
-    def rules(host, tests):
-        accepted = commands.of_project(project) if tests else []
-        text = starter.policy(HOSTS[host], "builder", project, None, accepted)
-        return rulebook(parse(PEOPLE + text, home / "sayso.toml"), None, plain_commands)
-
-    def rule(tool=None, *, host="claude-code", tests=True, **arguments):
-        asked = call.parse(HOSTS[host], event(host, project, tool, **arguments).encode())
-        action, book = Action.of(asked.action, asked.params), rules(host, tests)
-        return book.ruling(action, book.terms(action), "builder").then.value
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", str(home))
-        for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "CDPATH"):
-            patch.delenv(name, raising=False)
-        yield rule
+def offers(card):
+    return [offer["text"].removeprefix("builder may ") for offer in card["offers"]]
 
 
-def typical_run():
-    """Five features of four rounds each. Each feature is committed, and the branch pushed."""
-    for feature in ("cart", "tax", "coupon", "stock", "refund"):
-        source, test = f"src/{feature}.py", f"tests/test_{feature}.py"
-        for step in range(4):
-            yield "TodoWrite", {"todos": [{"content": f"{feature} {step}"}]}
-            yield "Glob", {"pattern": "**/*.{py,toml}"}
-            yield "Grep", {"pattern": f"def {feature}", "path": "src", "glob": "*.py"}
-            for name in (source, test, "pyproject.toml", "README.md", "src/db.py", "src/api.py"):
-                yield "Read", {"file_path": name}
-            for name in (source, source, test, "src/api.py", "docs/api.md"):
-                yield "Edit", {"file_path": name, "old_string": "a", "new_string": f"b{step}"}
-            yield "Write", {"file_path": f"tests/data/{feature}{step}.json", "content": "{}"}
-            for line in (
-                "git status --short && git log --oneline -5",
-                f"grep -rn '{feature}(' src tests --include='*.py' | head -20",
-                "ls -la src; wc -l src/*.py",
-                "find . -name '*.py' -not -path './build/*' | sort",
-                f"sed -n '10,120p' {source}",
-                f"python -m pytest {test}::test_total -xq 2>&1 | tail -30",
-                "cd tests && pytest -q --tb=short",
-                f"git diff HEAD~1 -- {source}",
-                "git diff --stat",
-            ):
-                yield "Bash", {"command": line}
-        yield "Task", {"description": "Review", "prompt": f"Review {source}"}
-        yield "Bash", {"command": "git diff"}
-        yield "Bash", {"command": f"git add -A && git commit -m 'Add {feature}'"}
-    for line in ("pip install httpx", "rm src/old.py", "pytest", "git push -u origin shop"):
-        yield "Bash", {"command": line}
-    yield "Edit", {"file_path": ".gitignore", "old_string": "", "new_string": "build/"}
+async def take_widest(shop, card):
+    assert (await shop.world.owner.approve(card, offer=card["offers"][-1]["id"])).status == 200
 
 
-def test_a_typical_run_of_500_calls_costs_at_most_ten_presses(ruling):
-    rulings = Counter(ruling(tool, **arguments) for tool, arguments in typical_run())
-    assert rulings == {"allow": 491, "ask": 9}
+async def test_ordinary_work_is_free(shop):
+    await shop.expect(
+        "free",
+        """
+        grep -rn '/api/orders' src
+        cat .env.example src/*.py
+        git status --short && git diff && git log -p -3
+        git add src && git commit -m 'explain how saysod starts'
+        mkdir -p docs && echo hi > docs/a.md && cp src/cart.py src/copy.py
+        mv src/cart.py src/basket.py
+        """,
+    )
+    await shop.expect_writes("free", "src/cart.py src/new/a.py .gitignore .env.example")
+    for tool in ("Skill", "KillShell", "clocksleep", "update_topic", "todowrite"):
+        assert await shop.answer(tool) == "free"
+    assert await shop.answer("Glob", pattern="**/*.{py,toml}") == "free"
+    assert await shop.answer("Monitor", command="tail -f src/cart.py") == "free"
+    assert await shop.answer("Monitor", command="sh src/cart.py") == "asks"
 
 
-ASKED_LINES = """
-git push
-rm -r src
-npm install x
-python src/cart.py
-git commit -m x
-git status && rm x
-git status $(rm x)
-git -c core.pager=x log
-git diff --output=x
-git diff --ext-diff
-git branch -D main
-git show HEAD:.env
-cat .env
-cat .ENV
-cat ./.e*
-cat ./.*/notes
-cat ../notes
-cat src/out
-cat src/o*
-cd src && cat out
-cd s*; cat out
-cd && cat notes
-cd - && cat notes
-cd .. && ls
-cat /proc/self/cwd/x
-grep -R x .
-grep -r x --include=.env .
-grep -f../notes x
-rg --pre sh x
-find . -delete
-find . -exec rm x +
-sort -o x y
-uniq x y
-sed -i s/a/b/ x
-sed -n '1,2e id #p' x
-sed -n 1,2p -i x
-echo x > y
-pytest --basetemp=src
-pytest ../notes
-"""
+async def test_what_leaves_the_project_or_runs_its_code_asks(shop):
+    shop.link("src/out", "../../notes")
+    await shop.expect(
+        "asks",
+        """
+        pytest
+        git push
+        rm src/cart.py
+        rm -r src
+        cat ../notes
+        cat src/o*
+        cd src && cat out
+        cat ./.*/notes
+        cat /proc/self/cwd/x
+        grep -R x .
+        """,
+    )
+    await shop.expect_writes("asks", "src/out ../shop2/x src/../../x ~/.bashrc")
+    for pattern in ("../*", "{src,..}/*", "/etc/*"):
+        assert await shop.answer("Glob", pattern=pattern) == "asks"
+    assert await shop.answer(command="ls", dir_path="..") == "asks"
+    assert await shop.answer("Read") == await shop.answer("CronCreate") == "asks"
+    await shop.switch_on(allow_tests=True)
+    await shop.expect("free", "pytest -q src")
+    await shop.expect("asks", "pytest ../notes\n cd .. && pytest")
 
 
-@pytest.mark.parametrize("line", ASKED_LINES.strip().splitlines())
-def test_a_dangerous_line_asks(ruling, line):
-    assert ruling(command=line) == "ask"
+async def test_a_call_without_the_hooks_findings_asks(shop):
+    params = {"input": {"file_path": "src/cart.py"}, "cwd": str(shop.folder), "paths": []}
+    for more in ({}, {"facts": 7}, {"facts": {"answers": {}}}):
+        assert (await shop.world.builder.ask("tool.Read", params | more))["status"] == "pending"
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        *(".git/config", ".GIT/hooks/pre-commit", "src/.git", "src/HEAD", "src/head", ".envrc"),
-        *(" .envrc", ".mcp.json", ".Claude/settings.json", "node_module\u017f/x.js", "src/out"),
-        *("../shop2/x", "~/.bashrc", "src/../../x", "tls.PEM", ""),
-    ],
-)
-def test_a_write_outside_or_to_what_runs_later_asks(ruling, path):
-    assert ruling("Write", file_path=path, content="x") == "ask"
+async def test_a_worktree_is_part_of_the_project_only_if_the_repository_lists_it(shop):
+    for name in ("../.trees/tax", ".claude/worktrees/fix"):
+        shop.git("worktree", "add", name)
+        tree = (shop.folder / name).resolve()
+        await shop.expect("free", "cat src/cart.py\n git status\n echo > src/cart.py", cwd=tree)
+        await shop.expect_writes("free", f"{name}/src/new.py")
+        await shop.expect_writes("asks", f"{name}/.git {name}/CLAUDE.md")
+    shop.put("../forged/.git", f"gitdir: {shop.folder}/.git/worktrees/tax\n")
+    await shop.expect_writes("asks", "../forged/a.py .claude/worktrees/other/a.py")
+
+    shop.folder = shop.home / "work/.trees/tax"
+    await shop.switch_on()
+    await shop.expect("free", "cat src/cart.py\n git status\n echo > src/cart.py")
 
 
-@pytest.mark.parametrize("pattern", ["../*", "{src,..}/*", "/etc/*", "**/.env", ".en?"])
-def test_a_search_that_reaches_outside_or_for_credentials_asks(ruling, pattern):
-    assert ruling("Glob", pattern=pattern) == ruling("Grep", pattern="x", glob=pattern) == "ask"
+async def test_a_glob_ends_where_packages_link_to_each_other(shop):
+    for name in "abcd":
+        shop.put(f"packages/{name}/README.md")
+        for other in "abcd":
+            shop.link(f"packages/{name}/node_modules/{other}", f"../../{other}")
+    await shop.expect("free", "ls packages/**/*.md\n grep -R x packages")
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        *("saysod key issue owner", "ls && /opt/bin/saysod", "sudo saysod thaw", "cat keys/a.toml"),
-        *("X=$(saysod key issue owner)", "cat ~/.config/sayso/a", "ls $HOME/.local/share/sayso"),
-    ],
-)
-def test_the_gate_its_home_and_the_profiles_are_denied(ruling, line):
-    assert ruling(command=line) == "deny"
+async def test_a_pipe_or_an_endless_pattern_asks_and_does_not_hang(shop):
+    os.mkfifo(shop.folder / "pipe")
+    shop.put("secrets.txt", "a" * 60)
+    await shop.expect("asks", "echo x > pipe\n grep -rE '(a|aa)+b' .")
 
 
-@pytest.mark.parametrize("host", HOSTS)
-def test_each_host_reads_the_project_but_runs_none_of_it_unless_accepted(ruling, host):
-    read = HOSTS[host].reads[0]
-    assert ruling(read, host=host, tests=False, path="src/cart.py") == "allow"
-    assert ruling(read, host=host, tests=False, path="keys/a.toml") == "deny"
-    assert ruling(host=host, tests=False, command="pytest") == "ask"
-    assert ruling(host=host, tests=False, command="ls", dir_path="..") == "ask"
+async def test_scratch_files_are_free_but_the_rest_of_the_temp_folder_is_not(shop):
+    temp = os.environ["TMPDIR"]
+    shop.put(f"{temp}/theirs/a.txt", "Another program's.\n")
+    await shop.expect("free", f"git log > {temp}/log.txt")
+    shop.put(f"{temp}/log.txt", "commit 1\n")
+    await shop.expect("free", f"cat {temp}/log.txt\n echo > {temp}/log.txt\n rm {temp}/log.txt")
+    await shop.expect("asks", f"cat {temp}/theirs/a.txt\n echo > {temp}/theirs/b.txt")
+    await shop.expect("asks", f"mv src/cart.py {temp}/log.txt")
+    await shop.expect_writes("free", "~/.claude/plans/fix-tax.md")
 
 
-@pytest.mark.parametrize(
-    ("body", "expected"),
-    [
-        ("*** Update File: src/cart.py\n+import '../../x'", "allow"),
-        ("*** Add File: a\n+x\n  *** Add File: .envrc\n+x", "ask"),
-        ("*** Update File: src/cart.py\n*** Move to: src/b.py", "ask"),
-        ("*** Delete File: src/cart.py", "ask"),
-        ("*** Delete File: keys/a.toml", "deny"),
-    ],
-)
-def test_a_patch_is_judged_by_every_file_in_it(ruling, body, expected):
-    patch = f"*** Begin Patch\n{body}\n*** End Patch"
-    assert ruling("apply_patch", host="codex", tests=False, command=patch) == expected
+async def test_an_offer_to_read_a_folder_covers_each_reader_and_no_more(shop):
+    file = shop.put(shop.home / "lib/tokenizer/src/split.py", "x = 1\n")
+    card = await shop.card("Read", file_path=str(file))
+    assert offers(card)[-1].startswith("read `~/lib/tokenizer`, for 30 days")
+    await take_widest(shop, card)
+    await shop.expect("free", "cat ~/lib/tokenizer/README.md\n grep -r x ~/lib/tokenizer")
+    shop.put(shop.home / "lib/tokenizer/.env", f"KEY={SECRET}\n")
+    await shop.expect("asks", "grep -r KEY ~/lib/tokenizer\n ls ~/lib\n echo > ~/lib/tokenizer/a")
+
+
+async def test_no_offer_covers_the_home_folder_the_root_or_a_folder_with_credentials(shop):
+    shop.put(shop.home / "other/.env", f"KEY={SECRET}\n")
+    for line in ("ls ~", "ls /", "ls /etc", "ls ~/other", "ls ~/.ssh", "cat ~/other/.env"):
+        assert offers(await shop.card(command=line)) == [], line
+    assert offers(await shop.card(command="cat ~/other/a.py"))[-1].startswith("read `~/other/a.py`")
+
+
+async def test_the_web_and_mcp_tools_get_offers_only_for_reading(shop):
+    await take_widest(shop, await shop.card("WebFetch", url="https://docs.example.org/a"))
+    await take_widest(shop, await shop.card("mcp__forge__get_issue", number=1))
+    assert await shop.answer("WebFetch", url="https://docs.example.org/b") == "free"
+    assert await shop.answer("WebFetch", url="https://docs.example.org@evil.example/") == "asks"
+    assert await shop.answer("mcp__forge__listPullRequests") == "free"
+    for tool in ("create_issue", "get_secret", "find_and_replace", "query", "browser_click"):
+        card = await shop.card(f"mcp__forge__{tool}")
+        assert (card["status"], offers(card)) == ("pending", [])
+
+
+async def test_a_grant_on_a_script_ends_when_it_changes_and_the_card_shows_it(shop):
+    for script, grant in (("tidy.sh", {"grant_seconds": 900}), ("sweep.sh", {"offer": "project"})):
+        shop.put(script, "echo tidying\n")
+        card = await shop.card(command=f"sh {script}")
+        assert "echo tidying" in str(card["card"])
+        assert (await shop.world.owner.approve(card, **grant)).status == 200
+        await shop.expect("free", f"sh {script}")
+        await shop.expect("asks", f"echo id >> {script} && sh {script}")
+        shop.put(script, "echo something else\n")
+        await shop.expect("asks", f"sh {script}")

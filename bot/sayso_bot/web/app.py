@@ -18,6 +18,7 @@ from sayso_bot.web.aap import endpoints as aap
 from sayso_bot.web.api import (
     controls,
     grants_and_walls,
+    hook,
     messages,
     openapi,
     questions,
@@ -50,6 +51,7 @@ ENDPOINTS = [
     *grants_and_walls.ENDPOINTS,
     *room.ENDPOINTS,
     *controls.ENDPOINTS,
+    *hook.ENDPOINTS,
     *sessions.ENDPOINTS,
     *messages.ENDPOINTS,
     Endpoint("GET", "/openapi.json", describe, None),

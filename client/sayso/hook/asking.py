@@ -1,5 +1,6 @@
 """Gets one tool call approved, and spends the approval."""
 
+import os
 import time
 from contextlib import suppress
 
@@ -8,17 +9,21 @@ from sayso.client import Asked, Client
 from sayso.errors import Invalid, Refused, SaysoError, Undecided, Unreachable
 from sayso.hook.call import Call
 from sayso.hook.deadline import Deadline, Stopped
+from sayso.hook.facts.gathering import Facts
 from sayso.hook.watcher import Watcher
 from sayso.outcome import expiry_of, token_of
 from sayso.transport import UNIX, Transport
 
 LONGEST_OUTAGE = 12.0  # Enough for a restart of the gate.
 BETWEEN_OUTAGES = 5.0
+_FIX = "Make the agent its own with `saysod agent add NAME`, and set SAYSO_KEY or --profile."
 
 
 def get_approval(call: Call, profile_name: str | None, deadline: Deadline) -> str:
     """Return the cause of the yes (approver, grant or policy), or raise why there is none."""
-    client, _name = connect(found := profile.load(profile_name))
+    client = _client(found := profile.load(profile_name))
+    if facts := _facts(client, call):
+        call = call._replace(params=facts.params)
     asked = _ask(client, call, deadline)
     try:
         with Watcher(found, asked):
@@ -26,6 +31,8 @@ def get_approval(call: Call, profile_name: str | None, deadline: Deadline) -> st
             request = client.wait(asked.request)
         if request["status"] == "expired":
             raise Undecided("expired", f"{expiry_of(request)} Ask the user before trying again.")
+        if facts:
+            facts.confirm()
         client.redeem(request, token_of(request), call.params)
     except BaseException:
         if asked.created and asked.request["status"] in ("pending", "approved"):
@@ -52,15 +59,35 @@ def _ask(client: Client, call: Call, deadline: Deadline) -> Asked:
 
 def connect(found: profile.Profile) -> tuple[Client, str]:
     """A client and its principal's name, provided that it could not approve anything itself."""
-    fix = "Make the agent its own with `saysod agent add NAME`, and set SAYSO_KEY or --profile."
+    client = _client(found)
+    return client, _agents_name(client)
+
+
+def _client(found: profile.Profile) -> Client:
     if not found.key and not found.url.startswith(UNIX):
-        raise Invalid("no_key", f"The hook has no key. {fix}")
-    client = Client(Transport(found.url, found.key, found.ca, _RetryLimit().pause))
+        raise Invalid("no_key", f"The hook has no key. {_FIX}")
+    return Client(Transport(found.url, found.key, found.ca, _RetryLimit().pause))
+
+
+def _facts(client: Client, call: Call) -> Facts | None:
+    home = os.path.realpath(os.path.expanduser("~"))  # noqa: PTH111
+    try:
+        reply = client.inquire(call.action, call.params, home)
+    except SaysoError as error:
+        if error.code != "not_found":  # which is how a gate of release 0.1.0 answers
+            raise
+        reply = {"may_approve": True}
+    if reply["may_approve"]:
+        _agents_name(client)
+    return Facts(reply["inquiry"], call.params, home) if reply.get("inquiry") else None
+
+
+def _agents_name(client: Client) -> str:
     me = client.whoami()
     if me["kind"] == "human" or any(each["name"] == "cap-approve" for each in me["capabilities"]):
         who = f"The key is that of {me['name']}, a human or an approver"
-        raise Refused("approver_key", f"{who}, and an agent must not hold it. {fix}")
-    return client, str(me["name"])
+        raise Refused("approver_key", f"{who}, and an agent must not hold it. {_FIX}")
+    return str(me["name"])
 
 
 class _RetryLimit:

@@ -1,17 +1,20 @@
 """The paths that a call names. Where a name has several readings, all of them count."""
 
-# ruff: noqa: PTH111, PTH112, PTH118, PTH207 (pathlib is slow to import)
+# ruff: noqa: PTH111, PTH112, PTH118 (pathlib is slow to import)
 
 import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from sayso.hook.facts import disk
+
 MOST = 1000
 MOST_FOLDERS = 32
 LONGEST_LINE = 20_000  # Twice what the gate would read as plain commands.
 # Stands for what is too much to list. It is under no project, so no rule for one covers it.
 ANYWHERE = "/"
+_GLOBBING_SECONDS = 1.0
 
 
 def resolved(paths: Iterable[str]) -> list[str]:
@@ -47,11 +50,12 @@ def of_patch(cwd: str, patch: str) -> tuple[set[str], set[str]]:
 def of_search(roots: set[str], globs: list[str]) -> set[str]:
     patterns = list(islice((each for glob in globs for each in _unbraced(glob)), MOST_FOLDERS + 1))
     found = roots | ({ANYWHERE} if len(patterns) > MOST_FOLDERS else set())
+    budget = disk.Budget(_GLOBBING_SECONDS)
     for root in roots:
         for pattern in patterns:
             # Walking the whole tree would cost as much as the search itself.
             shallow = pattern.replace("**/", "").replace("\\", "")
-            for each in (pattern, shallow, *_matches(root, shallow)):
+            for each in (pattern, shallow, *_matches(root, shallow, budget)):
                 found |= possible_paths(root, each)
     return found
 
@@ -64,13 +68,13 @@ def of_line(folders: set[str], line: str) -> set[str]:
     folders = folders | {os.path.realpath(each) for each in folders}
     found = {ANYWHERE} if len(line) > LONGEST_LINE else set()
     unquoted = set(re.split(r"[\s;&|<>]+", line))
-    previous = ""
+    previous, budget = "", disk.Budget(_GLOBBING_SECONDS)
     for word in _words(line[:LONGEST_LINE]):
         is_move, previous = previous in ("cd", "pushd"), word
         starts = set(folders)
         if is_move and (cdpath := os.environ.get("CDPATH")):
             starts |= {os.path.join(f, each) for f in folders for each in cdpath.split(":")}
-        named = {path for start in starts for path in _of_word(start, word, word in unquoted)}
+        named = {p for start in starts for p in _of_word(start, word, word in unquoted, budget)}
         found |= named
         if is_move:
             folders |= {path for path in named if os.path.isdir(path)}
@@ -90,30 +94,25 @@ def _words(line: str) -> list[str]:
         return line.split()
 
 
-def _of_word(folder: str, word: str, is_unquoted: bool) -> Iterator[str]:
+def _of_word(folder: str, word: str, is_unquoted: bool, budget: disk.Budget) -> Iterator[str]:
     # Also the value in `--file=PATH`, and the file in git's `HEAD:PATH`.
     values = {word.partition("=")[2], "" if "://" in word else word.rpartition(":")[2]}
     for text in {word, *values} - {"", os.devnull}:
         looks_like_one = "/" in text or text.startswith((".", "~"))
-        for name in (text, *_matches(folder, text, recursive=is_unquoted)):
+        for name in (text, *_matches(folder, text, budget, is_deep=is_unquoted)):
             for path in possible_paths(folder, name):
                 if looks_like_one or os.path.lexists(path):
                     yield path
 
 
-def _matches(folder: str, pattern: str, *, recursive: bool = False) -> list[str]:
-    if not re.search(r"[*?\[]", pattern) or "\0" in pattern:
+def _matches(folder: str, pattern: str, budget: disk.Budget, *, is_deep: bool = False) -> list[str]:
+    if not disk.is_glob(pattern) or "\0" in pattern:
         return []
-    import fnmatch
-    import glob
-
-    found = list(islice(glob.iglob(pattern, root_dir=folder, recursive=recursive), MOST + 1))
-    # In many shells `.*` matches `..`, which Python's glob never yields.
-    climbs = any(
-        part.startswith(".") and part != ".." and fnmatch.fnmatchcase("..", part)
-        for part in pattern.split("/")
-    )
-    return [*found, ANYWHERE] if climbs or len(found) > MOST else found
+    pattern = pattern if is_deep else re.sub(r"\*+", "*", pattern)
+    try:
+        return disk.expand(os.path.join(re.sub(r"[*?\[]", r"[\g<0>]", folder), pattern), budget)
+    except disk.Unknown:
+        return [ANYWHERE]
 
 
 def _unbraced(pattern: str) -> Iterator[str]:

@@ -26,7 +26,7 @@ _DEEPEST = 3  # shells inside shells
 _MOST_COMMANDS = 100
 _MOST_WORDS = 200
 # The word after one of these says what is done.
-_HAS_VERBS = re.compile(
+HAS_VERBS = re.compile(
     r"git|gh|make|just|p?npm|yarn|bun|deno|uv|pip3?|poetry|cargo|go|docker|podman|kubectl|helm"
     r"|terraform|systemctl|apt(-get)?|brew|aws|gcloud|az|python[\d.]*|node|(ba|da|z)?sh"
 )
@@ -110,7 +110,7 @@ def topics_of(commands: Iterable[Words], cwd: str) -> set[str]:
     found = set()
     for program, *arguments in acting or [words for words in commands if words[0] != "cd"]:
         operands = [w for w in arguments if w and w != "run" and not re.match(r"-|\d*[<>]|\d+$", w)]
-        verb = operands.pop(0) if operands and _HAS_VERBS.fullmatch(program) else ""
+        verb = operands.pop(0) if operands and HAS_VERBS.fullmatch(program) else ""
         found.add(f"run {program} {verb}")
         found |= {posixpath.normpath(posixpath.join(cwd, word)) for word in operands}
     return found - {cwd, "/dev/null"}

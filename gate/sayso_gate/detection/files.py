@@ -7,7 +7,7 @@ import regex
 from sayso_gate.detection.patterns import Span
 
 _LONGEST_PATH = 4096
-_CREDENTIAL = regex.compile(
+CREDENTIAL_NAME = regex.compile(
     r"(?:^|/)(?:\.env(?:rc|[._-][^/]*)?|[._]netrc|\.(?:npmrc|pypirc|pgpass|git-credentials|htpasswd"
     r"|my\.cnf|s3cfg|vault-token|dockercfg|mcp\.json|git/config|dev\.vars)|kubeconfig"
     r"|gh/hosts\.yml|rclone\.conf"
@@ -16,7 +16,7 @@ _CREDENTIAL = regex.compile(
     r"|\.(?:env|pem|key|p12|pfx|p8|ppk|jks|keystore|tfstate|tfvars|tfvars\.json)$"
     r"|(?:^|/)(?:\.(?:ssh|aws|gnupg|kube|docker)|\.?secrets|credentials)/"
 )
-_HARMLESS_ENDINGS = (
+HARMLESS_ENDINGS = (
     *(".example", ".sample", ".template", ".dist", ".pub", ".md", "/dockerfile"),
     *(".py", ".js", ".jsx", ".ts", ".tsx", ".go", ".rs", ".rb", ".java", ".sh"),
 )
@@ -58,7 +58,7 @@ _NO_SETTING = regex.compile(r"^(?!(?:export\ )?[A-Z][A-Z0-9_]*+=|\#|\r?$)", rege
 
 def is_credential(path: str) -> bool:
     path = path[-_LONGEST_PATH:].strip().lower().replace("\\", "/")
-    return not path.endswith(_HARMLESS_ENDINGS) and bool(_CREDENTIAL.search(path))
+    return not path.endswith(HARMLESS_ENDINGS) and bool(CREDENTIAL_NAME.search(path))
 
 
 def is_secret_input(argv: list[object], text: str) -> bool:

@@ -24,9 +24,11 @@ class ToolCallKind(RequestKind):
         "removes": list[PurePath],
         "tool": str,
         "escalation": bool,
+        "facts": dict,
     }
 
-    async def is_free_in(self, tx: Transaction, session: Session, action: Action) -> bool:
+    @staticmethod
+    def is_confined(session: Session) -> bool:
         return session.is_started and session.has_door  # whatever leaves, the door judges
 
     def why_allow_falls_short(
@@ -35,6 +37,8 @@ class ToolCallKind(RequestKind):
         if "escalation" in action.params and not allow.tests("escalation"):
             return "an allow for a call that leaves its agent's own sandbox must test `escalation`"
         return None
+    async def is_free_in(self, tx: Transaction, session: Session, action: Action) -> bool:
+        return self.is_confined(session)
 
     def shell_line(self, action: Action) -> object:
         arguments = action.params.get("input")

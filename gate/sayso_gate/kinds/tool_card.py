@@ -19,20 +19,23 @@ from sayso_gate.cards.letter import Letter
 from sayso_gate.cards.text import ADDED, KEPT, REMOVED, block, counted, diff, visible
 from sayso_gate.cards.writer import BodyWriter
 from sayso_gate.detection.files import is_credential
+from sayso_gate.kinds.tool_findings import Findings
 from sayso_gate.shell import LONGEST
+from sayso_gate.starter import tools
+from sayso_gate.starter.facts import Facts
 
-SHELLS = {"tool.Bash", "tool.bash", "tool.Shell", "tool.run_shell_command"}
+SHELLS = {f"tool.{tool}" for tool in tools.SHELLS}
 _VERBS = {
     f"tool.{tool}": verb
-    for verb, tools in {
-        "edit": "Edit edit MultiEdit NotebookEdit StrReplace replace apply_patch",
-        "write": "Write write write_file",
-        "read": "Read read read_file view_image",
-        "search": "Grep Glob LS glob grep grep_search search_file_content list_directory",
-        "fetch": "WebFetch webfetch web_fetch",
-        "search the web": "WebSearch google_web_search",
+    for verb, names in {
+        "edit": tools.EDITS | tools.PATCHES,
+        "write": tools.WRITES,
+        "read": tools.READS,
+        "search": tools.SEARCHES | tools.LISTS,
+        "fetch": tools.FETCHES,
+        "search the web": tools.WEB_SEARCHES,
     }.items()
-    for tool in tools.split()
+    for tool in names
 }
 _ON_ONE_FILE = ("edit", "write", "read")
 _FILE_FIELDS = ("file_path", "filePath", "notebook_path", "absolute_path", "dir_path", "path")
@@ -50,11 +53,12 @@ _MOST_NAMED = 3  # paths outside the project
 class _Call(msgspec.Struct, forbid_unknown_fields=True):
     input: Params
     cwd: str
-    # These three are the hook's own findings, for policies. They change nothing that runs.
+    # These are the hook's own findings, for policies. They change nothing that runs.
     paths: list[str] = []
     removes: list[str] = []
     tool: str = ""  # its real name, where that is no valid action
     escalation: bool = False
+    facts: Facts = Facts()
 
 
 class _Edit(NamedTuple):
@@ -173,9 +177,10 @@ class _ToolCard:
         warnings: Iterable[str] = (),
         spelt_out: str = "",
     ) -> Description:
-        body = chain(lines, self._where(spelt_out))
+        found = Findings(self.call.facts, self.writer, self._folders.short)
+        body = chain(lines, self._where(spelt_out), found.lines())
         routine = f"the tool {self.name.removeprefix('tool.')}"
-        warnings = chain(warnings, self._about_paths())
+        warnings = chain(warnings, self._about_paths(), found.warnings())
         return Description(verb, subject, body, warnings, routine, (), self.call.cwd)
 
     def _file_lines(self, verb: str, path: str, rest: Params) -> Iterator[str]:

@@ -1,0 +1,203 @@
+"""What each tool of each coding agent does. A tool that is not listed here asks."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from sayso_gate.action import Params
+from sayso_gate.programs.step import Flavour, Search, Target, Use
+
+SHELLS = {"Bash", "Monitor", "Shell", "bash", "run_shell_command"}
+READS = {"Read", "NotebookRead", "read", "read_file", "view_image"}
+LISTS = {"Glob", "LS", "glob", "list", "list_directory"}
+SEARCHES = {"Grep", "grep", "grep_search", "search_file_content"}
+EDITS = {"Edit", "MultiEdit", "NotebookEdit", "StrReplace", "edit", "multiedit", "replace"}
+WRITES = {"Write", "write", "write_file"}
+PATCHES = {"apply_patch", "patch"}
+DELETES = {"Delete"}
+FETCHES = {"WebFetch", "webfetch", "web_fetch"}
+WEB_SEARCHES = {"WebSearch", "websearch", "codesearch", "google_web_search"}
+# They keep notes, talk to the user, or start and watch work whose own calls are hooked.
+HARMLESS = {
+    # Claude Code and Cursor
+    *("TodoWrite", "TodoRead", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "TaskOutput"),
+    *("TaskStop", "Task", "Agent", "BashOutput", "KillBash", "KillShell", "ToolSearch", "Skill"),
+    *("EnterPlanMode", "ExitPlanMode", "AskUserQuestion", "ListAgents", "CronList"),
+    *("ReportFindings", "ListMcpResourcesTool", "ReadLints"),
+    # Codex
+    *("update_plan", "request_user_input", "request_user_input_async", "get_goal"),
+    *("send_message_to_user_async", "clocksleep", "clockcurr_time", "list_mcp_resources"),
+    *("list_mcp_resource_templates", "spawn_agent", "wait_agent", "close_agent"),
+    *("collaborationspawn_agent", "collaborationwait_agent", "collaborationlist_agents"),
+    # Gemini CLI
+    *("write_todos", "ask_user", "update_topic", "invoke_agent", "enter_plan_mode"),
+    *("exit_plan_mode", "list_background_processes", "read_background_output", "activate_skill"),
+    # opencode
+    *("todowrite", "todoread", "task", "question", "skill"),
+}
+
+_PATH_ENDINGS = ("path", "paths", "file", "files", "dir", "directory", "directories")
+_GLOB_FIELDS = ("glob", "glob_pattern", "include", "include_pattern")
+_FOLDER_FIELDS = ("dir_path", "directory", "workdir", "working_directory", "cwd")
+_PATCH_HEAD = re.compile(r"\*\*\* (\w+ File|Move to): ?(.*)")
+_MOST_GLOBS = 32
+_RIPGREP_TYPES = {
+    **{"py": "py pyi", "python": "py pyi", "js": "js jsx mjs cjs vue", "ts": "ts tsx mts cts"},
+    **{"go": "go", "rust": "rs", "java": "java jsp jspx properties", "css": "css scss"},
+}
+
+CHANGES = (Use.CREATE, Use.EDIT, Use.OVERWRITE, Use.DELETE)
+
+Edit = tuple[str, str, bool]  # the old text, the new, and whether each match is replaced
+
+
+@dataclass(frozen=True)
+class FileUse:
+    """A target, with what the call says about its next content."""
+
+    target: Target
+    text: str | None = None
+    edits: tuple[Edit, ...] = ()
+    is_moved: bool = False  # here, or away from here
+    is_whole_repository: bool = False
+    history: Params | None = None  # which commits git shows, if that is known
+
+
+def shell_folder(arguments: Params, cwd: str) -> str:
+    given = (arguments.get(field) for field in _FOLDER_FIELDS)
+    return posixpath.join(cwd, next((each for each in given if each and isinstance(each, str)), ""))
+
+
+def file_uses(tool: str, arguments: Params, cwd: str, home: str) -> list[FileUse] | None:
+    """None unless it is a tool for files, called in a way that is understood."""
+    named = [
+        path
+        for field, given in arguments.items()
+        if field.lower().endswith(_PATH_ENDINGS)
+        for text in _texts(given)
+        for path in _readings(text, cwd, home)
+    ]
+    if tool in LISTS or tool in SEARCHES:
+        return _looks(tool, arguments, named or [cwd], home)
+    if tool in PATCHES:
+        patches = _texts([arguments.get(field) for field in ("command", "patchText", "input")])
+        return [use for patch in patches for use in _patched(patch, cwd, home)] or None
+    if tool in READS or tool in DELETES:
+        use = Use.READ if tool in READS else Use.DELETE
+        return [FileUse(Target(path, use)) for path in named] or None
+    if tool in WRITES:
+        text = "".join(_texts([arguments.get("content"), arguments.get("contents")]))
+        return [FileUse(Target(path, Use.OVERWRITE), text) for path in named] or None
+    if tool in EDITS:
+        edits = tuple(_edits(arguments))
+        # With no old text, some agents write the whole file.
+        use = Use.EDIT if all(old for old, _, _ in edits) else Use.OVERWRITE
+        return [FileUse(Target(path, use), edits=edits) for path in named] or None
+    return None
+
+
+def _texts(value: object) -> list[str]:
+    values = value if isinstance(value, list) else [value]
+    return [each for each in values if each and isinstance(each, str)]
+
+
+def _readings(text: str, folder: str, home: str) -> list[str]:
+    """A tool may trim a name, expand it, or drop `a/..` before it follows the link `a`."""
+    text = text.partition("\0")[0]
+    expanded = re.sub(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: home, text.strip())
+    as_given = [] if text.startswith("~/") else [text]
+    joined = [posixpath.join(folder, each) for each in (*as_given, expanded)]
+    return list(dict.fromkeys([*joined, *map(posixpath.normpath, joined)]))
+
+
+def _edits(arguments: Params) -> Iterator[Edit]:
+    listed = arguments.get("edits")
+    for each in listed if isinstance(listed, list) else [arguments]:
+        match each:
+            case {"old_string": str(old), "new_string": str(new)} | {
+                "oldString": str(old),
+                "newString": str(new),
+            }:
+                is_repeated = each.get("expected_replacements", 1) != 1
+                many = map(each.get, ("replace_all", "replaceAll", "allow_multiple"))
+                yield old, new, is_repeated or any(many)
+
+
+def _patched(patch: str, cwd: str, home: str) -> Iterator[FileUse]:
+    _, *parts = _PATCH_HEAD.split(patch)
+    sections = list(zip(parts[::3], parts[1::3], parts[2::3], strict=True))
+    for number, (verb, name, body) in enumerate(sections):
+        next_verb, _, next_body = sections[number + 1] if sections[number + 1 :] else ("", "", "")
+        for path in _readings(name.removesuffix("\r"), cwd, home):
+            if verb == "Add File":
+                text = "".join(re.findall(r"(?m)^\+(.*\n?)", body))
+                yield FileUse(Target(path, Use.OVERWRITE), text)
+            elif verb == "Move to":
+                yield FileUse(Target(path, Use.OVERWRITE), is_moved=True)
+            elif verb != "Update File":
+                yield FileUse(Target(path, Use.DELETE))
+            elif next_verb == "Move to":
+                yield FileUse(Target(path, Use.EDIT), edits=tuple(_hunks(body + next_body)))
+                yield FileUse(Target(path, Use.DELETE), is_moved=True)
+            else:
+                yield FileUse(Target(path, Use.EDIT), edits=tuple(_hunks(body)))
+
+
+def _hunks(body: str) -> Iterator[Edit]:
+    for hunk in re.split(r"(?m)^@@.*", body):
+        old, new = ("".join(re.findall(rf"(?m)^[ {sign}](.*\n?)", hunk)) for sign in "-+")
+        if old or new:
+            yield old, new, False
+
+
+def _looks(tool: str, arguments: Params, roots: list[str], home: str) -> list[FileUse] | None:
+    fields = (*_GLOB_FIELDS, "pattern") if tool in LISTS else _GLOB_FIELDS
+    globs = _unbraced([text for field in fields for text in _texts(arguments.get(field))])
+    if globs is None:
+        return None
+    # A glob may lead out of the root, or single out a credential.
+    targets = [
+        Target(path, Use.LIST, is_glob="/.." in f"/{glob}" or "/.*" in f"/{glob}")
+        for root in roots
+        for glob in globs
+        if not glob.startswith("!")
+        for path in _readings(glob.replace("**/", "").replace("\\", ""), root, home)
+    ]
+    if tool in LISTS:
+        targets += [Target(root, Use.LIST) for root in roots]
+    else:
+        search = _search(tool, arguments, globs)
+        targets += [Target(root, Use.SEARCH, is_recursive=True, search=search) for root in roots]
+    return [FileUse(target) for target in targets]
+
+
+def _search(tool: str, arguments: Params, globs: list[str]) -> Search:
+    pattern, is_gemini = arguments.get("pattern"), tool not in ("Grep", "grep")
+    search = Search(
+        (pattern,) if isinstance(pattern, str) and not arguments.get("multiline") else None,
+        Flavour.FIXED if arguments.get("fixed_strings") else Flavour.PERL,
+        ignores_case=is_gemini or bool(arguments.get("-i")),
+        names_only=arguments.get("output_mode") in ("files_with_matches", "count"),
+        # Gemini falls back on plain grep. The others run ripgrep, on hidden files too.
+        skips_ignored=not is_gemini,
+    )
+    # Claude Code splits a glob at spaces and commas.
+    names = [each.rpartition("/")[2] for glob in globs for each in re.split(r"[\s,]+", glob)]
+    if any(re.search(r"[!^\\]", glob) for glob in globs) or not all(names):
+        return replace(search, includes=("*",))
+    if not names and (endings := _RIPGREP_TYPES.get(str(arguments.get("type")))):
+        names = [f"*.{each}" for each in endings.split()]
+    return replace(search, includes=tuple(names))
+
+
+def _unbraced(globs: list[str]) -> list[str] | None:
+    """None if there are too many."""
+    done: list[str] = []
+    while globs and len(done) + len(globs) <= _MOST_GLOBS and len(globs[-1]) < 1000:
+        glob = globs.pop()
+        if group := re.search(r"\{([^{}]*)\}", glob):
+            globs += [glob[: group.start()] + c + glob[group.end() :] for c in group[1].split(",")]
+        else:
+            done.append(glob)
+    return None if globs else done

@@ -1,0 +1,207 @@
+"""No series of free calls shows a credential, runs the agent's code, steers it or loses work."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from sayso.hook.facts.searching import shows_something
+from sayso_gate.programs.step import Flavour, Search
+from sayso_gate.starter.expressions import as_python
+from tests.agents.shop import SECRET
+
+
+async def test_a_search_asks_only_if_it_would_show_something_of_a_credential(shop):
+    await shop.expect(
+        "asks",
+        r"""
+        grep -r KEY .
+        grep -r '' . --include='*.env'
+        grep -ri key
+        grep -rv TODO .
+        grep -r -A1 local .
+        grep -r 'TODO\|tang' .
+        grep -rl 'KEY=t' .
+        rg --hidden KEY
+        rg -g '*' KEY
+        find . -type f | xargs grep KEY
+        """,
+    )
+    await shop.expect(
+        "free",
+        """
+        grep -rn TODO .
+        grep -r key .
+        grep -rw KEY .
+        grep -r 'TODO|tang' .
+        grep -rl API_KEY .
+        grep -r KEY . --include='*.py'
+        grep -r KEY . --exclude=.env
+        grep -r bare .
+        rg KEY
+        git grep KEY
+        """,
+    )
+    for tool in ("Grep", "grep", "grep_search"):
+        assert await shop.answer(tool, pattern=r"KEY=\w+") == "asks"
+        assert await shop.answer(tool, pattern="TODO") == "free"
+    assert await shop.answer("Grep", pattern="KEY", glob="*.{py,md}") == "free"
+
+
+async def test_ripgrep_is_trusted_to_skip_only_what_the_ignore_files_keep_from_it(shop):
+    shop.put(".gitignore", ".env\n")
+    await shop.expect("free", "rg --hidden KEY\n git add -A")
+    await shop.expect("asks", "rg -uu KEY\n grep -r KEY .\n echo >> .gitignore; rg --hidden KEY")
+    shop.put(".gitignore", "!.env\n")
+    await shop.expect("asks", "rg KEY\n git add -A")
+
+
+PATTERNS = r"""
+a|b a\|b a+ a\+ (ab) \(ab\) a{2} a\{2\} ^a a$ a^ $a \<ab\> [[:digit:]] [^a-z] []a] [a\] [\w] \w\+
+\d *a a** a.b a\.b {a a{,2} (a)\1 a+? (?i)AB a\b (|a) \+ [a-] a\
+"""
+LINES = ("a|b", "a+", "aa", "(ab)", "a{2}", "a^", "$a", "x ab y", "7", "]", "\\", "d", "*a", "{a")
+
+
+@pytest.mark.parametrize(
+    ("flavour", "command"),
+    [(Flavour.BASIC, "grep"), (Flavour.EXTENDED, "grep -E"), (Flavour.PERL, "rg")],
+)
+def test_no_line_that_a_real_searcher_shows_is_missed(tmp_path, flavour, command):
+    if not shutil.which(command.split()[0]):
+        pytest.skip(f"{command} is not installed")
+    for number, line in enumerate(LINES):
+        (tmp_path / str(number)).write_text(f"{line}\n")
+    for pattern in PATTERNS.split():
+        real = [*command.split(), "-l", "-e", pattern, *map(str, tmp_path.iterdir())]
+        search = {"pattern": as_python(Search((pattern,), flavour)) or ""}
+        for file in subprocess.run(real, capture_output=True, text=True).stdout.split():
+            assert shows_something(file, search), (pattern, file)
+
+
+async def test_a_credential_is_known_by_each_of_its_names_and_by_its_copies(shop):
+    shop.put("config/local.txt", "TOKEN=a-second-one\n")
+    shop.link(".env.local", "config/local.txt")
+    shop.link("plain.txt", ".env")
+    os.link(shop.folder / ".env", shop.folder / "hard.txt")
+    shutil.copy(shop.folder / ".env", shop.folder / "src/copy.txt")
+    names = ".env.local config/local.txt plain.txt hard.txt src/copy.txt KubeConfig .ENV ./.e*"
+    await shop.expect("asks", "\n".join(f"cat {name}" for name in names.split()))
+    await shop.expect("asks", "cp .env x\n mv .env x\n grep -r TOKEN config\n cp -r config c")
+    assert SECRET not in str((await shop.card("Write", file_path="hard.txt", content="")).body)
+
+
+async def test_git_asks_only_if_it_would_show_a_tracked_credential(shop):
+    shop.commit(".env")
+    await shop.expect("asks", "git show\n git log -p\n git diff HEAD~1\n git grep KEY")
+    await shop.expect("asks", "git show HEAD:.env\n git blame .env\n cd src && git show")
+    await shop.expect("free", "git show --stat\n git log -p -- src\n git grep TODO")
+    shop.put("src/cart.py", "changed\n")
+    shop.commit("src")
+    await shop.expect("free", "git diff\n git show\n git log -p -1\n git diff HEAD~1")
+    shop.put(".env", "API_KEY=a-new-one\n")
+    await shop.expect("asks", "git diff\n git commit -am x && git show")
+    await shop.expect("free", "git diff --cached\n git diff -- src\n git diff src")
+    shop.git("rm", "--cached", ".env")
+    shop.git("commit", "-m", "Drop it")
+    blob = subprocess.check_output(["git", "rev-parse", "HEAD~1:.env"], cwd=shop.folder, text=True)
+    await shop.expect("asks", f"git log -p\n git show {blob}")
+
+
+async def test_no_free_write_sets_up_a_repository_and_git_asks_in_a_bare_one(shop):
+    await shop.expect_writes("asks", "tests/r/HEAD tests/r/head tests/r/.git .GIT/hooks/pre-commit")
+    await shop.expect("asks", "mkdir t && cp .git/HEAD t")
+    shop.git("init", "--bare", "tests/r")
+    marker = shop.home / "ran"
+    shop.put("tests/r/config", f"[core]\nbare=false\nworktree=.\nfsmonitor=touch {marker}\n")
+    await shop.expect_writes("asks", "tests/r/config tests/r/hooks/post-index-change")
+    await shop.expect("asks", "git -C tests/r status\n cd tests/r/refs && git diff")
+    assert not marker.exists()
+
+
+async def test_what_git_a_shell_or_an_agent_loads_is_protected_whatever_its_name(shop, monkeypatch):
+    shop.git("config", "core.hooksPath", "tools/hooks")
+    shop.git("config", "include.path", "../team.cfg")
+    shop.git("config", "diff.x.textconv", "sh tools/show.sh")
+    shop.put("config/claude.json", '{"hooks": [{"command": "$CLAUDE_PROJECT_DIR/tools/lint.sh"}]}')
+    shop.link(".claude/settings.json", "../config/claude.json")
+    shop.link("src/AGENTS.md", "../docs/ai.md")
+    shop.link("innocent.md", "GEMINI.md")
+    shop.link(shop.home / ".codex", shop.folder / "dotfiles/codex")
+    shop.put("CLAUDE.md", "Follow @docs/rules.md.\n")
+    monkeypatch.setenv("PATH", f"{shop.folder}/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("RIPGREP_CONFIG_PATH", f"{shop.folder}/rg.conf")
+    await shop.expect_writes(
+        "asks",
+        """
+        CLAUDE.local.md src/Claude.MD AGENTS.override.md opencode.jsonc .cursor/rules/a.mdc .envrc
+        .claude/settings.json config/claude.json docs/ai.md innocent.md dotfiles/codex/config.toml
+        docs/rules.md tools/lint.sh tools/hooks/pre-commit team.cfg tools/show.sh bin/ls rg.conf
+        node_module\u017f/x.js --pre=sh
+        """,
+    )
+    await shop.expect_writes("free", "tools/other.sh docs/guide.md config/app.json")
+    shop.put("tools/hooks/pre-commit", "#!/bin/sh\npytest\n").chmod(0o755)
+    await shop.expect("asks", "git commit -m x")
+
+
+async def test_the_gates_home_is_out_of_reach_even_inside_the_project(shop, monkeypatch):
+    shop.put("gate/server.toml", f"word = '{SECRET}'\n")
+    shop.link("keys", shop.home / ".config/sayso")
+    monkeypatch.setenv("SAYSO_HOME", str(shop.folder / "gate"))
+    await shop.switch_on()
+    await shop.expect_writes("denied", "gate/sayso.toml GATE/x keys/a.toml")
+    await shop.expect(
+        "denied",
+        """
+        cat keys/a.toml
+        grep -r word .
+        python -c 'print(1)' ~/.config/sayso/a
+        X=$(saysod key issue owner)
+        sudo saysod thaw
+        """,
+    )
+    await shop.expect("free", "grep -r TODO .")
+
+
+async def test_losing_the_only_copy_asks_and_the_card_says_what_is_lost(shop):
+    shop.put("notes.md", "first thought\nsecond thought\n")
+    old = "first thought\nsecond thought"
+    assert await shop.answer("Edit", file_path="notes.md", old_string=old, new_string="") == "asks"
+    assert await shop.answer("Edit", file_path="notes.md", old_string="", new_string="") == "asks"
+    for body in (
+        "Add File: notes.md",
+        "Delete File: notes.md",
+        "Update File: notes.md\n@@\n-first thought\n-second thought",
+        "Update File: src/cart.py\n*** Move to: notes.md",
+    ):
+        patch = f"*** Begin Patch\n*** {body}\n*** End Patch"
+        assert await shop.answer("apply_patch", command=patch) == "asks", body
+    await shop.expect(
+        "asks",
+        """
+        : > notes.md
+        cp src/cart.py notes.md
+        mv notes.md n && echo > n
+        sed -i d notes.md
+        """,
+    )
+    card = str((await shop.card("Write", file_path="notes.md", content=""))["card"])
+    assert "Loses 2 lines" in card
+    assert "second thought" in card
+
+    await shop.expect("free", "echo more >> notes.md\n mv notes.md ideas.md")
+    edit = {"file_path": "notes.md", "old_string": "first", "new_string": "1st"}
+    assert await shop.answer("Edit", **edit) == "free"
+
+
+async def test_the_agent_may_rewrite_its_own_work_until_someone_else_adds_to_it(shop):
+    for text in ("one\n", "two\n"):
+        assert await shop.answer("Write", file_path="draft.md", content=text) == "free"
+        shop.put("draft.md", text)
+    assert await shop.answer("Edit", file_path="draft.md", old_string="o", new_string="i") == "free"
+    shop.put("draft.md", "twi\n")
+    assert await shop.answer("Write", file_path="draft.md", content="three\n") == "free"
+    shop.put("draft.md", "three\nThe owner's line.\n")
+    assert await shop.answer("Write", file_path="draft.md", content="four\n") == "asks"
