@@ -166,11 +166,15 @@ async def _approve_unasked(
     tx: Transaction, requester: Principal, draft: Request, terms: Terms
 ) -> Request:
     """The approved request or, if a person must be asked, the draft."""
-    if covering := await grants.covering(tx, draft):
+    covering = await grants.covering(tx, draft)
+    rule = None if covering else await allowed_by(tx, requester, draft, terms)
+    # An offer taken through a hook gets round no rule of the operator's, and so no budget.
+    is_charged = rule or (covering and covering[0].offer and not draft.action.from_door)
+    if is_charged and (warning := await budgets.charge(tx, requester.name, draft.action, terms)):
+        return replace(draft, warnings=(*draft.warnings, warning))
+    if covering:
         draft, yes = grants.approved_by(tx, covering, draft)
-    elif rule := await allowed_by(tx, requester, draft, terms):
-        if warning := await budgets.charge(tx, requester.name, draft.action, terms):
-            return replace(draft, warnings=(*draft.warnings, warning))
+    elif rule:
         note = (
             "The sandbox needs no card for this." if rule == BY_SANDBOX else "A policy allows this."
         )

@@ -15,12 +15,14 @@ from sayso_gate.approval import ledger
 from sayso_gate.budget import Budget
 from sayso_gate.cards.text import visible
 from sayso_gate.kinds import kind_of
-from sayso_gate.matching import OTHER_INPUT, matches_by_command
+from sayso_gate.matching import NOT_PLAIN, OTHER_INPUT, matches_by_command
 from sayso_gate.pattern import matches
 from sayso_gate.permission import APPROVE
 from sayso_gate.policy import Disposition, Policy
 from sayso_gate.principal import Kind, Principal
+from sayso_gate.respelling import Respellings
 from sayso_gate.rulebook import Rulebook, Terms
+from sayso_gate.shell import Command
 from sayso_gate.transaction import Transaction
 
 
@@ -86,8 +88,16 @@ def _budgeted_rules(
                 if rule.budget and not any(other.beats(rule) for other in able):
                     yield rule, None
             for rule, why in found.doubtful:
-                if rule.budget and why != OTHER_INPUT and not _is_settled(rule, able):
+                if rule.budget and _is_likely(rule, why, action) and not _is_settled(rule, able):
                     yield rule, why
+
+
+def _is_likely(rule: Policy, why: str, action: Action) -> bool:
+    """A budget on one command must not cost a card for every pipe and redirect."""
+    line = kind_of(action).shell_line(action)
+    if why == NOT_PLAIN and rule.command and isinstance(line, str):
+        return bool(Respellings([Command(("env", line))]).of(rule.command))
+    return why != OTHER_INPUT
 
 
 def _is_settled(doubtful: Policy, matching: Sequence[Policy]) -> bool:

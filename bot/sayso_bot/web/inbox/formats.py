@@ -24,7 +24,7 @@ def runs(body: str) -> Iterator[tuple[str, str]]:
 
 
 def _style(line: str) -> str:
-    if line.startswith(("$ ", "AS USER: ", "To: ", "Subject: ")):
+    if line.startswith(("$ ", "AS USER: ", "To: ", "Cc: ", "Subject: ")):
         return "lead"
     return "removed" if line.startswith(REMOVED) else "added" if line.startswith(ADDED) else ""
 
