@@ -8,7 +8,7 @@ GREY = 2
 
 async def card_of(scene, request):
     await scene.world.settle()
-    return await scene.discord.card(request["id"])
+    return next(each for each in scene.discord.posted if request["id"] in each.text)
 
 
 async def answer_to(scene, request):

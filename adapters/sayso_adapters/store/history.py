@@ -97,10 +97,10 @@ class SqlHistory:
         ]
 
     async def pending_by_risk(self) -> dict[str, tuple[int, float]]:
-        """How many, and when the oldest was asked."""
+        """How many, and when the oldest was asked. Nobody owes a notice a reply."""
         sql = (
             "SELECT risk, COUNT(*), MIN(carded_at) FROM requests WHERE status = 'pending' "
-            "GROUP BY risk"
+            "AND COALESCE(purpose, '') <> 'notice' GROUP BY risk"
         )
         return {risk: (count, since) for risk, count, since in await self._reader.fetch(sql)}
 

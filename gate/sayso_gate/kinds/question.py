@@ -89,12 +89,16 @@ class Wording(NamedTuple):
 
     @classmethod
     def of(cls, action: Action, writer: BodyWriter) -> "Wording":
-        text = dataclasses.replace(writer, hide_secrets=True).text
+        masking = dataclasses.replace(writer, hide_secrets=True)
+
+        def text(written: str) -> str:
+            return masking.text(_as_prose(written))
+
         options = [
             Option(f"{number}. {visible(text(label))}", _one_line(text(description)))
             for number, (label, description) in enumerate(options_of(action), 1)
         ]
-        said = text(action.params.get("text", "[erased]")).replace("\r\n", "\n").strip()
+        said = text(action.params.get("text", "[erased]")).strip()
         return cls(visible(said, newline="\n", tab="\t"), options, takes_several(action))
 
     def lines(self, *, with_descriptions: bool = True) -> Iterator[str]:
@@ -102,6 +106,11 @@ class Wording(NamedTuple):
         yield GUTTER + self.text.replace("\n", f"\n{GUTTER}")
         for label, description in self.options:
             yield f"{label} ({description})" if description and with_descriptions else label
+
+
+def _as_prose(text: str) -> str:
+    """Nothing here runs, so a line ending or the mark that colours an emoji needs no escape."""
+    return text.replace("\r\n", "\n").replace("\N{VARIATION SELECTOR-16}", "")
 
 
 def _one_line(text: str) -> str:
@@ -128,5 +137,5 @@ class QuestionKind(RequestKind):
         # No action's name has a space, so no plain ask can have either of these as its verb.
         verb = "asks a question" if action.purpose is Purpose.QUESTION else "sends a notice"
         caution = CAUTION if takes_an_answer(action) else "This approves nothing."
-        gist = writer.gist(action.params.get("text", ""))
+        gist = writer.gist(_as_prose(action.params.get("text", "")))
         return Description(verb, gist, lines(), remarks=[caution])

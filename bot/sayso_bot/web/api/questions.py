@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import Annotated
 
 from aiohttp import web
+from msgspec import json
 from pydantic import Field
 
 from sayso_adapters.serving.request_view import RequestView
@@ -13,6 +14,7 @@ from sayso_bot.web.api.views import view
 from sayso_gate.action import Action
 from sayso_gate.approval import answering, asking
 from sayso_gate.kinds import question as kind
+from sayso_gate.params import without_credentials
 
 
 class _ForPerson(Body):
@@ -59,8 +61,10 @@ async def ask_question(call: Call) -> web.Response:
 
 async def send_notice(call: Call) -> web.Response:
     """Tell a person something. It is `posted` at once, unless it waits for a `reply`."""
-    body = await call.body(NoticeBody)
-    return await _create(call, kind.notice(body.text, takes_reply=body.reply), body)
+    body = await call.body(NoticeBody, has_token=True)  # in the text, one is masked instead
+    action = kind.notice(body.text, takes_reply=body.reply)
+    without_credentials(json.encode([action.params, body.model_dump(exclude={"text"})]))
+    return await _create(call, action, body)
 
 
 async def _create(call: Call, action: Action, body: _ForPerson) -> web.Response:

@@ -167,6 +167,14 @@ async def test_a_long_notice_is_cut_and_marked_and_a_secret_at_the_cut_stays_mas
     assert (await answer(world.owner, posted, "ok")).status == 409
 
 
+async def test_a_last_message_with_a_key_and_emoji_is_masked_and_raises_no_warning(world):
+    posted = await notice(world.builder, f"⚠️ I used {world.builder.key}.\r\nDone.")
+    card = (await world.owner.get(posted, card="true"))["card"]
+    assert "⚠ I used [masked].\n" in card["text"] and not card["warnings"]
+    assert world.builder.key not in str(posted.body)
+    assert (await notice(world.builder, session=world.builder.key)).status == 422
+
+
 async def test_a_notice_takes_a_reply_or_ends_quietly(world):
     replied, ignored, withdrawn = [await notice(world.builder, n, reply=True) for n in "abc"]
     assert (await answer(world.owner, replied, "Now the docs."))["answer"]["by"] == "owner"

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from sayso import AsyncSayso, Expired, Sayso
-from tests.agents.served import served, soon  # noqa: F401
+from tests.agents.served import soon
 from tests.agents.test_mcp import host, said
 
 
