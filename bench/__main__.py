@@ -7,7 +7,17 @@ from pathlib import Path
 
 import uvloop
 
-from bench import door, interfaces, neighbours, scale, snapshots, streaming, throughput, waiting
+from bench import (
+    door,
+    interfaces,
+    neighbours,
+    scale,
+    sessions,
+    snapshots,
+    streaming,
+    throughput,
+    waiting,
+)
 
 PARTS = {
     "compare": throughput.compare,
@@ -18,6 +28,7 @@ PARTS = {
     "streaming": streaming.streaming,
     "expiry": scale.expiry,
     "million": scale.million,
+    "sessions": sessions.sessions,
     "snapshots": snapshots.snapshots,
     "soak": throughput.soak,
 }

@@ -46,7 +46,7 @@ async def fill(gate, count, *, approved, expire_in=None):
         return deadline
 
 
-async def _median(http, url, **options):
+async def median_time(http, url, **options):
     times = []
     for _ in range(9):
         began = time.perf_counter()
@@ -61,10 +61,10 @@ async def _reads(gate):
         base = str((await http.post(link)).url)
         pages = {"Pending": "", "History": "history", "a search": "history?q=deploy web"}
         for name, path in pages.items():
-            yield f"Inbox, {name}, with that store", await _median(http, base + path)
+            yield f"Inbox, {name}, with that store", await median_time(http, base + path)
         url, key = f"http://127.0.0.1:{gate.port}/v1/requests", f"Bearer {gate.approver}"
         for name, query in _searches(gate).items():
-            took = await _median(http, url, params=query, headers={"Authorization": key})
+            took = await median_time(http, url, params=query, headers={"Authorization": key})
             yield f"Search, {name}", took
 
 
@@ -83,7 +83,7 @@ def _searches(gate):
     }
 
 
-async def _index(gate):
+async def index(gate):
     """All at once, as after an upgrade."""
     store = gate.home / "sayso.db"
     size, began = store.stat().st_size, time.process_time()
@@ -100,7 +100,7 @@ async def million(folder):
     full = Sayso(folder / "full")
     await fill(full, PAST, approved=True)
     await fill(full, PENDING, approved=False)
-    yield "Indexing a million past and 100,000 pending for search", await _index(full)
+    yield "Indexing a million past and 100,000 pending for search", await index(full)
     starts = []
     for _ in range(5):
         starts.append(full.timed_start())

@@ -59,7 +59,7 @@ async def open_session(tx: Transaction, person: Principal, opening: Opening) -> 
     sites = await open_sites(tx, agent.name)
     session = await tx.state.get(Session, opening.session)
     if session is None:
-        tracking.require_not_stopped(await tracking.find(tx, agent.name, opening.session))
+        await tracking.require_running(tx, agent.name, opening.session)
         has_door = not has_network and (opening.is_started or bool(sites))
         session = await _new(tx, person, agent, opening, has_door)
     elif session.key_hash != opening.key_hash:

@@ -15,7 +15,7 @@ from sayso_adapters.store.engine import MIGRATIONS, StoreError
 from sayso_adapters.store.postgres import Postgres
 from tests.discord.scene import OWNER, PEOPLE, settings
 from tests.support.discord import Discord
-from tests.support.process import Process, Saysod, eventually
+from tests.support.process import BIN, Process, Saysod, eventually
 
 pytestmark = pytest.mark.real
 
@@ -184,3 +184,29 @@ async def test_a_migration_backs_up_first_and_an_older_sayso_is_refused(postgres
     await engine.aclose()
     with pytest.raises(StoreError, match="newer sayso"):
         await Postgres.open(url)
+
+
+async def test_a_session_keeps_its_one_thread_when_another_replica_takes_over(replica, tmp_path):
+    async with Discord() as discord:
+        config = settings(discord, tmp_path / "token", "gateway")
+        holder, other = [await asyncio.to_thread(replica, config) for _ in range(2)]
+        body = {"params": {}, "reason": "r", "session": "night"}
+        other.api("builder", "POST", "/v1/requests", body | {"action": "first"})
+        status = await discord.card("Session")
+        await discord.card("first", status.id)
+        holder.kill()
+        other.api("builder", "POST", "/v1/requests", body | {"action": "second"})
+        await discord.card("second", status.id)
+        assert discord.messages() == [status]
+
+
+def test_a_stop_at_one_replica_ends_a_sandbox_that_is_attached_to_another(replica, tmp_path):
+    attached, other = replica(), replica()
+    (work := tmp_path / "work").mkdir()
+    script = "sayso ask deploy --params {} --reason r; sleep 300"
+    argv = [BIN / "saysod", "sandbox", "builder", "--workdir", work, "--", "sh", "-c", script]
+    with Process(argv, env=attached.env | {"XDG_STATE_HOME": str(tmp_path / "state")}) as launcher:
+        launcher.request_id()
+        [session] = other.api("owner", "GET", "/v1/sessions")["items"]
+        other.api("owner", "POST", f"/v1/sessions/{session['id']}/stop")
+        assert "stopped by owner" in launcher.finish().stderr

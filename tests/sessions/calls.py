@@ -1,5 +1,15 @@
 """The calls about sessions, as the tests make them."""
 
+from tests.support.world import BASE
+
+WITH_OPS = BASE.replace("[roles]", '[roles]\nops = ["cap-ops"]')
+FOR_OPS = """
+[principals.ops]
+kind = "human"
+roles = ["approver", "ops"]
+[actions."payroll.*"]
+approvers = "cap-ops"
+"""
 ALLOWED = """
 [[policies]]
 action = "tool.*"

@@ -2,17 +2,17 @@
 
 from sayso_gate.sessions import tracking
 from sayso_gate.sessions.records import AgentSession, Trace
-from tests.sessions.calls import ALLOWED, say, session_named, sessions, stop, use_tool
+from tests.sessions.calls import (
+    ALLOWED,
+    FOR_OPS,
+    WITH_OPS,
+    say,
+    session_named,
+    sessions,
+    stop,
+    use_tool,
+)
 from tests.support.door_session import AGENTS, DoorSession
-from tests.support.world import BASE
-
-FOR_OPS = """
-[principals.ops]
-kind = "human"
-roles = ["approver", "ops"]
-[actions."payroll.*"]
-approvers = "cap-ops"
-"""
 
 
 async def label(world, name="night"):
@@ -69,7 +69,7 @@ async def test_invented_sessions_stop_being_recorded_and_their_asks_go_on(world,
 
 
 async def test_a_reader_sees_only_the_sessions_and_counts_of_requests_that_it_may_read(world):
-    await world.start(FOR_OPS, BASE.replace("[roles]", '[roles]\nops = ["cap-ops"]'))
+    await world.start(FOR_OPS, WITH_OPS)
     await world.builder.ask("payroll.run", session="secret")
     await world.builder.ask("payroll.run", session="mixed")
     await world.builder.ask("deploy", session="mixed")

@@ -1,7 +1,8 @@
 """What a sandbox's launcher and the service say to each other.
 
 The launcher sends a Hello and gets a Welcome. It then sends its door's Setup, with the listening
-sockets, if it has a door. The session lasts until it hangs up.
+sockets, if it has a door. The session lasts until it hangs up. A Hello with `changes` only
+reports those, on a connection of its own.
 """
 
 import hashlib
@@ -14,12 +15,14 @@ from sayso_adapters.linux.sockets import ABSTRACT
 from sayso_config.schema import Server
 from sayso_gate.errors import Code
 from sayso_gate.sandboxes import Opened, Opening
+from sayso_gate.sessions.traces import Changes
 
 
 class Hello(Struct, frozen=True):
     credential: str
     opening: Opening
     refused_while_down: int = 0
+    changes: Changes | None = None
 
 
 class Welcome(Struct, frozen=True):

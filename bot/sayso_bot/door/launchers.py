@@ -16,6 +16,7 @@ from sayso_adapters.door.protocol import Setup
 from sayso_adapters.linux import sockets
 from sayso_adapters.linux.identity import peer_uid
 from sayso_adapters.store.engine import StoreError
+from sayso_adapters.tasks import cancel
 from sayso_bot.door.answering import Answering
 from sayso_bot.door.process import run_door
 from sayso_bot.runtime.service import Service
@@ -23,10 +24,12 @@ from sayso_config.errors import ConfigError
 from sayso_gate import auth, sandboxes
 from sayso_gate.errors import Refusal
 from sayso_gate.records import Session
+from sayso_gate.sessions import traces, tracking
 
 HELLO_SECONDS = 5
 MOST_UNKNOWN = 64  # connections that have yet to prove who they are
 RENEW_SECONDS = 5
+STOP_SECONDS = 0.25
 COUNTS_SECONDS = 15 * 60
 
 
@@ -80,7 +83,10 @@ class Launchers:
                 return
             finally:
                 self._unknown.release()
+            if opened is None:
+                return
             session = opened.session
+            watching = asyncio.create_task(self._hang_up_once_stopped(launcher, session))
             self._attached.add(answering := Answering(self._service, session))
             try:
                 answering.count_refusals("gate_down", hello.refused_while_down)
@@ -89,9 +95,22 @@ class Launchers:
                     await self._gate.run(sandboxes.end_session, session.id)
             finally:
                 self._attached.discard(answering)
+                await cancel(watching)
                 await answering.log_counts()
 
-    async def _greet(self, launcher: socket.socket) -> tuple[Hello, sandboxes.Opened]:
+    async def _hang_up_once_stopped(self, launcher: socket.socket, session: Session) -> None:
+        """Any replica may take a Stop. The launcher then attaches anew, and is refused."""
+        with suppress(Refusal):
+            while True:
+                await asyncio.sleep(STOP_SECONDS)
+                with suppress(StoreError):
+                    await tracking.require_running(
+                        self._gate.read_only(), session.agent, session.id
+                    )
+        with suppress(OSError):
+            launcher.shutdown(socket.SHUT_RDWR)
+
+    async def _greet(self, launcher: socket.socket) -> tuple[Hello, sandboxes.Opened | None]:
         message, unwanted = await sockets.receive(launcher)
         for each in unwanted:
             each.close()
@@ -100,6 +119,10 @@ class Launchers:
             person = auth.THE_OPERATOR
         else:
             person = await self._service.keys.holder_of(hello.credential)
+        if hello.changes:
+            agent, name = hello.opening.agent, hello.opening.session
+            await gate.act(traces.note_changes, person, agent, name, hello.changes)
+            return hello, None
         return hello, await gate.act(sandboxes.open_session, person, hello.opening)
 
     async def _until_gone(

@@ -15,12 +15,15 @@ from sayso_adapters.door.protocol import Setup
 from sayso_adapters.door.sites import Model
 from sayso_adapters.linux import sockets
 from sayso_adapters.linux.sandbox import SandboxError
+from sayso_adapters.store.engine import StoreError
 from sayso_bot.home.folder import read_key
 from sayso_bot.home.opening import OpenHome
 from sayso_gate import auth, sandboxes
 from sayso_gate.approval.origin import new_sandbox_id
 from sayso_gate.core import Gate
 from sayso_gate.errors import Refusal
+from sayso_gate.sessions import tracking
+from sayso_gate.sessions.traces import Changes
 
 RETRY_SECONDS = 0.1
 WELCOME_SECONDS = 10
@@ -67,6 +70,7 @@ class Attached:
     ) -> None:
         self.address, self.key, self._opening = address, key, opening
         self.models, self.chatter = tuple(models), tuple(chatter)
+        self.changes: Changes | None = None  # which go to the gate at the end
         self._link: socket.socket | None = None
         self._unaudited = 0
 
@@ -122,13 +126,29 @@ class Attached:
                 self._unaudited, no_gate.unaudited = self._unaudited + no_gate.unaudited, 0
                 with suppress(OSError):
                     await self._attach()
+                await self._require_running()
         finally:
             if refusing:
                 refusing.cancel()
                 await asyncio.wait([refusing])
 
+    async def _require_running(self) -> None:
+        """Another replica can take a Stop while ours is down."""
+        if gate := self.address.gate:
+            opening = self._opening
+            with suppress(StoreError):
+                await tracking.require_running(gate.read_only(), opening.agent, opening.session)
+
+    async def _report_changes(self) -> None:
+        with suppress(OSError), self.address.connect() as link:
+            hello = Hello(self.address.proof(), self._opening, changes=self.changes)
+            sockets.send(link, json.encode(hello))
+            await asyncio.wait_for(sockets.receive(link), GOODBYE_SECONDS)
+
     async def close(self) -> None:
         """When this returns, the session has ended and its counts are in the audit log."""
+        if self.changes:
+            await self._report_changes()
         if link := self._link:
             with link, suppress(OSError):
                 link.shutdown(socket.SHUT_WR)

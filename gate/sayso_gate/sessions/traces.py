@@ -1,8 +1,9 @@
 """Notes the hosts that a session reached and the files that it changed."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
-from msgspec import Struct
+from msgspec import Struct, json
 from msgspec.structs import replace
 
 from sayso_gate.action import Action
@@ -20,6 +21,7 @@ from sayso_gate.sessions.records import Trace, TraceKind
 from sayso_gate.transaction import Transaction
 
 MOST_CHANGES = 500
+_MOST_BYTES = 80_000  # of their names, so that they fit in one message from a launcher
 LONGEST_NAME = 200
 
 
@@ -28,6 +30,13 @@ class Changes(Struct, frozen=True):
 
     listed: Sequence[tuple[str, str]]  # each as how it changed, and its name
     unlisted: int
+
+    @classmethod
+    def of(cls, found: Sequence[tuple[str, str]]) -> "Changes":
+        kept = [(how, _kept(name)) for how, name in found[:MOST_CHANGES]]
+        sizes = accumulate(len(json.encode(each)) for each in kept)
+        listed = kept[: sum(size <= _MOST_BYTES for size in sizes)]
+        return cls(listed, len(found) - len(listed))
 
 
 async def note_use(tx: Transaction, request: Request) -> None:

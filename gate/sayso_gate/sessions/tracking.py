@@ -95,10 +95,13 @@ async def was_stopped(tx: Transaction, request: Request) -> bool:
     return bool(session and session.stopped_by)
 
 
+async def require_running(tx: Transaction, agent: str, name: str) -> None:
+    require_not_stopped(await find(tx, agent, name))
+
+
 def require_not_stopped(session: AgentSession | None) -> None:
     if session and session.stopped_by:
         raise Refusal(
             "session_stopped",
-            f"This session was stopped by {session.stopped_by}, and nothing more is allowed in "
-            "it. Stop working. A person can start a new session.",
+            f"This session was stopped by {session.stopped_by}. Nothing more is allowed in it.",
         )

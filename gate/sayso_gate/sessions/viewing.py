@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sayso_gate.approval.guards import readable_by
 from sayso_gate.auth import THE_OPERATOR
 from sayso_gate.cards.card import claimed_name
-from sayso_gate.cards.text import counted
+from sayso_gate.cards.text import counted, visible
 from sayso_gate.core import Gate
 from sayso_gate.history import Readable
 from sayso_gate.principal import Principal
@@ -40,10 +40,16 @@ class Summary(NamedTuple):
         parts = (f"{count:,} {word}" for word, count in rest.items() if count)
         return " · ".join([counted(calls, "call"), *parts])
 
+    def name_of(self, trace: Trace) -> str:
+        """A file within the project is named from there."""
+        project = (self.session.project or "").rstrip("/")
+        return visible(trace.name.removeprefix(f"{project}/") if project else trace.name)
+
 
 class Traces(NamedTuple):
     listed: list[Trace]
     total: int
+    is_from_comparison: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,8 +85,8 @@ class SessionView:
         session = summary.session
         # A comparison cannot tell which call made a change, so it is for those who see them all.
         if session.is_compared and await self._sees_every_call(summary):
-            listed, total = await self._traces(session, TraceKind.CHANGE, limit)
-            return Traces(listed, total + session.unlisted_changes)
+            listed, total, _ = await self._traces(session, TraceKind.CHANGE, limit)
+            return Traces(listed, total + session.unlisted_changes, is_from_comparison=True)
         return await self._traces(session, TraceKind.EDIT, limit)
 
     async def _sees_every_call(self, summary: Summary) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sayso_bot.sandbox.project import state_folder
 from sayso_bot.sandbox.snapshots import report, scanning
-from sayso_bot.sandbox.snapshots.comparing import compare
+from sayso_bot.sandbox.snapshots.comparing import Difference, compare
 from sayso_bot.sandbox.snapshots.locks import locked
 from sayso_bot.sandbox.snapshots.model import Snapshot
 from sayso_bot.sandbox.snapshots.store import Occasion, open_store
@@ -23,11 +23,12 @@ class SavedRun:
     def not_covered(self) -> list[str]:
         return report.not_covered(self.snapshot)
 
-    def finish(self) -> list[str]:
+    def finish(self, tell: Callable[[Difference], object] = lambda _: None) -> list[str]:
         """Notes what the start changed, and returns the lines to print."""
         with open_store(self.workdir) as store:
             difference = compare(self.snapshot, scanning.look_again(self.snapshot), store)
             store.end(self.number, difference.paths)
+        tell(difference)
         return report.at_exit(difference)
 
 

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from sayso_adapters.agents.wiring import Wiring
@@ -13,11 +14,14 @@ from sayso_adapters.linux.sandbox import Plan, SandboxError, owner_inside
 from sayso_adapters.terminal import say
 from sayso_bot.sandbox.attaching import Attached, GateAddress, attached
 from sayso_bot.sandbox.running import Serve, run_confined, stop_signals
+from sayso_bot.sandbox.snapshots.comparing import Difference
+from sayso_bot.sandbox.snapshots.report import file_lines
 from sayso_bot.sandbox.snapshots.run import saved_run
 from sayso_bot.sandbox.start import ports
 from sayso_bot.sandbox.start.furnishing import furnish
 from sayso_bot.sandbox.workspace.guard import Guard, guarding, recover
 from sayso_gate.cards.text import visible
+from sayso_gate.sessions.traces import Changes
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +53,7 @@ async def launch(start: Start, plan: Plan, address: GateAddress, where_to_answer
         with ExitStack() as stack:
             servers = {} if plan.network else ports.servers(stack, start.connect, start.publish)
             run = stack.enter_context(saved_run(workdir, first=lambda: _say(recover(workdir))))
-            stack.callback(lambda: _say(run.finish()))
+            stack.callback(lambda: _say(run.finish(partial(_note_changes, session))))
             plan, words = furnish(plan, wiring, start.command, publishes=ports.PUBLISHER in servers)
             stack.callback(lambda: _say(closing))
             closing: list[str] = []
@@ -73,6 +77,10 @@ async def _run(
             stop=guard.lost(),
             servers=servers,
         )
+
+
+def _note_changes(session: Attached, difference: Difference) -> None:
+    session.changes = Changes.of([(line.verb, line.subject) for line in file_lines(difference)])
 
 
 def _summary(start: Start, plan: Plan) -> Iterator[str]:

@@ -101,7 +101,7 @@ class PageCall:
             form = await read_form(http)
             person = await sign_ins.by_secret(gate.read_only(), secret)  # the body may be slow
             if not same_secret(dict(form).get("csrf", ""), _csrf(service, http)):
-                raise Refusal("forbidden", "This form is not from this session. Reload the page.")
+                raise Refusal("forbidden", "This form is not from this sign-in. Reload the page.")
         freezes = await View(gate, person).freezes()
         return cls(service, http, Site.of(service, http), person, form, freezes)
 

@@ -8,11 +8,12 @@ from aiohttp.typedefs import Handler
 
 from sayso_bot.runtime.service import Service
 from sayso_bot.web.in_flight import InFlightLimits
-from sayso_bot.web.inbox import forms, history, pages, signing_in
+from sayso_bot.web.inbox import forms, history, pages, sessions, signing_in
 from sayso_bot.web.inbox.call import ID, PageCall, Site, see_other
 
-_SESSION = "/inbox/s/{path_secret:[A-Za-z0-9_-]{22}}"
+_SIGNED_IN = "/inbox/s/{path_secret:[A-Za-z0-9_-]{22}}"
 _ID = f"{{id:{ID}}}"
+_SESSION_ID = "{id:[0-9a-f]{32}}"
 _LINK = "/inbox/login/{link:[A-Za-z0-9_-]{1,64}}"
 
 
@@ -63,18 +64,22 @@ def routes(service: Service) -> list[tuple[str, str, Handler]]:
         ("GET", _LINK, open_to_all(signing_in.offer)),
         ("POST", _LINK, open_to_all(signing_in.sign_in)),
         ("GET", r"/inbox/static/{name:inbox\.css|(?:inbox|merge)\.js|icon\.svg}", _static),
-        ("GET", f"{_SESSION}/", signed_in(pages.pending)),
-        ("GET", _SESSION, open_to_all(_with_slash)),
-        ("GET", f"{_SESSION}/changes", signed_in(pages.changes)),
-        ("GET", f"{_SESSION}/cards", signed_in(pages.cards)),
-        ("GET", f"{_SESSION}/history", signed_in(history.history)),
-        ("GET", f"{_SESSION}/standing", signed_in(pages.controls)),
-        ("GET", f"{_SESSION}/attention", signed_in(pages.attention)),
-        ("GET", f"{_SESSION}/requests/{_ID}", signed_in(pages.request_page)),
-        ("POST", f"{_SESSION}/requests/{_ID}", signed_in(forms.answer)),
-        ("POST", f"{_SESSION}/batch", signed_in(forms.answer_batch)),
-        *(("POST", f"{_SESSION}/{form.__name__}/{_ID}", signed_in(form)) for form in forms.BY_ID),
-        ("POST", f"{_SESSION}/freeze", signed_in(forms.freeze)),
-        ("POST", f"{_SESSION}/thaw", signed_in(forms.thaw)),
-        ("POST", f"{_SESSION}/sign-out", signed_in(signing_in.sign_out)),
+        ("GET", f"{_SIGNED_IN}/", signed_in(pages.pending)),
+        ("GET", _SIGNED_IN, open_to_all(_with_slash)),
+        ("GET", f"{_SIGNED_IN}/changes", signed_in(pages.changes)),
+        ("GET", f"{_SIGNED_IN}/cards", signed_in(pages.cards)),
+        ("GET", f"{_SIGNED_IN}/history", signed_in(history.history)),
+        ("GET", f"{_SIGNED_IN}/sessions", signed_in(sessions.list_page)),
+        ("GET", f"{_SIGNED_IN}/sessions/of/{_ID}", signed_in(sessions.session_of_request)),
+        ("GET", f"{_SIGNED_IN}/sessions/{_SESSION_ID}", signed_in(sessions.session_page)),
+        ("POST", f"{_SIGNED_IN}/sessions/{_SESSION_ID}/stop", signed_in(sessions.stop)),
+        ("GET", f"{_SIGNED_IN}/standing", signed_in(pages.controls)),
+        ("GET", f"{_SIGNED_IN}/attention", signed_in(pages.attention)),
+        ("GET", f"{_SIGNED_IN}/requests/{_ID}", signed_in(pages.request_page)),
+        ("POST", f"{_SIGNED_IN}/requests/{_ID}", signed_in(forms.answer)),
+        ("POST", f"{_SIGNED_IN}/batch", signed_in(forms.answer_batch)),
+        *(("POST", f"{_SIGNED_IN}/{form.__name__}/{_ID}", signed_in(form)) for form in forms.BY_ID),
+        ("POST", f"{_SIGNED_IN}/freeze", signed_in(forms.freeze)),
+        ("POST", f"{_SIGNED_IN}/thaw", signed_in(forms.thaw)),
+        ("POST", f"{_SIGNED_IN}/sign-out", signed_in(signing_in.sign_out)),
     ]

@@ -187,7 +187,7 @@ function onClick(event) {
 
 document.addEventListener("click", onClick);
 
-// Storage belongs to one origin, port included, so no page of an agent's can read the session.
+// Storage belongs to one origin, port included, so no page of an agent's can read the sign-in.
 if (base) {
   localStorage.setItem("session", base);
   // History's days are cut on the server, in the reader's zone.
@@ -199,7 +199,7 @@ if (base) {
   const poll = () => update().then(() => setTimeout(poll, POLL_MS));
   poll();
 } else if (resume !== undefined && localStorage.getItem("session")) {
-  const id = new URLSearchParams(location.search).get("request") ?? "";
-  const page = /^[0-9a-f-]{36}$/.test(id) ? `/requests/${id}` : "/";
+  const [, kind, id] = location.search.match(/[?&](request|session)=([0-9a-f-]{32,36})(&|$)/) ?? [];
+  const page = id ? `/${kind}s/${id}` : "/";
   location.replace(localStorage.getItem("session") + page);
 }
