@@ -139,6 +139,8 @@ lock: | $(BIN)/pip
 	@command -v uv >/dev/null || $(BIN)/python $(PIP) uv
 	$(COMPILE) $(LOCK_FLAGS) --all-extras -o requirements/dev.txt
 	$(COMPILE) --constraints requirements/dev.txt -o requirements/run.txt
+	$(subst --group build,,$(COMPILE)) --extra postgres --constraints requirements/dev.txt \
+		-o bot/sayso_bot/install/requirements.txt
 
 .venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
 	@echo "Installing into .venv ..."

@@ -1,9 +1,19 @@
 """Talks to the operator."""
 
+import os
 import sys
 import termios
 
 import click
+
+
+def open_missing_streams() -> None:
+    """A supervisor may close stdin. A socket would then take its number, and uvloop aborts."""
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, os.O_RDWR), number)
+            os.set_inheritable(number, True)
+            setattr(sys, name, os.fdopen(number, "w" if number else "r"))
 
 
 def say(message: str) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 import tomlkit
 
 from sayso_config.comments import closing_comments_kept_last
+from sayso_config.errors import ConfigError
 from sayso_config.files import draft_of, locked
 from sayso_config.loading import parse_as, read
 from sayso_config.privilege import as_root
@@ -35,8 +36,14 @@ def editing_as(
         text = tomlkit.dumps(document)
         if text != before:
             parse_as(schema, text, path)
-            with as_root():
-                _replace(path.resolve(), text)
+            try:
+                with as_root():
+                    _replace(path.resolve(), text)
+            except OSError as error:
+                raise ConfigError(
+                    f"{path.resolve()} cannot be changed: {error.strerror}. If it is meant to be "
+                    "read-only, make the change where it comes from, and run `saysod reload`."
+                ) from None
 
 
 def table(document: dict[str, Any], *keys: str) -> dict[str, Any]:

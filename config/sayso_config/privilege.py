@@ -19,6 +19,22 @@ def work_as(name: str) -> None:
     os.seteuid(user.pw_uid)
 
 
+@contextmanager
+def working_as(name: str) -> Iterator[None]:
+    """`work_as`, for one block. It does nothing in a process that is not root."""
+    if os.geteuid() != 0:
+        yield
+        return
+    groups, gid = os.getgroups(), os.getegid()
+    try:
+        work_as(name)
+        yield
+    finally:
+        os.seteuid(0)
+        os.setegid(gid)
+        os.setgroups(groups)
+
+
 def _is_root_at_work() -> bool:
     return os.getuid() == 0 and os.geteuid() != 0
 

@@ -11,7 +11,8 @@ import pytest
 from sayso_adapters.config_file import editing
 from sayso_adapters.linux.elevation import CODE, helper_files
 from sayso_bot.home.folder import SYSTEM_CONFIG, SYSTEM_HOME
-from sayso_bot.install.system import SOCKET, UNIT
+from sayso_bot.install.settings import SOCKET
+from sayso_bot.install.system import UNIT
 from sayso_config.editing import table
 from tests.linux.machine import accounts_restored, run, saysod, start
 from tests.support.process import BIN, eventually, free_port
@@ -22,13 +23,13 @@ URL = f"unix:{SOCKET}"
 
 
 @contextmanager
-def system_install(programs):
+def system_install(programs, *options):
     verb = partial(saysod, programs=programs)
     with accounts_restored():
         try:
-            verb("install")
+            verb("install", *options)
             assert not SYSTEM_HOME.exists()
-            verb("install", "--apply")
+            verb("install", *options, "--apply")
             with editing(SYSTEM_CONFIG) as document:
                 table(document, "server")["listen"] = f"127.0.0.1:{free_port()}"
                 table(document, "permission")["backend"] = "os"
@@ -45,7 +46,7 @@ def system_install(programs):
 
 @pytest.fixture(autouse=True)
 def installed():
-    with system_install(BIN):
+    with system_install(BIN, "--keep-code"):
         yield
 
 
@@ -60,7 +61,7 @@ def serving():
 
 def test_a_second_install_changes_nothing_and_systemd_accepts_the_unit():
     config = SYSTEM_CONFIG.read_text()
-    assert "Nothing to change" in saysod("install", "--apply")
+    assert "Nothing to change" in saysod("install", "--keep-code", "--apply")
     assert SYSTEM_CONFIG.read_text() == config
     if shutil.which("systemd-analyze"):
         verified = run("root", "systemd-analyze", "verify", UNIT)

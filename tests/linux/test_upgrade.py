@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from sayso_bot.home.folder import SYSTEM_HOME
-from sayso_bot.install.system import SOCKET
+from sayso_bot.install.settings import SOCKET
 from tests.linux.machine import run, saysod
 from tests.linux.test_install import URL, serving, system_install, whoami_as_root
 from tests.support.installing import first_release, install, wheel
@@ -29,7 +29,7 @@ def test_a_system_install_outlasts_an_upgrade_and_its_old_helper_asks_to_be_repl
             refused = agent("run", "--reason", "test", "--as", "root", "--", "id")
             assert "another release" in refused.stderr and "saysod install" in refused.stderr
         SOCKET.unlink(missing_ok=True)
-        saysod("install", "--apply", programs=programs)
+        saysod("install", "--keep-code", "--apply", programs=programs)
         done = whoami_as_root(programs, key)
         assert done.stdout == "root\n", done.stderr
         assert {path.owner() for path in SYSTEM_HOME.iterdir()} == {"sayso"}

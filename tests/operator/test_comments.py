@@ -4,7 +4,7 @@ import re
 import tomllib
 
 from sayso_adapters.config_file import editing
-from sayso_bot.install.system import starter_config
+from sayso_bot.install import settings
 from sayso_config.editing import table
 from tests.support.saysod import saysod
 
@@ -25,7 +25,7 @@ calls_per_minute = 0
 
 
 def test_an_installed_configs_examples_can_be_uncommented():
-    text = starter_config().decode()
+    text = settings.starter()
     config = tomllib.loads(re.sub(r"(?m)^# (?=\[|\w+ = )", "", text))
     assert config["roles"]["redeemer"] == ["cap-redeem"]
     assert config["policies"] == [{"action": "docs.*", "then": "allow"}]

@@ -6,7 +6,7 @@ import os
 import pwd
 import subprocess
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from sayso_adapters.linux.files import Entry
 from sayso_config.errors import ConfigError
 
 RECORD = Path("/var/lib/sayso-accounts.json")
+_BEING_MADE = -1  # in place of an id
 
 
 @dataclass(slots=True)
@@ -38,9 +39,9 @@ def created(host: Accounts) -> Accounts:
         status, record = RECORD.stat(), json.loads(RECORD.read_text())
         if status.st_uid != 0 or status.st_mode & 0o022:
             raise ValueError("someone other than root could have written it")
-        groups = dict(record["groups"].items() & host.groups.items())
+        users, groups = _same(record["users"], host.users), _same(record["groups"], host.groups)
         return Accounts(
-            dict(record["users"].items() & host.users.items()),
+            users,
             groups,
             {(user, group) for user, group in record["members"] if group in groups} & host.members,
         )
@@ -52,6 +53,25 @@ def created(host: Accounts) -> Accounts:
         ) from None
 
 
+def _same(recorded: dict[str, int], there: dict[str, int]) -> dict[str, int]:
+    return {name: id_ for name, id_ in there.items() if recorded.get(name) in (id_, _BEING_MADE)}
+
+
+@contextmanager
+def _making(name: str, *, is_user: bool) -> Iterator[None]:
+    """The name is recorded first, so that a crash leaves no account that sayso would disown."""
+    ours = created(existing())
+    (ours.users if is_user else ours.groups)[name] = _BEING_MADE
+    _save(ours)
+    try:
+        yield
+    except ConfigError:
+        del (ours.users if is_user else ours.groups)[name]
+        _save(ours)
+        raise
+    _save(created(existing()))
+
+
 @dataclass(frozen=True, slots=True)
 class AddGroup:
     name: str
@@ -60,10 +80,8 @@ class AddGroup:
         return f"create the group {self.name}"
 
     def apply(self) -> None:
-        ours = created(existing())
-        run("groupadd", "--system", self.name)
-        ours.groups[self.name] = grp.getgrnam(self.name).gr_gid
-        _save(ours)
+        with _making(self.name, is_user=False):
+            run("groupadd", "--system", self.name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,14 +93,12 @@ class AddUser:
         return f"create the user {self.name}" + (" (no login)" if self.service_home else "")
 
     def apply(self) -> None:
-        ours = created(existing())
         options = ["--create-home", "--key", "HOME_MODE=0700", "--shell", "/bin/sh"]
         if self.service_home:
             options = ["--system", "--no-create-home", "--home-dir", str(self.service_home)]
             options += ["--shell", "/usr/sbin/nologin"]
-        run("useradd", "--user-group", *options, self.name)
-        ours.users[self.name] = pwd.getpwnam(self.name).pw_uid
-        _save(ours)
+        with _making(self.name, is_user=True):
+            run("useradd", "--user-group", *options, self.name)
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,8 +13,8 @@ from sayso_config.errors import ConfigError
 PACKAGES = ("sayso_gate", "sayso_config", "sayso_adapters", "sayso_bot", "sayso")
 
 _FIX = (
-    "Install sayso as root, with umask 022, into a virtualenv made from the system's Python, such "
-    "as /opt/sayso. Then run `sudo /opt/sayso/bin/saysod install`."
+    "Make it root's, and readable by all. Without --keep-code, `saysod install` puts such a copy "
+    "of sayso in /opt/sayso."
 )
 
 

@@ -12,6 +12,7 @@ from sayso_gate.permission import ELEVATE
 LAUNCHER = Path("/usr/local/libexec/sayso/elevate")
 CODE = LAUNCHER.with_name("sayso")
 CONFIG = Path("/etc/sayso/elevate.toml")
+COPIES = Path("/var/lib/sayso-elevate")
 SUDOERS = Path("/etc/sudoers.d/sayso")
 
 # Isolated and without site-packages, so that only the standard library and CODE are loaded.

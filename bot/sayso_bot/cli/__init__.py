@@ -9,6 +9,7 @@ import click
 
 from sayso_adapters.registry import PROVIDERS
 from sayso_adapters.store.engine import StoreError
+from sayso_adapters.terminal import open_missing_streams
 from sayso_bot.cli.common import HOME_HELP
 from sayso_config.errors import ConfigError
 from sayso_gate.errors import Refusal
@@ -40,6 +41,7 @@ _VERBS = {
     "thaw": "freezing:thaw",
     "trial": "trial:trial",
     "undo": "undo:undo",
+    "uninstall": "install:uninstall",
 }
 _PROVIDER_VERBS = {verb: provider for provider in PROVIDERS.values() for verb in provider.verbs}
 
@@ -71,4 +73,5 @@ class _Saysod(click.Group):
 def main(context: click.Context, home: Path | None) -> None:
     """Run and manage a sayso gate."""
     context.obj = home
+    open_missing_streams()
     os.umask(0o077)  # all that saysod writes is private

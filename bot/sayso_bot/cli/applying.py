@@ -1,19 +1,18 @@
 """Shows a plan, and carries it out once the operator agrees."""
 
 import os
+import shlex
+import sys
 from collections.abc import Sequence
-from typing import Protocol
 
 import click
 
 from sayso_adapters.terminal import confirm, say
+from sayso_bot.install.steps import Step
+from sayso_config.errors import ConfigError
 from sayso_config.privilege import as_root
 
 apply_option = click.option("--apply", is_flag=True, help="Carry out the plan without asking.")
-
-
-class Step(Protocol):
-    def apply(self) -> None: ...
 
 
 def carry_out(steps: Sequence[Step], *, agreed: bool, needs_root: bool = True) -> bool:
@@ -23,15 +22,21 @@ def carry_out(steps: Sequence[Step], *, agreed: bool, needs_root: bool = True) -
         return True
     click.echo("Plan:\n" + "\n".join(f"  {step}" for step in steps))
     if needs_root and os.getuid() != 0:
+        command = f"sudo {shlex.join(sys.argv)}"
         if agreed:
-            raise click.ClickException("Only root can apply this. Run it with sudo.")
-        say("Nothing was changed. To apply it, run this with sudo and --apply.")
+            raise click.ClickException(f"Only root can apply this. Run: {command}")
+        say(f"Nothing was changed. To apply it, run: {command}")
         return False
     if not agreed and not confirm("Apply it?"):
         say("Nothing was changed. --apply carries it out.")
         return False
     with as_root():
         for step in steps:
-            step.apply()
+            try:
+                step.apply()
+            except (ConfigError, OSError) as error:
+                raise click.ClickException(
+                    f"{error}\nMend that, and run this again. It goes on from where it stopped."
+                ) from error
     click.echo("Applied.")
     return True

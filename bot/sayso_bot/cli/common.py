@@ -28,6 +28,11 @@ def find_home(option: Path | None) -> Home:
     named = option or click.get_current_context().obj or os.environ.get("SAYSO_HOME")
     if not named and os.getuid() == 0 and Home(SYSTEM_HOME).is_installed:
         return Home(SYSTEM_HOME)
+    return own_home(named)
+
+
+def own_home(named: Path | str | None = None) -> Home:
+    named = named or os.environ.get("SAYSO_HOME")
     return Home(Path(named or platformdirs.user_data_path("sayso")).expanduser().absolute())
 
 

@@ -6,11 +6,10 @@ import click
 
 from sayso_adapters.terminal import confirm, say
 from sayso_bot.cli.common import with_gate
-from sayso_bot.home import reloading
+from sayso_bot.home import consents, reloading
 from sayso_bot.home.opening import OpenHome
 from sayso_gate.cards.text import visible
 from sayso_gate.link.consent import give
-from sayso_gate.records import Consent
 from sayso_gate.site import SITE_PREFIX
 
 
@@ -19,12 +18,7 @@ from sayso_gate.site import SITE_PREFIX
 @with_gate
 async def consent(opened: OpenHome, yes: bool) -> None:
     """Show each new or changed target or site, and switch it on if you agree."""
-    given = {each.target: each.definition for each in await opened.store.state.all(Consent)}
-    waiting = [
-        Consent(name, table.hash, table.definition)
-        for name, table in opened.config.needing_consent.items()
-        if given.get(name) != table.definition
-    ]
+    given, waiting = await consents.given(opened), await consents.waiting(opened)
     if not waiting:
         click.echo("Every target has your consent, and so does every site.")
         return

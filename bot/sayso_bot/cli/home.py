@@ -5,16 +5,24 @@ import click
 from sayso_adapters.config_file import load
 from sayso_adapters.terminal import say
 from sayso_bot.cli.common import with_home
+from sayso_bot.cli.provisioning import set_up, with_given
+from sayso_bot.home import reloading
 from sayso_bot.home.folder import Home
+from sayso_bot.home.provisioning import Given
 from sayso_config import lint
 
 
 @click.command()
 @with_home
-def init(home: Home) -> None:
-    """Create the home, and a starter config unless one is there."""
-    is_new = home.create()
-    click.echo(f"{'Created' if is_new else 'Kept'} {home.config_file}")
+@with_given
+def init(home: Home, given: Given) -> None:
+    """Create the home, and a starter config unless one is there or is given."""
+    if not given:
+        click.echo(f"{'Created' if home.create() else 'Kept'} {home.config_file}")
+    elif set_up(home, given, click.echo):
+        reloading.request(home)
+    else:
+        click.echo("Nothing to change.")
     if any((folder / ".git").exists() for folder in (home.path, *home.path.parents)):
         say("Warning: this home is inside a checkout, where an agent may work. Move it out.")
 

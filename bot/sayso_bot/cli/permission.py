@@ -1,35 +1,18 @@
 """`saysod permission`."""
 
-import os
 import sys
-from dataclasses import dataclass
-from pathlib import Path
 
 import click
 
-from sayso_adapters.config_file import editing, load
+from sayso_adapters.config_file import load
 from sayso_adapters.linux import accounts
 from sayso_adapters.linux.sync import plan
 from sayso_adapters.terminal import say
-from sayso_bot.cli.applying import Step, apply_option, carry_out
+from sayso_bot.cli.applying import apply_option, carry_out
 from sayso_bot.cli.common import with_home
 from sayso_bot.home import reloading
 from sayso_bot.home.folder import Home
-from sayso_config.editing import table
-
-
-@dataclass(frozen=True, slots=True)
-class _SetOsUser:
-    config_file: Path
-    principal: str
-    user: str
-
-    def __str__(self) -> str:
-        return f'set principals.{self.principal}.os_user = "{self.user}" in {self.config_file}'
-
-    def apply(self) -> None:
-        with editing(self.config_file) as document:
-            table(document, "principals", self.principal)["os_user"] = self.user
+from sayso_bot.install import enforcing
 
 
 @click.group()
@@ -45,10 +28,8 @@ def sync(home: Home, apply: bool) -> None:
     if sys.platform != "linux":
         raise click.ClickException('This needs Linux. Elsewhere, keep backend = "roles".')
     config, host = load(home.config_file), accounts.existing()
-    runner = os.environ.get("SUDO_USER", "root")
-    planned = plan(config, host, accounts.created(host), None if runner == "root" else runner)
-    steps: list[Step] = [*planned.changes]
-    steps += [_SetOsUser(home.config_file, *each) for each in planned.new_os_users.items()]
+    planned = plan(config, host, accounts.created(host), enforcing.sudo_user())
+    steps = enforcing.steps(planned, home.config_file)
     is_done = carry_out(steps, agreed=apply)
     for note in planned.notes:
         say(note)

@@ -11,12 +11,15 @@ from contextlib import suppress
 import click
 import uvloop
 
+from sayso_adapters.terminal import say
 from sayso_bot.cli.common import with_home
+from sayso_bot.cli.provisioning import set_up, with_given
 from sayso_bot.door.launchers import taking_sandboxes
 from sayso_bot.home import reloading
 from sayso_bot.home.folder import Home
 from sayso_bot.home.host import TRIAL_NOTICE, runs_as_a_person
 from sayso_bot.home.opening import open_home, serving
+from sayso_bot.home.provisioning import Given
 from sayso_bot.runtime import logs
 from sayso_bot.runtime.service import Service, running
 from sayso_bot.web.app import listening
@@ -28,8 +31,11 @@ log = logging.getLogger(__name__)
 
 @click.command()
 @with_home
-def serve(home: Home) -> None:
+@with_given
+def serve(home: Home, given: Given) -> None:
     """Run the service. SIGHUP reloads the config; SIGTERM drains and exits."""
+    if given:
+        set_up(home, given, say)
     run_service(home)
 
 

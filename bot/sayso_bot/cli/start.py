@@ -18,7 +18,7 @@ from sayso_bot.cli.principals import add_principal, principal_named
 from sayso_bot.home import reloading
 from sayso_bot.home.folder import SYSTEM_CONFIG, SYSTEM_HOME, Home
 from sayso_bot.home.opening import OpenHome, open_home
-from sayso_bot.install.system import SOCKET
+from sayso_bot.install.settings import SOCKET
 from sayso_bot.sandbox import planning
 from sayso_bot.sandbox.attaching import GateAddress
 from sayso_bot.sandbox.start import own_gate, remote

@@ -67,14 +67,28 @@ class Home:
         """While it exists, nothing opens the home. It is empty until files begin to move."""
         return self.path / "restore.unfinished"
 
+    @property
+    def moved_note(self) -> Path:
+        """It shuts a trial that goes to production. It is empty once that is done."""
+        return self.path / "moved-to-production"
+
     def served_marker(self, store_file: str = "sayso.db") -> Path:
         """It outlives a store that is lost, which must not be taken for a new one."""
         return self.path / f"{store_file}.served"
 
+    def make_folder(self) -> None:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self.path.chmod(0o700)
+        except OSError as error:
+            raise ConfigError(
+                f"{self.path} cannot be the gate's home: {error.strerror}. It must be a writable "
+                "folder of this user's own. On a shared volume, name a folder inside it."
+            ) from None
+
     def create(self) -> bool:
         """Makes what a new home lacks, and changes no file. Returns whether the config is new."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        self.path.chmod(0o700)
+        self.make_folder()
         with self.in_use():
             if not (self.lock_file.exists() or self.served_marker().exists()):
                 make_key(self.server_key_file)
@@ -86,7 +100,8 @@ class Home:
     def in_use(self, *, alone: bool = False) -> Iterator[None]:
         """Held by whatever has the store or the keys open."""
         with self.reserved(alone=alone):
-            self._require_whole()
+            self.require_restored()
+            self._require_not_moved()
             yield
 
     @contextmanager
@@ -109,7 +124,20 @@ class Home:
                 ) from None
             yield
 
-    def _require_whole(self) -> None:
+    def _require_not_moved(self) -> None:
+        note = self.moved_note
+        if note.exists() and note.stat().st_size:
+            raise ConfigError(
+                f"The move of {self.path} to production did not finish. "
+                f"Run `sudo saysod install --from {self.path}` again."
+            )
+        if note.exists():
+            raise ConfigError(
+                f"This gate has moved to {SYSTEM_HOME}, so run saysod with sudo. "
+                f"To start a new trial here, delete {note}."
+            )
+
+    def require_restored(self) -> None:
         flag = self.unfinished_restore
         if flag.exists():
             way_out = "" if flag.stat().st_size else f" or, to start with nothing, delete {flag}"

@@ -1,57 +1,72 @@
 """The plan for a production install."""
 
-import sys
 from collections.abc import Iterator
-from importlib.resources import files
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import tomlkit
-
-from sayso_adapters.config_file import load
-from sayso_adapters.linux import accounts, code_guard
+from sayso_adapters.config_file import load, parse
+from sayso_adapters.linux import accounts, sync
 from sayso_adapters.linux.accounts import AddGroup, AddUser
 from sayso_adapters.linux.elevation import helper_files
 from sayso_adapters.linux.files import Entry
 from sayso_bot.home.folder import SERVICE_USER, SYSTEM_CONFIG, SYSTEM_HOME
-from sayso_bot.install import units
-from sayso_config.comments import closing_comments_kept_last
-from sayso_config.editing import table
+from sayso_bot.install import enforcing, moving, service, settings, units
+from sayso_bot.install.code import Code
+from sayso_bot.install.settings import SOCKET
+from sayso_bot.install.steps import Step
+from sayso_bot.install.trial import Inventory, Trial
 from sayso_config.errors import ConfigError
 from sayso_config.loading import ADMIN_GROUP
-from sayso_gate.permission import REDEEM
+from sayso_config.schema import Config
 
-SOCKET = Path("/run/sayso/sayso.sock")
 UNIT = Path("/etc/systemd/system/sayso.service")
-START = "systemctl daemon-reload && systemctl enable --now sayso"
+
+_SERVICE = (SERVICE_USER, SERVICE_USER)
+_FIRST_FREE_PORT = 1024
 
 
-def plan(saysod: Path) -> list[AddGroup | AddUser | Entry]:
-    code = code_guard.own_code()
-    code_guard.require_guarded(code)
-    steps = list(_accounts())
+@dataclass(frozen=True, slots=True)
+class Plan:
+    steps: list[Step]
+    notes: list[str]  # for when it is done
+
+
+def plan(code: Code, trial: Trial | None) -> Plan:
+    steps: list[Step] = [*_accounts()]
     if SYSTEM_HOME.exists() and (steps or SYSTEM_HOME.owner() != SERVICE_USER):
         raise ConfigError(f"{SYSTEM_HOME} exists, and no install made it. Move it away first.")
-    return [*steps, *(entry for entry in _layout(saysod, code) if not entry.is_in_place())]
+    steps += code.steps
+    notes: list[str] = []
+    # The unit is written last, so an install that was cut short still counts as the first.
+    first_config: Config | None = None
+    if trial and not moving.has_arrived(trial):
+        inventory = Inventory.of(trial)
+        text = settings.for_production(inventory.text, inventory.changes)
+        first_config = parse(text, trial.home.config_file)
+        _require_free_ports(first_config)
+        steps += moving.steps(inventory, settings.file(text), code.programs / "python")
+        notes = [*inventory.notes, *_what_changes(inventory)]
+    else:
+        if trial and moving.note_of(trial):
+            steps.append(moving.last_step(trial))
+        starter = settings.starter()
+        if not UNIT.exists():
+            is_kept = SYSTEM_CONFIG.exists()
+            first_config = load(SYSTEM_CONFIG) if is_kept else parse(starter, SYSTEM_CONFIG)
+        file = replace(settings.file(starter), keep=True)
+        steps += _missing(Entry(SYSTEM_HOME, 0o700, _SERVICE), settings.FOLDER, file)
+    steps += _missing(Entry(SOCKET.parent, 0o755, _SERVICE), *_helper(code))
+    if first_config:
+        steps += _enforcement(first_config)
+    unit = units.system_unit(code.programs / "saysod", code.trees)
+    steps += _missing(Entry(UNIT, 0o644, content=unit))
+    if steps:
+        steps += service.systemctl("daemon-reload", "enable sayso", "restart sayso")
+    return Plan(steps, notes)
 
 
-def gaps() -> Iterator[str]:
-    """What a config that was kept lacks for the helper to work."""
-    config = load(SYSTEM_CONFIG)
-    if config.server.socket != SOCKET:
-        yield f'set server.socket = "{SOCKET}"'
-    roots = [name for name, entry in config.principals.items() if entry.os_user == "root"]
-    if not any(REDEEM in config.capabilities_of(name) for name in roots):
-        yield f'add a principal with os_user = "root" and a role that holds {REDEEM}'
-
-
-def starter_config() -> bytes:
-    document = tomlkit.parse((files("sayso_config") / "starter.toml").read_text())
-    with closing_comments_kept_last(document):
-        table(document, "server")["socket"] = str(SOCKET)
-        table(document, "roles")["redeemer"] = [REDEEM]
-        helper = {"kind": "agent", "roles": ["redeemer"], "os_user": "root"}
-        table(document, "principals")["elevation"] = helper
-    return tomlkit.dumps(document).encode()
+def _missing(*entries: Entry) -> list[Step]:
+    return [entry for entry in entries if not entry.is_in_place()]
 
 
 def _accounts() -> Iterator[AddGroup | AddUser]:
@@ -69,15 +84,55 @@ def _accounts() -> Iterator[AddGroup | AddUser]:
             )
 
 
-def _layout(saysod: Path, code: list[Path]) -> Iterator[Entry]:
-    service, admins = (SERVICE_USER, SERVICE_USER), ("root", ADMIN_GROUP)
-    yield Entry(SYSTEM_HOME, 0o700, service)
-    yield Entry(SOCKET.parent, 0o755, service)
-    # The folder keeps agents out, since the config names ntfy topics, which are as good as keys.
-    yield Entry(SYSTEM_CONFIG.parent, 0o2770, admins, reader=SERVICE_USER)
-    yield Entry(SYSTEM_CONFIG, 0o664, admins, starter_config(), keep=True)
-    yield Entry(UNIT, 0o644, content=units.system_unit(saysod, code))
-    for path, content, mode in helper_files(Path(sys.executable), SOCKET, SERVICE_USER):
+def _enforcement(config: Config) -> list[Step]:
+    """Root makes these first grants itself, since nobody is in any of the groups yet."""
+    if config.permission.backend != "os":
+        return []
+    host = accounts.existing()
+    ours = accounts.created(host)
+    for each in (host, ours):
+        each.groups.setdefault(ADMIN_GROUP, -1)  # an earlier step makes it
+    return enforcing.steps(sync.plan(config, host, ours), SYSTEM_CONFIG)
+
+
+def _require_free_ports(config: Config) -> None:
+    for address in config.listeners:
+        if 0 < address.port < _FIRST_FREE_PORT:
+            raise ConfigError(
+                f"The trial listens on {address}, and the service user cannot use a port below "
+                f"{_FIRST_FREE_PORT}. Choose a higher one first, behind a reverse proxy if need be."
+            )
+
+
+def _what_changes(inventory: Inventory) -> Iterator[str]:
+    home = inventory.trial.home
+    server = parse(inventory.text, home.config_file).server
+    yield (
+        f"The gate is still at {server.url}, and every API key, profile and hook works as before. "
+        "A hook runs the sayso that installed it, so keep that one installed."
+    )
+    if server.socket and server.socket != SOCKET:
+        yield (
+            f"The socket has moved. Wherever SAYSO_URL or a profile says "
+            f"unix:{home.path / server.socket}, write unix:{SOCKET}."
+        )
+    if inventory.store is None:
+        yield (
+            "The store stays in PostgreSQL. Change its password, which an agent may have read, "
+            "and give any other replica the new config."
+        )
+    yield (
+        "Run saysod's verbs with sudo from now on. `saysod start` runs without it, and needs a "
+        "key from `sudo saysod key issue NAME` in SAYSO_APPROVER_KEY, for a person with cap-admin."
+    )
+    yield (
+        "An agent could read the trial's files. If that matters, look over the config and "
+        "`sudo saysod key list`, and run `sudo saysod rotate server` and `rotate secrets`."
+    )
+
+
+def _helper(code: Code) -> Iterator[Entry]:
+    for path, content, mode in helper_files(code.python, SOCKET, SERVICE_USER):
         validate = _visudo if path.parent.name == "sudoers.d" else None
         yield Entry(path, mode, content=content, validate=validate)
 

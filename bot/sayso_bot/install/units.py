@@ -87,6 +87,14 @@ def launchd_agent(saysod: Path, home: Home) -> bytes:
     )
 
 
+def is_for(unit: str, home: Home) -> bool:
+    return f" --home {_quoted(home.path)} " in unit
+
+
 def _command(saysod: Path, home: Path) -> str:
+    return f"{_quoted(saysod)} --home {_quoted(home)}"
+
+
+def _quoted(path: Path) -> str:
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "%": "%%", "$": "$$"})
-    return f'"{str(saysod).translate(escapes)}" --home "{str(home).translate(escapes)}"'
+    return f'"{str(path).translate(escapes)}"'
