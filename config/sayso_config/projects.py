@@ -38,8 +38,11 @@ class ProjectTable(Table):
         return self.agent, self.folder
 
     def project(self, gates_own: Iterable[str]) -> Project:
-        own = (path for path in gates_own if not self._lies_in(path))
-        return Project(self.folder, self.allow_tests, tuple(dict.fromkeys([*self.private, *own])))
+        return Project(self.folder, self.allow_tests, self.private_with(gates_own))
+
+    def private_with(self, more: Iterable[str]) -> tuple[str, ...]:
+        """Less any path that holds the whole project."""
+        return tuple(dict.fromkeys(p for p in (*self.private, *more) if not self._lies_in(p)))
 
     def _lies_in(self, path: str) -> bool:
         return PurePosixPath(self.folder).is_relative_to(path)

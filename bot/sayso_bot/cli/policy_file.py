@@ -84,10 +84,8 @@ class PolicyFile:
         for entry in merged.projects:
             if entry.agent not in before.principals:
                 raise click.ClickException(f"projects: `{entry.agent}` is not under [principals].")
-            private = {*entry.private, *earlier.get(entry.key, entry).private}
-            private.update(
-                path for rule in old if rule.agent == entry.agent for path in rule.private
-            )
+            denied = (path for rule in old if rule.agent == entry.agent for path in rule.private)
+            private = entry.private_with([*earlier.get(entry.key, entry).private, *denied])
             project = entry.model_dump() | {"private": sorted(private)}
             if ProjectTable(**project) != earlier.get(entry.key):
                 projects.append(project)
