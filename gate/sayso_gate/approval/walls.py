@@ -35,20 +35,26 @@ class Standing:
 
 
 def runs_of(rules: Rulebook, request: Request) -> dict[str, str]:
-    """The key of each run that a no to it adds to, with what that run's wall stops, in words."""
+    """Each run of denials that a no to it adds to: its key, and what it is counted against."""
     action, kind = request.asked, kind_of(request.action)
     if not isinstance(kind, ToolCallKind):
-        return {f"run {kind.denial_subject(action)}": kind.denial_reach(action)}
+        subject = kind.denial_subject(action)
+        return {f"run {subject}": subject}
     # One tool runs every command, so a run is of noes to one program, and in one session.
     verdict = rules.starters_verdict(request)
     subjects = [need.subject for need in verdict.needs] if verdict else []
-    where = " in that session" if request.session else ""
     return {
-        f"run tool {sha256(json.encode([request.session, subject.lower()])).hexdigest()}": (
-            f"every call for `{BodyWriter(None, True, False).gist(subject)}`{where}"
-        )
-        for subject in subjects or _programs(kind.shell_line(action)) or [action.name]
+        f"run tool {sha256(json.encode([request.session, each.lower()])).hexdigest()}": each
+        for each in subjects or _programs(kind.shell_line(action)) or [action.name]
     }
+
+
+def _stopped_by_runs(request: Request, subjects: list[str]) -> str:
+    kind = kind_of(request.action)
+    if not isinstance(kind, ToolCallKind):
+        return kind.denial_reach(request.asked)
+    named = listed([f"`{BodyWriter(None, True, False).gist(each)}`" for each in subjects])
+    return f"every call for {named}" + " in that session" * bool(request.session)
 
 
 def _programs(line: object) -> list[str]:
@@ -109,7 +115,7 @@ async def standing(tx: Transaction, request: Request) -> Standing | None:
     widest, agent = walls[-1], request.requester
     if widest.denials:
         runs = runs_of(tx.rules, request)
-        subject = listed([runs[wall.key] for wall in walls if wall.denials])
+        subject = _stopped_by_runs(request, [runs[each.key] for each in walls if each.denials])
         reach = (
             f"After {widest.denials} denials in a row, it stops {subject} from {agent} "
             "that would go to a person."
