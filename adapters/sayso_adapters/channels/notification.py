@@ -34,14 +34,20 @@ class Notification:
     title: str
     message: str  # never the agent's text alone
     buttons: tuple[Button, ...] = ()
-    offer: Offer | None = None  # that Button.OFFER takes
+    offers: tuple[Offer, ...] = ()  # one for each Button.OFFER
     choices: tuple[str, ...] = ()  # the labels of the first buttons, each a Button.CHOICE
     link: str | None = None  # that a tap opens
 
     def label(self, button: Button, place: int) -> str:
         if button is Button.CHOICE:
             return self.choices[place - 1]
-        return self.offer.label if self.offer and button is Button.OFFER else button.label
+        offer = self.offer_at(place)
+        return offer.label if offer else button.label
+
+    def offer_at(self, place: int) -> Offer | None:
+        if self.buttons[place - 1] is not Button.OFFER:
+            return None
+        return self.offers[self.buttons[: place - 1].count(Button.OFFER)]
 
     def without_buttons(self, why: str) -> "Notification":
         # Nothing waits on a send's button, and its message names the other ways.
@@ -68,7 +74,12 @@ class NotificationFormat:
         return self._pending(card, now, prefix, buttons_on(card), posting.link)
 
     def second_step(self, card: Card, now: Clock) -> Notification:
-        """What follows Approve on a critical request: the whole action again, and Confirm."""
+        """What follows Approve on a critical request: the whole action again, and Confirm.
+
+        On any other, it is what follows the button Offers.
+        """
+        if Choice.CONFIRM not in card.choices:
+            return self._offers(card, now)
         buttons = buttons_on(card, is_second_step=True)
         return self._pending(card, now, "Confirm to approve: ", buttons, None)
 
@@ -127,8 +138,9 @@ class NotificationFormat:
         # A longer title can cost the message a row, which must not cost it its buttons.
         fitting = ((lead, text) for lead in (prefix, "") for text in actions(lead) if fits(text))
         prefix, action = next(fitting, (prefix, [*actions(prefix)][-1]))
-        # A phone has a third button, and so room for the narrowest offer.
-        offer = next(iter(card.offers), None) if Button.APPROVE in buttons else None
+        # A phone has a third button, and so room for one offer, or for the way to several.
+        offers = card.offers if Button.APPROVE in buttons else ()
+        offer = offers[0] if len(offers) == 1 else None
         offered = f"\n{offer.label}: {offer.text}" if offer else ""
         if card.is_masked or not fits(action):
             why = "Secrets are masked." if card.is_masked else "Too long to show here."
@@ -141,6 +153,8 @@ class NotificationFormat:
             action = _longest(action, lambda start: fits(start + end)) + advice
         if offer and fits(action + offered):
             action, buttons = action + offered, (*buttons, Button.OFFER)
+        elif offers and self._offers_that_fit(card):
+            offer, buttons = None, (*buttons, Button.OFFERS)
 
         def with_reason(reason: str) -> str:
             return action + (f"\nReason, as the agent claims: {reason}" if reason else "") + foot
@@ -153,7 +167,24 @@ class NotificationFormat:
         for line in filter(None, (card.origin, card.routine and f"Routine: {card.routine}")):
             if self._shows(f"{message}\n{line}"):
                 message += f"\n{line}"
-        return Notification(_title(prefix, card), message, buttons, offer)
+        return Notification(_title(prefix, card), message, buttons, (offer,) if offer else ())
+
+    def _offers(self, card: Card, now: Clock) -> Notification:
+        offers = self._offers_that_fit(card)
+        buttons = [Button.OFFER] * len(offers)
+        # Not now stands where the card's last button did, so that a double tap grants nothing.
+        on_the_card = self._pending(card, now, "", buttons_on(card), None).buttons
+        buttons.insert(len(on_the_card) - 1, Button.BACK)
+        return Notification(
+            _title("Approve and grant: ", card), _listing(card, offers), tuple(buttons), offers
+        )
+
+    def _offers_that_fit(self, card: Card) -> tuple[Offer, ...]:
+        """The narrowest, as far as the phone draws all of their words."""
+        offers = card.offers[: self.most_buttons - 1]
+        while offers and not self._shows(_listing(card, offers)):
+            offers = offers[:-1]
+        return offers
 
     def _question(self, card: Card, now: Clock, prefix: str, link: str | None) -> Notification:
         """A question or a notice. A choice has a button only if the phone draws all of them."""
@@ -194,6 +225,11 @@ class NotificationFormat:
 
     def _shows(self, message: str) -> bool:
         return self._arrives(message) and self.screen.shows(message)
+
+
+def _listing(card: Card, offers: Sequence[Offer]) -> str:
+    lines = (f"{offer.label}: {offer.text}" for offer in offers)
+    return "\n".join([top(card, with_heading=True), *lines])
 
 
 def _longest(text: str, fits: Callable[[str], bool]) -> str:

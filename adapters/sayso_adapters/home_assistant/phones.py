@@ -58,7 +58,9 @@ class Phone:
         secrets, takes_note = [], False
         if card and notification.buttons:
             secrets = [
-                self._buttons.secret(card.request, self.name, button, notification.offer, place)
+                self._buttons.secret(
+                    card.request, self.name, button, notification.offer_at(place), place
+                )
                 for place, button in enumerate(notification.buttons, 1)
             ]
             # The third place is Confirm's, and a tap that was meant for a no must not land on it.

@@ -43,7 +43,7 @@ async def _decide(press: Press, phone: Phone, buttons: Buttons) -> None:
                 step, second_step_tag(card.request.id), Tone.URGENT, card, is_needed=True
             )
         except Undelivered as error:
-            log.warning("%s was not asked to confirm: %s", phone.name, error)
+            log.warning("%s did not get the second step: %s", phone.name, error)
             await buttons.bring_back(card)
     elif pressed.refusal:
         # Under a tag of its own, so that it does not replace a card that is still open.

@@ -170,7 +170,7 @@ class NtfyChannel(Channel):
             layout.action(
                 shown.label(button, place),
                 url,
-                self._buttons.secret(request, name, button, shown.offer, place),
+                self._buttons.secret(request, name, button, shown.offer_at(place), place),
             )
             for place, button in enumerate(shown.buttons, 1)
         ]

@@ -33,12 +33,14 @@ class Button(StrEnum):
     BACK = "back"  # from the second step to the card
     ARRIVED = "arrived"  # on a send of unknown outcome
     OFFER = "offer"  # which has its offer's label
+    OFFERS = "offers"  # brings a second step, which lists them
     CHOICE = "choice"  # one of a question's, which has that choice's label
     REPLY = "reply"  # opens a text field, for a question or a notice
 
     @property
     def label(self) -> str:
-        return {Button.BACK: "Not now", Button.ARRIVED: "It arrived"}.get(self, self.title())
+        labels = {Button.BACK: "Not now", Button.ARRIVED: "It arrived", Button.OFFERS: "Offers…"}
+        return labels.get(self, self.title())
 
 
 _SECRET = re.compile(
@@ -126,6 +128,9 @@ class Buttons:
         try:
             if button is Button.BACK:
                 request = await self.gate.act(step_back, view.reader, request.id, self.channel)
+            elif button is Button.OFFERS:
+                request = await self.gate.act(step_forward, view.reader, request.id)
+                return Pressed(view.short_card(request), needs_second_step=True)
             elif button is Button.ARRIVED:
                 request = await self.gate.act(mark_arrived, view.reader, request.id)
             elif button in (Button.CHOICE, Button.REPLY):
@@ -154,7 +159,7 @@ class Buttons:
         self, view: View, request: Request, button: Button, refusal: Refusal
     ) -> Pressed:
         card = await view.card(await self.gate.store.state.get(Request, request.id) or request)
-        name = "press" if button in (Button.ARRIVED, Button.OFFER) else button.label
+        name = "press" if button in (Button.ARRIVED, Button.OFFER, Button.OFFERS) else button.label
         if not request.is_approval:
             name = "answer"
             if Choice.ANSWER in card.choices:
@@ -215,8 +220,14 @@ async def phone_press(
 
 
 @audited_as("phone_press")
-async def step_back(tx: Transaction, approver: Principal, request_id: str, channel: str) -> Request:
+async def step_forward(tx: Transaction, approver: Principal, request_id: str) -> Request:
     request = await request_to_decide(tx, approver, request_id)
     await require_pending(tx, request)
+    return request
+
+
+@audited_as("phone_press")
+async def step_back(tx: Transaction, approver: Principal, request_id: str, channel: str) -> Request:
+    request = await step_forward(tx, approver, request_id)
     await show_again(tx, request_id, f"{channel}:@{approver.name}")
     return request
