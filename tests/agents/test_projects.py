@@ -150,7 +150,7 @@ async def test_two_sessions_get_a_card_each_and_stopping_one_hook_leaves_the_oth
         BIN / "sayso", "hook", "claude-code", stdin=subprocess.PIPE, stdout=subprocess.PIPE
     )
     answered = asyncio.create_task(hook.communicate(shop.event("git push")))
-    while len(await shop.pending()) < 2 and not answered.done():  # noqa: ASYNC110
+    while len(await shop.pending()) < 2 and not answered.done():
         await asyncio.sleep(0.01)
     cards = (await shop.world.owner.call("GET", "/v1/requests?card=true"))["items"]
     assert "session one" in cards[0]["card"]["text"] and "session two" in cards[1]["card"]["text"]
@@ -166,13 +166,13 @@ async def test_at_a_limit_the_hook_waits_for_room_and_free_calls_go_on(shop, lim
     monkeypatch.setattr("sayso_bot.web.api.room.LONGEST_WAIT", 0.02)
     await shop.world.reload(f"[limits]\n{limit} = 1\n{shop.table}")
     first, waiting = await shop.run("tflint"), shop.start("git push")
-    while not await shop.world.audit("refused"):  # noqa: ASYNC110
+    while not await shop.world.audit("refused"):
         await asyncio.sleep(0.01)
     assert await shop.outcome("ls") == "allowed"
     await shop.world.owner.approve(first.card)
     assert await first.task == "granted"
     shop.world.clock.move(minutes=61 * (limit == "cards_per_hour"))
-    while not (cards := await shop.pending()) and not waiting.done():  # noqa: ASYNC110
+    while not (cards := await shop.pending()) and not waiting.done():
         await asyncio.sleep(0.01)
     await shop.world.owner.approve({"id": cards.pop()})
     assert await waiting == "granted"
