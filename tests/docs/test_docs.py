@@ -22,7 +22,10 @@ from tests.link.destination import Destination
 from tests.support.process import BIN, Process, Saysod, clean_env, eventually
 
 ROOT = Path(__file__).parents[2]
-PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+DOCS = ROOT / "docs"
+PAGES = {"README.md": ROOT / "README.md"} | {
+    str(page.relative_to(DOCS)): page for page in sorted(DOCS.rglob("*.md"))
+}
 
 # What a sample may take for granted.
 AROUND = """
