@@ -82,10 +82,14 @@ async def test_an_edit_of_a_request_that_has_changed_is_kept_behind_a_new_look(s
 
 
 async def test_any_ask_that_is_an_email_gets_the_same_form(scene, discord):
-    letter = {"to": ["a@home.test", "b@home.test"], "subject": "Hi ", "body": "Text", "cc": "c"}
+    letter = {"to": ["a@home.test", "b@home.test"], "subject": "Hi ", "body": "Text"}
+    letter |= {"cc": "c@home.test", "tag": "news"}
     request, card = await scene.ask("email.send", letter, editable=True)
-    assert code_blocks(card.text)[0].endswith('Subject: Hi \nText:\n│ Text\ncc: "c"')
+    assert code_blocks(card.text)[0].endswith(
+        'Cc: c@home.test\nSubject: Hi \nText:\n│ Text\ntag: "news"'
+    )
     opened = await open_form(scene, card)
-    assert boxes(opened) == {"To": "a@home.test, b@home.test", "Subject": "Hi ", "Text": "Text"}
+    addresses = {"To": "a@home.test, b@home.test", "Cc": "c@home.test"}
+    assert boxes(opened) == addresses | {"Subject": "Hi ", "Text": "Text"}
     await discord.submit(opened, {"To": "a@home.test", "Subject": "Hi"}, OWNER)  # it trims
     assert (await scene.world.builder.get(request))["params"] == letter | {"to": ["a@home.test"]}
