@@ -1,15 +1,14 @@
 """The call that a coding agent's hook makes before each ask."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from aiohttp import web
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from sayso_bot.web.api.call import Call, Endpoint, reply
 from sayso_bot.web.api.models import Body, Folder, Word
 from sayso_gate.action import Action
 from sayso_gate.starter import inquiring
-from sayso_gate.starter.inquiring import Inquiry
 
 
 class ToolCallBody(Body):
@@ -20,7 +19,7 @@ class ToolCallBody(Body):
 
 class InquiryView(Struct):
     may_approve: bool
-    inquiry: Inquiry | None
+    inquiry: Annotated[Any, Meta(description="Null, or questions in a form that may change.")]
 
 
 async def inquire(call: Call) -> web.Response:
