@@ -91,5 +91,6 @@ async def test_any_ask_that_is_an_email_gets_the_same_form(scene, discord):
     opened = await open_form(scene, card)
     addresses = {"To": "a@home.test, b@home.test", "Cc": "c@home.test"}
     assert boxes(opened) == addresses | {"Subject": "Hi ", "Text": "Text"}
-    await discord.submit(opened, {"To": "a@home.test", "Subject": "Hi"}, OWNER)  # it trims
+    await discord.submit(opened, {"To": "a@home.test", "Cc": "", "Subject": "Hi"}, OWNER)  # trims
+    del letter["cc"]
     assert (await scene.world.builder.get(request))["params"] == letter | {"to": ["a@home.test"]}

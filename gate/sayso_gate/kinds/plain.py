@@ -116,8 +116,12 @@ class RequestKind:
         """The boxes in which a person edits it. With none, they edit the params as JSON."""
         if not (letter := Letter.within(action.params)):
             return ()
-        text = Editable("text", "Text", letter.text_param, is_long=True)
-        return Editable("to", "To", "to"), Editable("subject", "Subject", "subject"), text
+        return (
+            Editable("to", "To", "to"),
+            *([Editable("cc", "Cc", "cc", is_optional=True)] if letter.cc else []),
+            Editable("subject", "Subject", "subject"),
+            Editable("text", "Text", letter.text_param, is_long=True),
+        )
 
     def topics(self, action: Action) -> set[str]:
         """A card recalls an earlier denial only if the two share one of these."""
