@@ -1,4 +1,4 @@
-"""The client side of sayso. Only `cli` and `mcp` import anything beyond the standard library."""
+"""The client side of sayso. Only `mcp` imports anything beyond the standard library."""
 
 # Every hook call imports this file, so it loads nothing, not even `typing`, until a name is used.
 TYPE_CHECKING = False

@@ -1,21 +1,28 @@
 """The entry point of the `sayso` command."""
 
+import gc
+import os
 import sys
-
-from sayso.hook.hosts import HOSTS
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Importing makes many objects and no garbage.
     match sys.argv[1:]:
-        case ["hook", host, *options] if host in HOSTS and options != ["--help"]:
+        case ["hook", host, *options] if options != ["--help"]:
+            from sayso.hook.hosts import HOSTS
             from sayso.hook.main import run_and_exit
 
-            run_and_exit(HOSTS[host], options)
+            if host in HOSTS:
+                run_and_exit(HOSTS[host], options)
 
-    # Imported here so that this module loads without click.
     from sayso.cli.app import dispatch
 
-    sys.exit(dispatch(sys.argv[1:]))
+    try:
+        code = dispatch(sys.argv[1:])
+    except BrokenPipeError:  # The reader has left, as `head` does.
+        os._exit(1)
+    gc.freeze()  # The interpreter's last collection would only delay the exit.
+    sys.exit(code)
 
 
 if __name__ == "__main__":

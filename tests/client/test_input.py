@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from sayso import profile
-from sayso.cli.app import dispatch
+from sayso.cli.app import dispatch, sayso
 from sayso.errors import Invalid
 from tests.support.process import Process
 
@@ -25,6 +25,11 @@ RUN = ["run", "--reason", "test"]
         (["show", "01a2"], {}, "whole id"),
         (ASK, {"SAYSO_PROFILE": "~no-such-user/a"}, "cannot be read"),
         (["ask", "x"], {}, "--reason"),
+        (["ask", "x", "--reas", "test"], {}, "Did you mean '--reason'"),
+        ([*ASK, "--risk", "none"], {}, "not one of 'trivial'"),
+        ([*ASK, "y"], {}, "extra argument (y)"),
+        (["history", "--limit", "0"], {}, "from 1 up"),
+        (["hook", "nobody"], {}, "No such command"),
         (ASK, {"SAYSO_KEY": ""}, "saysod key issue"),
         (ASK, {"SAYSO_KEY": "a\nb"}, "Copy it again"),
         (ASK, {"SAYSO_URL": "127.0.0.1:1"}, "must look like"),
@@ -44,6 +49,26 @@ def test_bad_input_is_a_usage_error_before_any_call(stub, monkeypatch, capsys, a
     assert dispatch(["--json", *args]) == 2
     assert cause in json.loads(capsys.readouterr().out)["detail"]
     assert stub.calls == []
+
+
+@pytest.mark.parametrize(
+    ("args", "reason", "argv"),
+    [
+        (["--reason", "--json", "true", "--help"], "--json", ["true", "--help"]),
+        (["--reason=-h", "--", "true", "--", "--again"], "-h", ["true", "--", "--again"]),
+        (["--reason", "--", "--", "true"], "--", ["true"]),
+    ],
+)
+def test_a_value_or_a_commands_word_is_never_taken_for_an_option(args, reason, argv):
+    run = sayso.verb("run")
+    values = run.values(*run.split(args))
+    assert (values["reason"], list(values["argv"]), values["again"]) == (reason, argv, False)
+
+
+@pytest.mark.parametrize("verb", ["", *sayso.verbs, "hook install", "hook check", "mcp proxy"])
+def test_each_verb_has_help(capsys, verb):
+    assert dispatch([*verb.split(), "-h"]) == 0
+    assert capsys.readouterr().out.startswith(" ".join(["Usage: sayso", *verb.split(), "[OPT"]))
 
 
 @pytest.mark.parametrize(

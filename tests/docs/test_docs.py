@@ -65,6 +65,19 @@ def test_each_config_sample_loads(page):
         assert parse(tomlkit.dumps(config), PAGES[page]).principals
 
 
+def options_of_sayso(verbs, command=sayso):
+    while command.verbs and verbs:
+        command = command.verb(verbs.pop(0))
+    return {option.word for option in command.options}
+
+
+def options_of_saysod(verbs, command=saysod):
+    while isinstance(command, click.Group) and verbs:
+        command = command.get_command(None, verb := verbs.pop(0))
+        assert command, verb
+    return {option for param in command.params for option in param.opts} | {"--help"}
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_each_verb_and_option_that_a_page_names_exists(page):
     text = PAGES[page].read_text()
@@ -72,13 +85,8 @@ def test_each_verb_and_option_that_a_page_names_exists(page):
     lines += re.findall(r"(?<![\w/-])(saysod? [a-z][^#\n]*)", "".join(blocks(page, "sh")))
     for line in lines:
         program, *words = shlex.split(line.split(" -- ")[0])
-        command = {"sayso": sayso, "saysod": saysod}[program]
-        while (
-            isinstance(command, click.Group) and words and re.fullmatch(r"[a-z][a-z-]*", words[0])
-        ):
-            command = command.get_command(None, words.pop(0))
-            assert command, line
-        known = {option for param in command.params for option in param.opts} | {"--help"}
+        verbs = list(takewhile(re.compile(r"[a-z][a-z-]*").fullmatch, words))
+        known = {"sayso": options_of_sayso, "saysod": options_of_saysod}[program](verbs)
         assert {word.strip("[]") for word in words if word.lstrip("[").startswith("--")} <= known, (
             line
         )

@@ -22,10 +22,10 @@ def test_an_install_outside_the_checkout_runs_the_main_job(tmp_path, source):
         assert run_main_job(gate, tmp_path) == "shipped\n"
 
 
-def test_the_client_installs_alone_with_only_click(tmp_path):
+def test_the_client_installs_alone_with_no_dependency(tmp_path):
     client = install(tmp_path, ROOT / "client")
     listed = pip("--python", client / "python", "list", "--format=freeze").split()
-    assert [line.split("==")[0] for line in listed] == ["click", "sayso-client"]
+    assert [line.split("==")[0] for line in listed] == ["sayso-client"]
     with Saysod(tmp_path / "home") as gate:
         assert run_main_job(gate, tmp_path, command=[client / "sayso"]) == "shipped\n"
 

@@ -22,7 +22,6 @@ from sayso_gate.permission import NETWORK
 from sayso_gate.principal import Kind, Principal
 
 BIN, _LIB = Path("/sayso/bin"), Path("/sayso/lib")
-_CLIENT = ("sayso", "click")
 _INHERITED = ("LANG", "LC_ALL", "TERM", "TZ")
 
 
@@ -61,7 +60,7 @@ def plan_apart_from(
         workdir=workdir,
         shown={
             **{path: path for path in (python, *libraries) if path.exists()},
-            **{_LIB / name: _package(name) for name in _CLIENT},
+            _LIB / "sayso": _package("sayso"),
         },
         scripts={BIN / "sayso": f'#!/bin/sh\nexec {launcher} "$@"\n'},
         hidden=hidden,
@@ -108,7 +107,7 @@ def _require_apart(workdir: Path, gate_files: Sequence[Path]) -> None:
                 "Choose a folder apart from it."
             )
     code = [
-        *map(_package, (*PACKAGES, *_CLIENT)),
+        *map(_package, PACKAGES),
         *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib", "scripts")),
     ]
     # Whatever lands on the import path runs outside the sandbox, at saysod's next start.

@@ -3,22 +3,21 @@
 import json
 from typing import Any
 
-import click
-
 from sayso.cli import options
 from sayso.cli.console import Console
+from sayso.cli.parsing import argument, command, flag
 from sayso.cli.waiting import after_cancel, cancelled_on_interrupt, wait_for
 from sayso.errors import Json
 from sayso.outcome import answer_of, is_approval, next_step_at_door, result_of, token_of, why_not
 
 
-@click.command()
-@click.argument("action")
-@options.params_option("Exactly what is to be done, as a JSON object.")
-@options.ask_options
-@click.option("--editable", is_flag=True, help="Let the approver change the params.")
-@options.no_wait_option
-@options.common
+@command(
+    argument("action"),
+    options.params_option("Exactly what is to be done, as a JSON object."),
+    *options.ask_options,
+    flag("--editable", help="Let the approver change the params."),
+    options.no_wait_option,
+)
 def ask(
     console: Console, action: str, params: Json | None, no_wait: bool, **ask_options: Any
 ) -> None:
@@ -36,9 +35,7 @@ def ask(
             raise why_not(request)
 
 
-@click.command()
-@options.request_id
-@options.common
+@command(options.request_id)
 def wait(console: Console, request_id: str) -> None:
     """Wait for an earlier ask or question, and print the token or the answer."""
     client = console.connect("agent")
@@ -49,10 +46,10 @@ def wait(console: Console, request_id: str) -> None:
         console.verbatim(request, answer_of(request)["text"])
 
 
-@click.command()
-@options.request_id
-@options.params_option("What you are about to do, if not the request's own params.")
-@options.common
+@command(
+    options.request_id,
+    options.params_option("What you are about to do, if not the request's own params."),
+)
 def redeem(console: Console, request_id: str, params: Json | None) -> None:
     """Spend an approval. It succeeds once."""
     client = console.connect("agent")
@@ -62,9 +59,7 @@ def redeem(console: Console, request_id: str, params: Json | None) -> None:
     console.result(request, f"Redeemed {request['id']}.")
 
 
-@click.command()
-@options.request_id
-@options.common
+@command(options.request_id)
 def cancel(console: Console, request_id: str) -> None:
     """Withdraw your request, or void its unspent token."""
     request = console.connect("agent").cancel(request_id)

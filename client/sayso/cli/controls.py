@@ -1,12 +1,11 @@
 """The approver's verbs for what outlasts a request: grants, walls, budgets and freezes."""
 
-import click
-
 from sayso.cli import options
 from sayso.cli.console import Console, local_time
+from sayso.cli.parsing import argument, command, option
 from sayso.errors import Json
 
-agent_argument = click.argument("agent", required=False)
+agent_argument = argument("agent", required=False)
 
 
 def _print_in_force(console: Console, page: Json) -> None:
@@ -26,24 +25,20 @@ def _print_in_force(console: Console, page: Json) -> None:
         console.say("None stands.")
 
 
-@click.command()
-@click.option("--revoke", type=options.uuid, metavar="ID", help="End this one first.")
-@options.common
+@command(option("--revoke", type=options.uuid, metavar="ID", help="End this one first."))
 def grants(console: Console, revoke: str | None) -> None:
     """List the standing grants."""
     client = console.connect("approver" if revoke else "either")
     _print_in_force(console, client.revoke(revoke) if revoke else client.grants())
 
 
-@click.command()
-@options.common
+@command()
 def walls(console: Console) -> None:
     """List the walls that stand."""
     _print_in_force(console, console.connect("either").walls())
 
 
-@click.command()
-@options.common
+@command()
 def budgets(console: Console) -> None:
     """Show what is left of each budget."""
     page = console.connect("either").budgets()
@@ -53,17 +48,13 @@ def budgets(console: Console) -> None:
         console.say("No budget applies.")
 
 
-@click.command()
-@agent_argument
-@options.common
+@command(agent_argument)
 def freeze(console: Console, agent: str | None) -> None:
     """Stop one agent, or all: deny what is pending or new, and void what is unspent."""
     _print_frozen(console, console.connect("approver").freeze(agent))
 
 
-@click.command()
-@agent_argument
-@options.common
+@command(agent_argument)
 def thaw(console: Console, agent: str | None) -> None:
     """End the freeze on one agent, or every freeze. Needs cap-admin."""
     _print_frozen(console, console.connect("approver").thaw(agent))

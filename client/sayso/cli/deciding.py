@@ -3,34 +3,33 @@
 import os
 from typing import Any
 
-import click
-
 from sayso.cli import options
 from sayso.cli.console import Console
+from sayso.cli.parsing import argument, command, option
 from sayso.cli.reading import approve_line, card_lines
 from sayso.client import Client
 from sayso.errors import Json, NotSent, Refused, Undecided
 
 LARGEST_BATCH = 100
 
-note_option = click.option("--note", metavar="TEXT", help="Passed on to the agent.")
+note_option = option("--note", metavar="TEXT", help="Passed on to the agent.")
 
 
-@click.command()
-@click.argument("request_id", metavar="[ID]", type=options.uuid, required=False)
-@note_option
-@click.option("--digest", metavar="DIGEST", help="Approve only if this is the request's digest.")
-@click.option("--risk", type=click.Choice(options.RISKS), help="Approve only if it is no riskier.")
-@options.params_option("Approve these params instead, if the ask is editable.")
-@click.option(
-    "--grant",
-    "grant_seconds",
-    type=options.duration,
-    metavar="TIME",
-    help="Also let this agent repeat exactly this, unasked, for up to 1d.",
+@command(
+    argument("request_id", metavar="ID", type=options.uuid, required=False),
+    note_option,
+    option("--digest", metavar="DIGEST", help="Approve only if this is the request's digest."),
+    option("--risk", choices=options.RISKS, help="Approve only if it is no riskier."),
+    options.params_option("Approve these params instead, if the ask is editable."),
+    option(
+        "--grant",
+        "grant_seconds",
+        type=options.duration,
+        metavar="TIME",
+        help="Also let this agent repeat exactly this, unasked, for up to 1d.",
+    ),
+    option("--offer", metavar="NAME", help="Also give this one of the grants that it offers."),
 )
-@click.option("--offer", metavar="NAME", help="Also give this one of the grants that it offers.")
-@options.common
 def approve(
     console: Console, request_id: str | None, digest: str | None, risk: str | None, **answer: Any
 ) -> None:
@@ -94,21 +93,18 @@ def _choose(console: Console, client: Client) -> Json:
     raise Undecided("not_confirmed", "Nothing was approved. Answer y, or run: sayso approve ID")
 
 
-@click.command()
-@options.request_id
-@note_option
-@options.common
+@command(options.request_id, note_option)
 def deny(console: Console, request_id: str, note: str | None) -> None:
     """Say no. The same ask is then refused for a while."""
     request = console.connect("approver").decide(request_id, "deny", note=note)
     console.result(request, f"{request['id']} is {request['status']}.")
 
 
-@click.command()
-@click.argument("verdict", type=click.Choice(["approve", "deny"]))
-@click.option("--agent", metavar="NAME", help="Only this agent's requests.")
-@note_option
-@options.common
+@command(
+    argument("verdict", choices=["approve", "deny"]),
+    option("--agent", metavar="NAME", help="Only this agent's requests."),
+    note_option,
+)
 def batch(console: Console, verdict: str, agent: str | None, note: str | None) -> None:
     """Print the pending cards and, on a y, answer exactly those."""
     client = console.connect("approver")
@@ -147,17 +143,13 @@ def _left_out_line(request: Json) -> str:
     return f"Left out, since {why}: {request['id']} ({request['risk']} risk)"
 
 
-@click.command()
-@options.request_id
-@options.common
+@command(options.request_id)
 def lift(console: Console, request_id: str) -> None:
     """Lift a denial's wall, so the agent may ask again."""
     console.result(console.connect("approver").lift(request_id), "Lifted. The agent may ask again.")
 
 
-@click.command()
-@options.request_id
-@options.common
+@command(options.request_id)
 def resend(console: Console, request_id: str) -> None:
     """Send again what ended with an unknown outcome. Check first that it did not arrive."""
     client = console.connect("approver")
@@ -172,9 +164,7 @@ def resend(console: Console, request_id: str) -> None:
     console.result(request, "Sent.")
 
 
-@click.command()
-@options.request_id
-@options.common
+@command(options.request_id)
 def arrived(console: Console, request_id: str) -> None:
     """Say that a send of unknown outcome did arrive. Nothing is sent again."""
     console.result(console.connect("approver").mark_arrived(request_id), "It is marked as arrived.")

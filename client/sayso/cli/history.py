@@ -2,10 +2,9 @@
 
 from datetime import UTC, datetime, timedelta
 
-import click
-
 from sayso.cli import options
 from sayso.cli.console import Console
+from sayso.cli.parsing import UsageError, argument, command, option
 from sayso.errors import Json
 
 STATUSES = ("pending", "approved", "denied", "expired", "cancelled", "answered", "posted")
@@ -19,27 +18,27 @@ def moment(text: str) -> str:
         if text[-1:] in ("s", "m", "h", "d"):
             return (datetime.now(UTC) - timedelta(seconds=options.duration(text))).isoformat()
         return datetime.fromisoformat(text).astimezone(UTC).isoformat()
-    except (ValueError, OverflowError, click.BadParameter):
-        raise click.BadParameter(
+    except (ValueError, OverflowError, UsageError):
+        raise UsageError(
             "give a time ago, such as 12h or 7d, or a date, such as 2027-01-31 or 2027-01-31T22:00."
         ) from None
 
 
-@click.command()
-@click.argument("words", nargs=-1)
-@click.option("--agent", metavar="NAME", help="Only what this agent asked.")
-@click.option("--session", metavar="ID", help="Only what was asked in this session.")
-@click.option("--kind", type=click.Choice(KINDS), default="all", help="Only this kind of request.")
-@click.option("--status", type=click.Choice(STATUSES), help="Only what stands so.")
-@click.option("--since", type=moment, metavar="TIME", help="From 12h ago, or from 2027-01-31.")
-@click.option("--until", type=moment, metavar="TIME", help="Only what was asked before then.")
-@click.option(
-    "--limit",
-    type=click.IntRange(1),
-    metavar="COUNT",
-    help=f"At most this many. Without --since or --session, {LATEST} by default.",
+@command(
+    argument("words", multiple=True, required=False),
+    option("--agent", metavar="NAME", help="Only what this agent asked."),
+    option("--session", metavar="ID", help="Only what was asked in this session."),
+    option("--kind", choices=KINDS, default="all", help="Only this kind of request."),
+    option("--status", choices=STATUSES, help="Only what stands so."),
+    option("--since", type=moment, metavar="TIME", help="From 12h ago, or from 2027-01-31."),
+    option("--until", type=moment, metavar="TIME", help="Only what was asked before then."),
+    option(
+        "--limit",
+        type=options.number(1),
+        metavar="COUNT",
+        help=f"At most this many. Without --since or --session, {LATEST} by default.",
+    ),
 )
-@options.common
 def history(
     console: Console, words: tuple[str, ...], limit: int | None, **filters: str | None
 ) -> None:

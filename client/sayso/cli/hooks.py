@@ -1,4 +1,4 @@
-"""`sayso hook install` and `check`. The hook itself is dispatched in __main__, before click."""
+"""`sayso hook install` and `check`. The hook itself is dispatched in __main__."""
 
 import hashlib
 import json
@@ -6,22 +6,21 @@ import os
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import click
 
 from sayso import profile
 from sayso.cli.console import Console
-from sayso.cli.options import common, duration
+from sayso.cli.options import duration
+from sayso.cli.parsing import MissingVerb, UsageError, argument, command, flag, option
 from sayso.errors import Invalid
-from sayso.hook import starter
+from sayso.hook import installed, starter
+from sayso.hook.asking import connect
 from sayso.hook.hosts import HOSTS
-
-# The verbs import the rest themselves, so that no other verb of `sayso` waits for it.
-if TYPE_CHECKING:
-    from sayso.hook.install.plan import Plan
-    from sayso.hook.install.proof import Proof
-    from sayso.hook.install.setup import Setup
+from sayso.hook.install import plan, proof
+from sayso.hook.install.changes import write
+from sayso.hook.install.known import SETUPS
+from sayso.hook.install.plan import Plan
+from sayso.hook.install.proof import Proof, prove_all
+from sayso.hook.install.setup import Setup
 
 TESTS_WARNING = (
     "These run the project's code, which the agent edits unasked. Allowing them lets it run "
@@ -29,29 +28,38 @@ TESTS_WARNING = (
 )
 
 
-@click.group()
-def hook() -> None:
+@command(verbs={"install": "hooks", "check": "hooks"})
+def hook(_console: Console) -> None:
     """Gate a coding agent's tool calls.
 
     Once installed, the agent runs `sayso hook HOST [--timeout SECONDS] [--profile NAME|PATH]`.
     """
+    raise MissingVerb
 
 
-@hook.command()
-@click.argument("name", metavar="|".join(HOSTS), type=click.Choice(list(HOSTS)))
-@click.option("--scope", type=click.Choice(["project", "user"]), default="project")
-@click.option(
-    "--project",
-    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-    default=".",
-    help="The folder that the agent may work in. Default: this one.",
+def _folder(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise UsageError(f"{text!r} is not a folder.")
+    return Path(text).resolve()
+
+
+@command(
+    argument("name", choices=HOSTS),
+    option("--scope", choices=["project", "user"], default="project", help="Default: project."),
+    option(
+        "--project",
+        type=_folder,
+        default=".",
+        metavar="FOLDER",
+        help="The folder that the agent may work in. Default: this one.",
+    ),
+    option("--timeout", type=duration, default="1h", metavar="TIME", help="Default: 1h."),
+    option("--allow-tests", flag=True, help="Allow its test and build commands unasked."),
+    option("--no-allow-tests", "allow_tests", flag=False, help="Have those commands ask."),
+    flag("--managed", help="Use the machine's managed settings. Needs root."),
+    flag("--yes", help="Change the settings without being asked."),
+    flag("--undo", help="Take the hook out again."),
 )
-@click.option("--timeout", type=duration, default="1h", metavar="TIME", help="Default: 1h.")
-@click.option("--allow-tests/--no-allow-tests", default=None, help="Its test and build commands.")
-@click.option("--managed", is_flag=True, help="Use the machine's managed settings. Needs root.")
-@click.option("--yes", is_flag=True, help="Change the settings without being asked.")
-@click.option("--undo", is_flag=True, help="Take the hook out again.")
-@common
 def install(
     console: Console,
     name: str,
@@ -67,8 +75,6 @@ def install(
 
     It gates this project and its worktrees, or with --scope user all that the agent does.
     """
-    from sayso.hook.install.known import SETUPS
-
     setup, everywhere = SETUPS[name](), scope == "user"
     try:
         if undo:
@@ -80,12 +86,9 @@ def install(
         raise Invalid("bad_file", detail) from None
 
 
-@hook.command()
-@common
+@command()
 def check(console: Console) -> None:
     """Prove that each installed hook fires, by running its agent against a stand-in model."""
-    from sayso.hook.install.proof import prove_all
-
     proofs = list(prove_all())
     lines = [line for each in proofs for line in _told(each)]
     if any(each.fires is False for each in proofs):
@@ -97,7 +100,7 @@ def check(console: Console) -> None:
 
 def _install(
     console: Console,
-    setup: "Setup",
+    setup: Setup,
     project: Path,
     everywhere: bool,
     timeout: int,
@@ -105,10 +108,6 @@ def _install(
     managed: bool,
     yes: bool,
 ) -> None:
-    from sayso.hook.asking import connect
-    from sayso.hook.install import plan, proof
-    from sayso.hook.install.changes import write
-
     found = profile.load(console.profile_name)
     _client, agent = connect(found)
     named = console.profile_name or os.environ.get("SAYSO_PROFILE")
@@ -139,10 +138,7 @@ def _install(
     )
 
 
-def _undo(console: Console, setup: "Setup", project: Path, everywhere: bool, yes: bool) -> None:
-    from sayso.hook import installed
-    from sayso.hook.install import plan
-
+def _undo(console: Console, setup: Setup, project: Path, everywhere: bool, yes: bool) -> None:
     planned = plan.plan(setup, project, everywhere, None)
     is_change = _confirm(console, planned, yes)
     if is_change:
@@ -157,7 +153,7 @@ def _undo(console: Console, setup: "Setup", project: Path, everywhere: bool, yes
         console.result(result, "Removed. The profile and the policies stay.")
 
 
-def _confirm(console: Console, planned: "Plan", yes: bool) -> bool:
+def _confirm(console: Console, planned: Plan, yes: bool) -> bool:
     """Show the changes, and return whether there are any, once they are agreed to."""
     if not (diff := list(planned.changes.diff())):
         console.say(f"Nothing to change in {planned.hooks_file}.")
@@ -168,7 +164,7 @@ def _confirm(console: Console, planned: "Plan", yes: bool) -> bool:
     return True
 
 
-def _told(proven: "Proof") -> list[str]:
+def _told(proven: Proof) -> list[str]:
     return [proven.detail, *([f"Fix: {proven.fix}."] if proven.fix else [])]
 
 

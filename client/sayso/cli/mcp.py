@@ -3,29 +3,26 @@
 import re
 from importlib.util import find_spec
 
-import click
-
 from sayso import profile
 from sayso.cli import options
 from sayso.cli.console import Console
+from sayso.cli.parsing import UsageError, argument, command, option
 from sayso.errors import Invalid
 
 
-@click.group(invoke_without_command=True)
-@click.option(
-    "--wait",
-    "seconds",
-    type=click.IntRange(0, 60),
-    default=20,
-    show_default=True,
-    metavar="SECONDS",
-    help='How long a tool waits before it answers "pending".',
+@command(
+    option(
+        "--wait",
+        "seconds",
+        type=options.number(0, 60),
+        default="20",
+        metavar="SECONDS",
+        help='How long a tool waits before it answers "pending". Default: 20.',
+    ),
+    verbs={"proxy": "mcp"},
 )
-@options.common
 def mcp(console: Console, seconds: int) -> None:
     """Offer ask, wait and send as MCP tools, over stdio."""
-    if click.get_current_context().invoked_subcommand:
-        return
     _require_extra()
     from sayso.mcp import lifetime, tools
     from sayso.sdk.asking import connect
@@ -36,16 +33,17 @@ def mcp(console: Console, seconds: int) -> None:
 
 def _name(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,60}", text):
-        raise click.BadParameter("use up to 60 letters, digits, _ and -.")
+        raise UsageError("use up to 60 letters, digits, _ and -.")
     return text
 
 
-@mcp.command(context_settings={"allow_interspersed_args": False})
-@click.option("--name", type=_name, metavar="NAME", help="Calls become the action mcp.NAME.TOOL.")
-@click.option("--ttl", type=options.duration, metavar="TIME", help="Expire sooner: 90s, 15m, 2h.")
-@click.argument("command", nargs=-1, required=True, metavar="-- SERVER...")
-@options.common
-def proxy(console: Console, name: str | None, ttl: int | None, command: tuple[str, ...]) -> None:
+@command(
+    option("--name", type=_name, metavar="NAME", help="Calls become the action mcp.NAME.TOOL."),
+    option("--ttl", type=options.duration, metavar="TIME", help="Expire sooner: 90s, 15m, 2h."),
+    argument("server", multiple=True, metavar="-- SERVER"),
+    options_first=True,
+)
+def proxy(console: Console, name: str | None, ttl: int | None, server: tuple[str, ...]) -> None:
     """Run another MCP server, and ask before each of its tool calls."""
     _require_extra()
     from sayso.mcp import lifetime
@@ -53,7 +51,7 @@ def proxy(console: Console, name: str | None, ttl: int | None, command: tuple[st
     from sayso.sdk import AsyncSayso
 
     gate = AsyncSayso(profile=console.profile_name)
-    lifetime.run(serve(gate, command, name or default_name(command), ttl))
+    lifetime.run(serve(gate, server, name or default_name(server), ttl))
 
 
 def _require_extra() -> None:

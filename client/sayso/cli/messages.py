@@ -1,9 +1,8 @@
 """Verbs for what people write to agents: messages and triage."""
 
-import click
-
 from sayso.cli import options
 from sayso.cli.console import Console
+from sayso.cli.parsing import UsageError, command, option
 from sayso.errors import Json
 
 
@@ -20,9 +19,7 @@ def _lines(items: list[Json]) -> list[str]:
     return lines
 
 
-@click.command()
-@click.option("--cursor", metavar="CURSOR", help="Only what has arrived since this was printed.")
-@options.common
+@command(option("--cursor", metavar="CURSOR", help="Only what has arrived since this was printed."))
 def messages(console: Console, cursor: str | None) -> None:
     """Print what people have written to this agent."""
     page = console.connect("agent").messages(cursor)
@@ -30,14 +27,14 @@ def messages(console: Console, cursor: str | None) -> None:
     console.say(f"For later messages: sayso messages --cursor {page['next']}")
 
 
-@click.command()
-@click.option("--release", type=options.uuid, metavar="ID", help="Pass it on to its agent.")
-@click.option("--discard", type=options.uuid, metavar="ID", help="Delete it.")
-@options.common
+@command(
+    option("--release", type=options.uuid, metavar="ID", help="Pass it on to its agent."),
+    option("--discard", type=options.uuid, metavar="ID", help="Delete it."),
+)
 def triage(console: Console, release: str | None, discard: str | None) -> None:
     """List strangers' messages, or release or discard one."""
     if release and discard:
-        raise click.UsageError("give either --release or --discard.")
+        raise UsageError("give either --release or --discard.")
     client = console.connect("approver")
     if release:
         console.result(client.release(release), "Released.")

@@ -5,14 +5,11 @@ import math
 import re
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import click
-
+from sayso.cli.parsing import Parameter, UsageError, argument, flag, option
 from sayso.errors import Json
 
-Verb = Callable[..., None]
 RISKS = ("trivial", "low", "medium", "high", "critical")
 UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -20,15 +17,13 @@ UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 def duration(text: str) -> int:
     found = re.fullmatch(r"([1-9][0-9]{0,8})([smhd]?)", text)
     if not found:
-        raise click.BadParameter("give a time such as 90s, 15m or 2h.")
+        raise UsageError("give a time such as 90s, 15m or 2h.")
     return int(found[1]) * UNITS[found[2]]
 
 
 def uuid(text: str) -> str:
     if not re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text.lower()):
-        raise click.BadParameter(
-            "give the whole id, as `sayso pending` or `sayso triage` lists it."
-        )
+        raise UsageError("give the whole id, as `sayso pending` or `sayso triage` lists it.")
     return text.lower()
 
 
@@ -38,7 +33,8 @@ def params(source: str) -> Json:
         if source == "-":
             source = sys.stdin.buffer.read().decode()
         elif source.startswith("@"):
-            source = Path(source[1:]).read_bytes().decode()
+            with open(source[1:], "rb") as file:  # noqa: PTH123 (pathlib is slow to import)
+                source = file.read().decode()
         value = json.loads(
             source.removeprefix("\ufeff"),
             object_pairs_hook=_without_duplicates,
@@ -46,16 +42,16 @@ def params(source: str) -> Json:
             parse_constant=_finite,
         )
     except OSError as error:
-        raise click.BadParameter(f"cannot read {error.filename!r}: {error.strerror}.") from None
+        raise UsageError(f"cannot read {error.filename!r}: {error.strerror}.") from None
     except RecursionError:
-        raise click.BadParameter("the JSON is nested too deeply.") from None
+        raise UsageError("the JSON is nested too deeply.") from None
     except ValueError as error:
-        raise click.BadParameter(
+        raise UsageError(
             f"not valid UTF-8 JSON: {error}. Give one object, with no comments, trailing commas "
             "or code fence."
         ) from None
     if not isinstance(value, dict):
-        raise click.BadParameter("""give a JSON object, such as '{"service": "web"}'.""")
+        raise UsageError("""give a JSON object, such as '{"service": "web"}'.""")
     return value
 
 
@@ -75,57 +71,30 @@ def _finite(text: str) -> float:
     return number
 
 
-def _stack(*decorators: Callable[[Verb], Verb]) -> Callable[[Verb], Verb]:
-    def apply(verb: Verb) -> Verb:
-        for decorator in reversed(decorators):
-            verb = decorator(verb)
-        return verb
+def number(least: int, most: float = math.inf) -> Callable[[str], int]:
+    def convert(text: str) -> int:
+        if not (re.fullmatch(r"[0-9]{1,18}", text) and least <= int(text) <= most):
+            upwards = "up" if most == math.inf else f"to {most}"
+            raise UsageError(f"give a whole number from {least} {upwards}.")
+        return int(text)
 
-    return apply
-
-
-def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
-    # Only a given value is kept, so the option works before the verb as well as after it.
-    if value:
-        setattr(context.obj, str(option.name), value)
+    return convert
 
 
-common = _stack(
-    click.option(
-        "--json",
-        "as_json",
-        is_flag=True,
-        expose_value=False,
-        callback=_remember,
-        help="Print the result or the error as JSON.",
-    ),
-    click.option(
-        "--profile",
-        "profile_name",
-        metavar="NAME|PATH",
-        expose_value=False,
-        callback=_remember,
-        help="Take the URL and key from this private file.",
-    ),
-    click.pass_obj,
-)
-
-ttl_option = click.option(
+ttl_option = option(
     "--ttl", "ttl_seconds", type=duration, metavar="TIME", help="Expire sooner: 90s, 15m, 2h."
 )
-no_wait_option = click.option(
-    "--no-wait", is_flag=True, help="Print the request's id and return at once."
-)
+no_wait_option = flag("--no-wait", help="Print the request's id and return at once.")
 
-ask_options = _stack(
-    click.option("--reason", required=True, metavar="WHY", help="Shown to the approver."),
-    click.option("--risk", type=click.Choice(RISKS), help="Raise the configured risk."),
+ask_options = (
+    option("--reason", required=True, metavar="WHY", help="Shown to the approver."),
+    option("--risk", choices=RISKS, help="Raise the configured risk."),
     ttl_option,
-    click.option("--again", is_flag=True, help="Repeat an ask that expired unanswered."),
+    flag("--again", help="Repeat an ask that expired unanswered."),
 )
 
-request_id = click.argument("request_id", metavar="ID", type=uuid)
+request_id = argument("request_id", metavar="ID", type=uuid)
 
 
-def params_option(purpose: str) -> Callable[[Verb], Verb]:
-    return click.option("--params", type=params, metavar="JSON|@FILE|-", help=purpose)
+def params_option(purpose: str) -> Parameter:
+    return option("--params", type=params, metavar="JSON|@FILE|-", help=purpose)

@@ -3,10 +3,9 @@
 import sys
 from collections.abc import Callable
 
-import click
-
 from sayso.cli import options
 from sayso.cli.console import Console
+from sayso.cli.parsing import UsageError, argument, command, flag, option
 from sayso.cli.waiting import cancelled_on_interrupt, wait_for
 from sayso.client import Asked, Client
 from sayso.outcome import answer_of, why_not
@@ -18,16 +17,16 @@ def text_or_stdin(given: str) -> str:
     return sys.stdin.buffer.read().decode("utf-8-sig", "replace").rstrip("\r\n")
 
 
-text_argument = click.argument("text", type=text_or_stdin)
+text_argument = argument("text", type=text_or_stdin)
 
 
-@click.command()
-@text_argument
-@click.option("--choice", "choices", multiple=True, metavar="TEXT", help="Offer this as a button.")
-@click.option("--multiple", is_flag=True, help="Let the person pick several choices.")
-@options.ttl_option
-@options.no_wait_option
-@options.common
+@command(
+    text_argument,
+    option("--choice", "choices", multiple=True, metavar="TEXT", help="Offer this as a button."),
+    flag("--multiple", help="Let the person pick several choices."),
+    options.ttl_option,
+    options.no_wait_option,
+)
 def question(
     console: Console,
     text: str,
@@ -48,11 +47,7 @@ def question(
     _create(console, client, ask, wait=not no_wait)
 
 
-@click.command()
-@text_argument
-@click.option("--reply", is_flag=True, help="Wait for a reply, and print it.")
-@options.ttl_option
-@options.common
+@command(text_argument, flag("--reply", help="Wait for a reply, and print it."), options.ttl_option)
 def notify(console: Console, text: str, reply: bool, ttl_seconds: int | None) -> None:
     """Tell a person that you are done, or stuck. With TEXT as -, read stdin."""
     client = console.connect("agent")
@@ -74,16 +69,21 @@ def _create(console: Console, client: Client, create: Callable[[], Asked], *, wa
             raise why_not(request)
 
 
-@click.command()
-@options.request_id
-@click.argument("text", type=text_or_stdin, required=False)
-@click.option(
-    "--choice", "chosen", type=int, multiple=True, metavar="NUMBER", help="Pick this choice."
+@command(
+    options.request_id,
+    argument("text", type=text_or_stdin, required=False),
+    option(
+        "--choice",
+        "chosen",
+        type=options.number(1),
+        multiple=True,
+        metavar="NUMBER",
+        help="Pick this choice.",
+    ),
 )
-@options.common
 def answer(console: Console, request_id: str, text: str | None, chosen: tuple[int, ...]) -> None:
     """Answer an agent's question, or reply to its notice. The first answer stands."""
     if text is None and not chosen:
-        raise click.UsageError("Give the answer as TEXT, or a choice's number with --choice.")
+        raise UsageError("Give the answer as TEXT, or a choice's number with --choice.")
     request = console.connect("approver").answer(request_id, text or "", chosen)
     console.result(request, f"{request['id']} is answered.")

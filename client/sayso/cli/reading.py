@@ -1,9 +1,8 @@
 """Verbs that only look: pending, show and whoami."""
 
-import click
-
 from sayso.cli import options
 from sayso.cli.console import Console, clock, local_time
+from sayso.cli.parsing import command
 from sayso.errors import Json
 from sayso.outcome import is_approval
 
@@ -19,8 +18,7 @@ def approve_line(request: Json) -> str:
     return f"sayso approve {request['id']} --digest {request['digest']} --risk {request['risk']}"
 
 
-@click.command()
-@options.common
+@command()
 def pending(console: Console) -> None:
     """List the requests that wait for a decision. Questions are listed on stderr."""
     client = console.connect("either")
@@ -38,9 +36,7 @@ def pending(console: Console) -> None:
         console.say("Nothing is pending.")
 
 
-@click.command()
-@options.request_id
-@options.common
+@command(options.request_id)
 def show(console: Console, request_id: str) -> None:
     """Print a request's whole card, and the command that approves exactly that."""
     request = console.connect("either").get(request_id, card=True)
@@ -56,8 +52,7 @@ def show(console: Console, request_id: str) -> None:
     console.result(request, *lines)
 
 
-@click.command()
-@options.common
+@command()
 def whoami(console: Console) -> None:
     """Say whose key this is and what it may do."""
     me = console.connect("either").whoami()

@@ -5,30 +5,28 @@ import signal
 from functools import partial
 from typing import Any, NoReturn
 
-import click
-
 from sayso import descriptors
 from sayso.binding import ACTION, Binding, bind, changes, refuse_streams, variables
 from sayso.cli import options
 from sayso.cli.console import Console
+from sayso.cli.parsing import UsageError, argument, command, flag, option
 from sayso.cli.stdin import Stdin
 from sayso.cli.waiting import cancelled_on_interrupt, wait_for, withdraw
-from sayso.elevation.command import Command
-from sayso.elevation.sudo import check_helper, exec_helper
 from sayso.errors import CannotRun, Invalid, Refused
 from sayso.outcome import token_of
 from sayso.profile import SANDBOX_URL
 from sayso.project import project_around
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
-@click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True)
-@options.ask_options
-@click.option("--env", multiple=True, metavar="NAME", help="Also pass, and show, this variable.")
-@click.option("--stdin", "wait_for_stdin", is_flag=True, help="Wait for piped input to end.")
-@click.option("--as", "run_as", metavar="USER", help="Run as another user (needs the helper).")
-@click.option("--show", multiple=True, metavar="FILE", help="With --as: put its text on the card.")
-@options.common
+@command(
+    argument("argv", metavar="-- COMMAND", multiple=True),
+    *options.ask_options,
+    option("--env", multiple=True, metavar="NAME", help="Also pass, and show, this variable."),
+    flag("--stdin", "wait_for_stdin", help="Wait for piped input to end."),
+    option("--as", "run_as", metavar="USER", help="Run as another user (needs the helper)."),
+    option("--show", multiple=True, metavar="FILE", help="With --as: put its text on the card."),
+    options_first=True,
+)
 def run(
     console: Console,
     argv: tuple[str, ...],
@@ -40,13 +38,17 @@ def run(
 ) -> None:
     """Run a command once it is approved, and exit as it does."""
     if show and run_as is None:
-        raise click.UsageError("--show goes only with --as.")
+        raise UsageError("--show goes only with --as.")
     if run_as is not None and os.environ.get("SAYSO_URL") == SANDBOX_URL:
         raise Refused("no_elevation", "--as does not work in a sandbox, so nobody was asked.")
     stdin = Stdin(wait_for_end=wait_for_stdin)
     client = console.connect("agent")
     elevated = None
     if run_as is not None:
+        # Imported here since they would slow down every other run.
+        from sayso.elevation.command import Command
+        from sayso.elevation.sudo import check_helper, exec_helper
+
         elevated = Command(list(argv), run_as, variables(env), stdin.text, list(show))
 
     def bind_now() -> Binding:

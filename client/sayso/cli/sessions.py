@@ -1,20 +1,18 @@
 """`sayso sessions` and `sayso stop`."""
 
-import click
-
-from sayso.cli import options
 from sayso.cli.console import Console, local_time
 from sayso.cli.history import moment
+from sayso.cli.parsing import argument, command, option
 from sayso.client import Client
 from sayso.errors import Invalid, Json
 
-agent_option = click.option("--agent", metavar="NAME", help="Only this agent's.")
+agent_option = option("--agent", metavar="NAME", help="Only this agent's.")
 
 
-@click.command()
-@agent_option
-@click.option("--since", type=moment, metavar="TIME", help="From 12h ago, or from 2027-01-31.")
-@options.common
+@command(
+    agent_option,
+    option("--since", type=moment, metavar="TIME", help="From 12h ago, or from 2027-01-31."),
+)
 def sessions(console: Console, **filters: str | None) -> None:
     """List the latest sessions. A session is one run of an agent."""
     page = console.connect("either").sessions(**filters)
@@ -25,10 +23,7 @@ def sessions(console: Console, **filters: str | None) -> None:
         console.say("There is none.")
 
 
-@click.command()
-@click.argument("session")
-@agent_option
-@options.common
+@command(argument("session"), agent_option)
 def stop(console: Console, session: str, agent: str | None) -> None:
     """Stop one SESSION for good, by its id or its name. The agent's others go on."""
     client = console.connect("approver")

@@ -3,7 +3,6 @@
 import os
 import select
 import stat
-import tempfile
 from pathlib import Path
 
 from sayso.binding import as_text, reading, unbindable
@@ -57,6 +56,8 @@ class Stdin:
     def pass_on(self) -> None:
         """Make the text that was read this process's stdin again."""
         if self.text:
+            import tempfile  # which is slow to import, and most commands get no input
+
             with tempfile.TemporaryFile() as file:
                 file.write(self.text.encode())
                 file.seek(0)

@@ -37,6 +37,7 @@ class ToolCallKind(RequestKind):
         if "escalation" in action.params and not allow.tests("escalation"):
             return "an allow for a call that leaves its agent's own sandbox must test `escalation`"
         return None
+
     async def is_free_in(self, tx: Transaction, session: Session, action: Action) -> bool:
         return self.is_confined(session)
 
