@@ -97,6 +97,8 @@ async def test_statuses_leave_the_last_of_a_rate_limit_to_cards(stage, discord):
 async def test_stop_ends_the_session_for_an_approver_only(scene, discord):
     request, card = await ask(scene)
     other, _ = await ask(scene, session="day")
+    await say(scene.world.builder, "night", "ended")  # which does not take the button away
+    await scene.world.advance(seconds=6)
     status = status_messages(discord)[0]
     for user in (STRANGER, BUILDER):
         await scene.press(status, "Stop", user)

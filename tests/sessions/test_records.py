@@ -13,6 +13,7 @@ from tests.sessions.calls import (
     use_tool,
 )
 from tests.support.door_session import AGENTS, DoorSession
+from tests.support.questions import notice
 
 
 async def label(world, name="night"):
@@ -21,8 +22,8 @@ async def label(world, name="night"):
 
 async def test_a_session_has_its_project_its_state_and_its_counts_after_a_restart(world):
     await world.start(ALLOWED)
+    await world.owner.deny(await world.builder.ask("drop", session="night"))  # with no project
     await use_tool(world.builder, "Read", file_path="a.py")
-    await world.owner.deny(await world.builder.ask("drop", session="night"))
     await world.builder.ask("deploy", session="night")
     await world.builder.ask("elsewhere")
     await world.restart()
@@ -41,6 +42,7 @@ async def test_a_hook_says_that_it_waits_or_has_ended_and_a_new_call_takes_it_up
     await say(world.builder, "night", "waiting")
     assert await label(world) == "waiting for its next instruction"
     await say(world.builder, "night", "ended")
+    await notice(world.builder, session="night")
     assert await label(world) == "ended"
     await use_tool(world.builder, "Read")
     assert await label(world) == "working"

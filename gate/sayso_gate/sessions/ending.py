@@ -32,9 +32,9 @@ async def report(
         phase = Phase.WAITING  # only its launcher knows that nothing runs there any more
     if phase is Phase.ENDED:
         await grants.end_with_session(tx, agent.name, name)
-    if session and session.phase is not phase:
-        await tracking.save(tx, replace(session, phase=phase))
-        if phase is Phase.ENDED:
+    if session and (noted := tracking.with_news(session, phase, project)) != session:
+        await tracking.save(tx, noted)
+        if phase is Phase.ENDED and session.phase is not phase:
             tx.log("session.ended", agent.name, session=session.id, agent=agent.name)
 
 

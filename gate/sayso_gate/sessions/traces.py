@@ -41,14 +41,14 @@ class Changes(Struct, frozen=True):
 
 async def note_use(tx: Transaction, request: Request) -> None:
     """For an approved request, when it is used."""
-    if not (request.session and (touched := list(_touched(request.action)))):
+    if not (request.session and (touched := list(touched_by(request.action)))):
         return
     if session := await tracking.find(tx, request.requester, request.session):
         for kind, name in touched:
             tx.save(Trace(session.id, kind, _kept(name), tx.now, request.id))
 
 
-def _touched(action: Action) -> Iterator[tuple[TraceKind, str]]:
+def touched_by(action: Action) -> Iterator[tuple[TraceKind, str]]:
     if action.from_door:
         yield TraceKind.HOST, place_of(action).removesuffix(":443")
         return

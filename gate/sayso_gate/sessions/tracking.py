@@ -55,14 +55,20 @@ async def note_call(tx: Transaction, draft: Request) -> None:
     if session is None:
         return
     require_not_stopped(session)
-    if session.phase is Phase.WORKING and session.seen_at <= tx.now < session.seen_at + PACE:
+    # A notice is often a session's last word, so it is no sign that work goes on.
+    noted = with_news(session, session.phase if draft.is_notice else Phase.WORKING, draft.project)
+    if noted == session and session.seen_at <= tx.now < session.seen_at + PACE:
         return
-    project = session.project or (draft.project and masked(draft.project))
-    rows = await save(tx, replace(session, phase=Phase.WORKING, project=project))
+    rows = await save(tx, noted)
     if session.may_post_status and not rows:
         for destination, delay in tx.rules.destinations(draft.action, draft.risk, agent).items():
             if not delay:
                 tx.save(StatusRow(session.id, destination, tx.now))
+
+
+def with_news(session: AgentSession, phase: Phase, project: str | None) -> AgentSession:
+    """A session keeps the first project that it names."""
+    return replace(session, phase=phase, project=session.project or (project and masked(project)))
 
 
 async def note_ending(tx: Transaction, request: Request) -> None:

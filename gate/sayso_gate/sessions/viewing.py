@@ -72,9 +72,9 @@ class SessionView:
         """Of a session that the reader may follow. With `since`, only later calls count."""
         counts = await self._history.counts(self._readable, session, since)
         phase, label = _standing(session, counts, self.gate.store.now())
-        can_stop = session.phase is not Phase.ENDED and may_stop(
-            self.gate.rules, self.reader, session
-        )
+        # An agent's word that it has ended does not take Stop away from cards that still wait.
+        is_live = session.phase is not Phase.ENDED or counts.pending > 0
+        can_stop = is_live and may_stop(self.gate.rules, self.reader, session)
         return Summary(session, phase, label, counts, can_stop)
 
     async def hosts(self, summary: Summary, limit: int) -> Traces:
