@@ -1,7 +1,8 @@
-"""A session's pages as its calls pile up, and what keeping its record costs a call."""
+"""A session's pages and the morning report as calls pile up, and what a session costs a call."""
 
 import asyncio
 import time
+from datetime import timedelta
 
 import aiohttp
 
@@ -12,7 +13,10 @@ from sayso_bot.home.opening import open_home
 from sayso_gate.action import Action
 from sayso_gate.approval import tokens
 from sayso_gate.approval.asking import Ask, ask
+from sayso_gate.morning.night import Night
+from sayso_gate.morning.schedule import Schedule
 from sayso_gate.sessions.records import session_id
+from sayso_gate.view import View
 
 ALLOWED = '[[policies]]\naction = "tool.*"\nthen = "allow"\n'
 FILES = 2000
@@ -42,18 +46,33 @@ async def _make_calls(gate, session, count):
         return (time.process_time() - began) / count * 1e6
 
 
+async def _time_report(gate):
+    async with open_home(Home(gate.home)) as home:
+        night, now = (
+            Night(View(home.gate, home.gate.rules.principals["owner"])),
+            home.gate.store.now(),
+        )
+        began = time.perf_counter()
+        await night.read(Schedule("", now, now - timedelta(days=1)), now)
+        assert "10,000 calls" in night.sections[0].lines[0]
+        return f"{time.perf_counter() - began:.2f} s"
+
+
 async def sessions(folder):
     gate = Sayso(folder / "sessions", ALLOWED)
-    inside, outside = [await _make_calls(gate, each, 10_000) for each in ("10,000", None)]
+    inside = await _make_calls(gate, "10,000", 10_000)
+    yield "Making the morning report of 10,000 calls", await _time_report(gate)
+    outside = await _make_calls(gate, None, 10_000)
     yield "An allowed call, in a session and in none", f"{inside:.0f} and {outside:.0f} µs of CPU"
-    await _make_calls(gate, "100,000", 100_000)
+    for count in (1000, 100_000):
+        await _make_calls(gate, f"{count:,}", count)
     await index(gate)
     with gate:
         link = gate.saysod("login", "owner").strip()
         async with aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as http:
             base = str((await http.post(link)).url)
-            for name in ("10,000", "100,000"):
+            for name in ("1,000", "10,000", "100,000"):
                 page = f"{base}sessions/{session_id('builder', name)}"
                 yield f"The page of a session of {name} calls", await median_time(http, page)
                 yield "The same, only what a person saw", await median_time(http, page + "?asked")
-            yield "The list that holds both", await median_time(http, f"{base}sessions")
+            yield "The list that holds all three", await median_time(http, f"{base}sessions")

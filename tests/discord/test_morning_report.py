@@ -11,7 +11,9 @@ from sayso_config.errors import ConfigError
 from tests.discord.scene import OWNER, outside_code
 from tests.link.destination import DROP, SENDER, Destination
 from tests.link.sending import switch_on
+from tests.sessions.calls import ALLOWED, use_tool
 from tests.support.discord import CHANNEL
+from tests.support.questions import notice, question
 
 BERLIN = ZoneInfo("Europe/Berlin")
 AT_SEVEN = 'report_at = "07:00"\ntimezone = "Europe/Berlin"\n'
@@ -54,6 +56,25 @@ async def test_it_tells_what_was_done_denied_missed_and_lost(stage, discord):
         assert words in report.text
     await world.advance(days=1)
     assert reports(discord) == [report], "the next night was empty"
+
+
+async def test_it_counts_files_and_hosts_and_gives_each_sessions_last_word(stage, discord):
+    world = await evening(stage, AT_SEVEN + ALLOWED)
+    for name in "aab":
+        await use_tool(world.builder, "Write", file_path=name, content="x")
+    await use_tool(world.builder, "WebFetch", url="https://docs.test/vat")
+    await notice(world.builder, "I gave up.", session="early")
+    for step in range(8):
+        await notice(world.builder, f"Step {step} is done.", session="night")
+    discord.down = True
+    await question(world.builder)
+    await world.advance(hours=2)
+    discord.down = False
+    await world.advance(hours=7)
+    [report] = reports(discord)
+    assert "), edited 2 files, reached 1 host\n" in report.text
+    assert "builder: Step 7 is done.\nbuilder: I gave up.\nand 7 more" in report.text
+    assert "(It reached nobody.) builder · asks a question" in report.text
 
 
 async def test_quiet_hours_are_silent_and_end_with_the_report_alone(stage, discord):

@@ -14,6 +14,8 @@ from sayso_gate.history import Filter
 from sayso_gate.morning.report import MOST_LINES, Section
 from sayso_gate.morning.schedule import Schedule
 from sayso_gate.records import Cause, Delivery, Request, Status
+from sayso_gate.sessions.records import TraceKind
+from sayso_gate.sessions.traces import touched_by
 from sayso_gate.view import View
 
 MOST_OFFERS = 3
@@ -28,22 +30,22 @@ NOTICES = "Notices"
 
 
 class Night:
-    """It keeps counts and a few lines, however many requests there were."""
+    """It keeps counts, names and a few lines, and none of the requests."""
 
     def __init__(self, view: View) -> None:
         self.left_open: list[str] = []
         self._view = view
         self._actions: dict[str, Counter[str]] = defaultdict(Counter)
         self._projects: dict[str, Counter[str]] = defaultdict(Counter)
+        self._touched: dict[tuple[str, TraceKind], set[str]] = defaultdict(set)
+        self._heard_from: set[tuple[str, str]] = set()  # the sessions whose notice has a line
         self._counts = Counter[str]()
         self._lines: dict[str, list[str]] = defaultdict(list)
         self._offers: dict[tuple[object, str], set[str]] = defaultdict(set)
 
     async def read(self, schedule: Schedule, until: datetime) -> None:
         async for request in self._asked_between(schedule.since, until):
-            self._actions[request.requester][request.action.name.removeprefix("tool.")] += 1
-            if request.project:
-                self._projects[request.requester][request.project] += 1
+            self._count_work(request)
             self._add(request)
         for request_id in schedule.left_open:
             with suppress(Refusal):  # the reader may no longer see it
@@ -56,15 +58,16 @@ class Night:
             return []
         agents = sorted(self._actions, key=lambda name: -self._actions[name].total())
         savings = list(self._savings())
-        sections = [
+        sections = [  # where room is short, the first get it
             Section("Agents at work", list(map(self._work_of, agents[:MOST_LINES])), len(agents)),
-            *(
-                Section(title, self._lines[title], self._counts[title])
-                for title in (FAILED, WAITING, EXPIRED, DENIED, NOTICES, APPROVED)
-            ),
+            *map(self._section, (FAILED, WAITING, EXPIRED, DENIED, NOTICES)),
             Section("Offers that would have saved presses", savings, len(savings)),
+            self._section(APPROVED),
         ]
         return [section for section in sections if section.total]
+
+    def _section(self, title: str) -> Section:
+        return Section(title, self._lines[title], self._counts[title])
 
     async def _asked_between(self, since: datetime, until: datetime) -> AsyncIterator[Request]:
         # Newest first and with no filter by date, so that it never waits for the search index.
@@ -79,6 +82,16 @@ class Night:
             if before is None:
                 return
 
+    def _count_work(self, request: Request) -> None:
+        agent = request.requester
+        self._actions[agent][request.action.name.removeprefix("tool.")] += 1
+        if request.project:
+            self._projects[agent][request.project] += 1
+        was_used = request.redeemed_at or (request.action.from_door and not request.voided)
+        if request.status is Status.APPROVED and was_used and not request.erased:
+            for kind, name in touched_by(request.action):
+                self._touched[agent, kind].add(name)
+
     def _add(self, request: Request) -> None:
         is_open = (request.status is Status.PENDING and not request.is_notice) or request.is_queued
         if is_open and len(self.left_open) < MOST_LEFT_OPEN:
@@ -86,11 +99,23 @@ class Night:
         if not (title := _section_of(request)):
             return
         self._counts[title] += 1
-        if len(self._lines[title]) < MOST_LINES:
-            self._lines[title].append(cut(self._view.short_card(request).headline, LINE_LENGTH))
+        if len(self._lines[title]) < MOST_LINES and (line := self._line(request)):
+            self._lines[title].append(cut(line, LINE_LENGTH))
         if title in (APPROVED, EXPIRED, WAITING) and not (request.offer_keys or request.erased):
             for offer in offers.drafted_for(self._view.gate.rules, request):
                 self._offers[offer.parts, offer.text].add(request.id)
+
+    def _line(self, request: Request) -> str | None:
+        """Of a session's notices only the last has one, or they would crowd out other agents'."""
+        card = self._view.short_card(request)
+        if not request.is_notice:
+            is_unseen = request.status is Status.EXPIRED and not request.reached
+            return f"(It reached nobody.) {card.headline}" if is_unseen else card.headline
+        source = request.requester, request.session or request.id
+        if source in self._heard_from:
+            return None
+        self._heard_from.add(source)
+        return f"{' · '.join(filter(None, [request.requester, card.where]))}: {card.subject}"
 
     def _work_of(self, agent: str) -> str:
         actions, projects = self._actions[agent], self._projects[agent].most_common(_MOST_NAMED)
@@ -98,7 +123,12 @@ class Night:
         most = ", ".join(f"{_name(name)} {n:,}" for name, n in actions.most_common(_MOST_NAMED))
         most += ", …" * (len(actions) > _MOST_NAMED)
         who = f"{agent} in {where}" if where else agent
-        return cut(f"{who}: {counted(actions.total(), 'call')} ({most})", LINE_LENGTH)
+        parts = [cut(f"{who}: {counted(actions.total(), 'call')} ({most})", LINE_LENGTH)]
+        if files := self._touched[agent, TraceKind.EDIT]:
+            parts.append(f"edited {counted(len(files), 'file')}")
+        if hosts := self._touched[agent, TraceKind.HOST]:
+            parts.append(f"reached {counted(len(hosts), 'host')}")
+        return ", ".join(parts)
 
     def _savings(self) -> Iterator[str]:
         """Each counts only cards that no better one covers, less the press that takes it."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from itertools import product
 from typing import NamedTuple
 
 MOST_LINES = 6  # of a section
@@ -19,12 +20,21 @@ class MorningReport(NamedTuple):
     sections: Sequence[Section]
 
     def text(self, lay_out: Callable[[str, str], str], fits: Callable[[str], bool]) -> str:
-        """With as many lines as fit. `lay_out` makes a section from its title and its lines."""
-        for most in range(MOST_LINES, -1, -1):
-            text = "\n".join(lay_out(*_shortened(each, most)) for each in self.sections)
-            if fits(text):
-                break
-        return text
+        """`lay_out` makes a section from its title and its lines.
+
+        Every section has its count. Then they take turns to add a line, as long as one fits.
+        """
+
+        def showing(counts: list[int]) -> str:
+            shortened = map(_shortened, self.sections, counts)
+            return "\n".join(lay_out(title, lines) for title, lines in shortened)
+
+        counts = [0] * len(self.sections)
+        for _, place in product(range(MOST_LINES), range(len(counts))):
+            counts[place] += 1
+            if not fits(showing(counts)):
+                counts[place] -= 1
+        return showing(counts)
 
 
 def _shortened(section: Section, most: int) -> tuple[str, str]:
