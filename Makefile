@@ -4,7 +4,9 @@ PYTHON_312 ?= python3.12
 unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
-COMPILE := PATH="$$PATH:$(BIN)" uv pip compile pyproject.toml --quiet --group build \
+# It lies in the package, so that `saysod install` has it however sayso was installed.
+LIBRARIES := bot/sayso_bot/install/requirements.txt
+COMPILE := PATH="$$PATH:$(BIN)" uv pip compile --quiet \
 	--universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 HASS := .real/home-assistant
 AGENTS := .real/agents
@@ -137,11 +139,12 @@ lint: .venv/dev.installed
 # Run after changing a dependency. Existing pins stay; LOCK_FLAGS=--upgrade moves them.
 lock: | $(BIN)/pip
 	@command -v uv >/dev/null || $(BIN)/python $(PIP) uv
-	$(COMPILE) $(LOCK_FLAGS) --all-extras -o requirements/dev.txt
-	$(COMPILE) --constraints requirements/dev.txt -o requirements/run.txt
-	$(subst --group build,,$(COMPILE)) --extra postgres --constraints requirements/dev.txt \
-		-o bot/sayso_bot/install/requirements.txt
+	$(COMPILE) pyproject.toml --group build $(LOCK_FLAGS) --all-extras -o requirements/dev.txt
+	$(COMPILE) pyproject.toml --extra postgres --constraints requirements/dev.txt -o $(LIBRARIES)
+	$(COMPILE) --group build --constraints requirements/dev.txt -o requirements/run.txt
+	echo '-r ../$(LIBRARIES)' >>requirements/run.txt
 
+.venv/run.installed: $(LIBRARIES)
 .venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
 	@echo "Installing into .venv ..."
 	@$(call install-locked,.venv,$<)

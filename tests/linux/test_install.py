@@ -10,9 +10,8 @@ import pytest
 
 from sayso_adapters.config_file import editing
 from sayso_adapters.linux.elevation import CODE, helper_files
-from sayso_bot.home.folder import SYSTEM_CONFIG, SYSTEM_HOME
+from sayso_bot.home.folder import SYSTEM_CONFIG, SYSTEM_HOME, SYSTEM_UNIT
 from sayso_bot.install.settings import SOCKET
-from sayso_bot.install.system import UNIT
 from sayso_config.editing import table
 from tests.linux.machine import accounts_restored, run, saysod, start
 from tests.support.process import BIN, eventually, free_port
@@ -40,7 +39,7 @@ def system_install(programs, *options):
         finally:
             for folder in (SYSTEM_HOME, SYSTEM_CONFIG.parent, SOCKET.parent, CODE):
                 shutil.rmtree(folder, ignore_errors=True)
-            for path, *_ in [(UNIT,), *helper_files(Path(sys.executable), SOCKET, "sayso")]:
+            for path, *_ in [(SYSTEM_UNIT,), *helper_files(Path(sys.executable), SOCKET, "sayso")]:
                 path.unlink(missing_ok=True)
 
 
@@ -52,7 +51,7 @@ def installed():
 
 @contextmanager
 def serving():
-    command = shlex.split(re.search("ExecStart=(.*)", UNIT.read_text())[1])
+    command = shlex.split(re.search("ExecStart=(.*)", SYSTEM_UNIT.read_text())[1])
     with start("sayso", *command) as service:
         eventually(lambda: service.poll() is not None or SOCKET.exists())
         assert service.poll() is None, service.stderr.read()
@@ -64,7 +63,7 @@ def test_a_second_install_changes_nothing_and_systemd_accepts_the_unit():
     assert "Nothing to change" in saysod("install", "--keep-code", "--apply")
     assert SYSTEM_CONFIG.read_text() == config
     if shutil.which("systemd-analyze"):
-        verified = run("root", "systemd-analyze", "verify", UNIT)
+        verified = run("root", "systemd-analyze", "verify", SYSTEM_UNIT)
         assert (verified.returncode, verified.stderr) == (0, "")
 
 

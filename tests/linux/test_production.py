@@ -12,9 +12,8 @@ import pytest
 
 from sayso_adapters.config_file import load
 from sayso_adapters.linux.elevation import LAUNCHER, SUDOERS
-from sayso_bot.home.folder import SYSTEM_CONFIG, SYSTEM_HOME
+from sayso_bot.home.folder import SYSTEM_CONFIG, SYSTEM_HOME, SYSTEM_UNIT
 from sayso_bot.install import code
-from sayso_bot.install.system import UNIT
 from tests.link.destination import SENDER, Destination
 from tests.linux.machine import accounts_restored, run, saysod, start
 from tests.linux.test_install import serving, whoami_as_root
@@ -140,7 +139,7 @@ def test_one_command_moves_a_trial_and_an_uninstall_keeps_it(tmp_path):
     with serving():
         saysod("uninstall", "--apply", programs=installed)
         assert not listening(trial.host, trial.port)
-    for path in (code.PREFIX, UNIT, SUDOERS, LAUNCHER.parent, *code.LINKS):
+    for path in (code.PREFIX, SYSTEM_UNIT, SUDOERS, LAUNCHER.parent, *code.LINKS):
         assert not os.path.lexists(path)
     saysod("install", "--keep-code", "--apply")
     with serving():
@@ -151,7 +150,9 @@ def test_one_command_moves_a_trial_and_an_uninstall_keeps_it(tmp_path):
 
 def test_a_library_whose_hash_differs_is_refused_and_the_trial_is_untouched(tmp_path, monkeypatch):
     trial, lock = Trial(), tmp_path / "requirements.txt"
-    pin = next(line for line in code._REQUIREMENTS.open() if line.startswith("click=="))
+    pin = next(
+        word for word in code._REQUIREMENTS.read_text().split() if word.startswith("click==")
+    )
     lock.write_text(f"{pin} --hash=sha256:{'0' * 64}\n")
     monkeypatch.setattr(code, "_REQUIREMENTS", lock)
     done = in_process.saysod(SYSTEM_HOME, "install", "--from", str(TRIAL), "--apply")

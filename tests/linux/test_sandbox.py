@@ -177,7 +177,7 @@ def test_a_signal_ends_all_that_is_inside(box, number):
 def test_the_key_lives_only_as_long_as_the_sandbox(box):
     def states():
         rows = map(str.split, box.gate.saysod("key", "list").splitlines())
-        return [row[-2] for row in rows if row[-1] == "builder"]
+        return [row[3] for row in rows if row[4] == "builder"]
 
     with box.start("cat") as run:
         assert eventually(states) == ["live"]

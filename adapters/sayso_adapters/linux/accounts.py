@@ -138,7 +138,10 @@ def lingering() -> Iterator[str]:
         with suppress(OSError):  # it has ended
             rows = (row.partition(":") for row in status.read_text(errors="replace").split("\n"))
             fields = {key: value.split() for key, _, value in rows}
-            user = users.get(fields["Uid"][0], fields["Uid"][0])
+            uid, effective_uid, *_ = fields["Uid"]
+            if effective_uid == "0":  # sudo itself has its caller's uid, and root's groups
+                continue
+            user = users.get(uid, uid)
             for gid in groups.keys() & fields.get("Groups", ()):
                 if (user, groups[gid]) not in host.members:
                     yield f"process {status.parent.name} of {user} still has {groups[gid]}"

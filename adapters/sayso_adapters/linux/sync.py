@@ -106,5 +106,5 @@ def _grant_problems(joins: list[Join], host: Accounts, runner: str) -> Iterator[
         if any(join.group == group for join in joins) and (runner, group) not in host.members:
             yield (
                 f"{runner} is not in {group}, and so cannot grant {capability}. "
-                "Have a member run this, or root from its own login."
+                "Have a member run this, or root from its own login (`sudo su -`)."
             )

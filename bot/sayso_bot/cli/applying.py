@@ -15,14 +15,16 @@ from sayso_config.privilege import as_root
 apply_option = click.option("--apply", is_flag=True, help="Carry out the plan without asking.")
 
 
-def carry_out(steps: Sequence[Step], *, agreed: bool, needs_root: bool = True) -> bool:
-    """Returns whether all is now in place."""
+def carry_out(
+    steps: Sequence[Step], *, agreed: bool, needs_root: bool = True, for_sudo: Sequence[str] = ()
+) -> bool:
+    """Returns whether all is now in place. `for_sudo` is what root's run would have to be told."""
     if not steps:
         click.echo("Nothing to change.")
         return True
     click.echo("Plan:\n" + "\n".join(f"  {step}" for step in steps))
     if needs_root and os.getuid() != 0:
-        command = f"sudo {shlex.join(sys.argv)}"
+        command = f"sudo {shlex.join([*sys.argv, *for_sudo])}"
         if agreed:
             raise click.ClickException(f"Only root can apply this. Run: {command}")
         say(f"Nothing was changed. To apply it, run: {command}")

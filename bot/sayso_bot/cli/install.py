@@ -12,7 +12,7 @@ from sayso_adapters.linux import accounts
 from sayso_adapters.terminal import say
 from sayso_bot.cli.applying import apply_option, carry_out
 from sayso_bot.cli.common import HOME_HELP, find_home, own_home, warn
-from sayso_bot.home.folder import SERVICE_USER, SYSTEM_CONFIG, SYSTEM_HOME, Home
+from sayso_bot.home.folder import SERVICE_USER, SYSTEM_CONFIG, SYSTEM_HOME, SYSTEM_UNIT, Home
 from sayso_bot.home.host import TRIAL_NOTICE
 from sayso_bot.install import code, moving, personal, removing, service, settings, system
 from sayso_bot.install.trial import Trial, usual_home
@@ -51,7 +51,8 @@ def install(
     _require_system(home, may_preview=not SYSTEM_CONFIG.parent.exists())
     trial = None if fresh else Trial.at(source) if source else _usual_trial()
     planned = system.plan(code.running() if keep_code else code.planned(python), trial)
-    if carry_out(planned.steps, agreed=apply):
+    named = ["--from", str(trial.home.path)] if trial and not source else []
+    if carry_out(planned.steps, agreed=apply, for_sudo=named):
         for note in planned.notes:
             say(note)
         for gap in settings.gaps(load(SYSTEM_CONFIG)):
@@ -67,12 +68,13 @@ def install(
 def _usual_trial() -> Trial | None:
     """The caller's own, on a first install or if its move was cut short."""
     home = usual_home(own_home())
+    is_first = moving.is_system_home_free() and not SYSTEM_UNIT.exists()
     if home.is_installed or not (home.config_file.exists() or home.moved_note.exists()):
+        if is_first:  # sudo drops SAYSO_HOME and XDG_DATA_HOME, so a trial may be elsewhere
+            say(f"There is no trial in {home.path}. If yours is elsewhere, name it with --from.")
         return None
     trial = Trial.at(home.path)
-    if moving.note_of(trial) is not None or (
-        moving.is_system_home_free() and not system.UNIT.exists()
-    ):
+    if is_first or moving.note_of(trial) is not None:
         return trial
     say(f"The trial in {home.path} is left alone. To move it, add --from {home.path}.")
     return None
@@ -116,6 +118,8 @@ def uninstall(delete_data: bool, user: bool, home: Path | None, apply: bool) -> 
     if SYSTEM_HOME.exists():
         say(f"The config is still in {SYSTEM_CONFIG}, and the data in {SYSTEM_HOME}.")
         say("`saysod install` takes them up again.")
+    elif delete_data:
+        say("Backups, and a store outside the home, such as one in PostgreSQL, are not deleted.")
     ours = accounts.created(accounts.existing())
     if left := sorted({*ours.users, *ours.groups} - {SERVICE_USER}):
         say(f"These users and groups stay, since they may own files: {', '.join(left)}.")

@@ -107,6 +107,8 @@ async def add(
     issued = await opened.gate.run(auth.issue_key, principal_named(opened, name), expires)
     say(f"Added {name}. Give its environment these:")
     click.echo(f"export SAYSO_URL={opened.config.server.url}\nexport SAYSO_KEY={issued}")
+    if opened.config.permission.backend == "os" and not ephemeral:
+        say("Then give it a Linux user and its groups: `sudo saysod permission sync --apply`.")
     reloading.request(opened.home)
 
 

@@ -16,7 +16,7 @@ from sayso_adapters.terminal import say
 from sayso_bot.cli.common import with_home
 from sayso_bot.cli.principals import add_principal, principal_named
 from sayso_bot.home import reloading
-from sayso_bot.home.folder import SYSTEM_CONFIG, SYSTEM_HOME, Home
+from sayso_bot.home.folder import SYSTEM_CONFIG, SYSTEM_HOME, SYSTEM_UNIT, Home
 from sayso_bot.home.opening import OpenHome, open_home
 from sayso_bot.install.settings import SOCKET
 from sayso_bot.sandbox import planning
@@ -90,7 +90,7 @@ def _is_for_the_service(home: Home) -> bool:
     """An ordinary user cannot open the installed home, and uses it unless they have their own."""
     context = click.get_current_context()
     is_named = context.params["home"] or context.obj or os.environ.get("SAYSO_HOME")
-    if os.getuid() == 0 or not Home(SYSTEM_HOME).is_installed:
+    if os.getuid() == 0 or not SYSTEM_UNIT.exists():
         return False
     return home.is_installed or not (is_named or home.running())
 

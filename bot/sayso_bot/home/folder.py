@@ -17,6 +17,7 @@ SERVICE_USER = "sayso"
 SYSTEM_HOME = Path("/var/lib/sayso")
 # Outside the home: the service owns that folder, and so could replace any file in it.
 SYSTEM_CONFIG = Path("/etc/saysod/sayso.toml")
+SYSTEM_UNIT = Path("/etc/systemd/system/sayso.service")
 KEY_BYTES = 32
 KEY_NAMES = ("server", "secrets")
 

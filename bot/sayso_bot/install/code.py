@@ -14,7 +14,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from sayso_adapters.linux.code_guard import PACKAGES, own_code, require_guarded
-from sayso_bot.install.steps import Do, Step
+from sayso_bot.install.steps import Do, Step, delete
 from sayso_config.errors import ConfigError
 
 PREFIX = Path("/opt/sayso")
@@ -56,13 +56,28 @@ def running() -> Code:
 
 
 def planned(chosen: Path | None) -> Code:
-    is_made = (PREFIX / "bin/pip").exists()
     if PREFIX.exists():
         if any(PREFIX.iterdir()) and not (INSTALLED.exists() or (PREFIX / "pyvenv.cfg").exists()):
             raise ConfigError(f"{PREFIX} exists, and is not a virtualenv. Move it away first.")
         require_guarded([PREFIX])
-    python = _system_python(PREFIX / "bin/python" if is_made else chosen)
+    python = _python_in_use()
+    is_made = python is not None and (chosen is None or chosen.resolve() == python)
+    if not is_made and Path(sys.prefix).resolve() == PREFIX.resolve():
+        raise ConfigError(
+            f"{PREFIX} has to be made anew, and this saysod runs from there. Run this with "
+            "another copy of saysod, such as the one that pipx installs."
+        )
+    python = _system_python(python if is_made else chosen)
     return Code(PREFIX / "bin", python, [PREFIX, python], list(_steps(python, is_made)))
+
+
+def _python_in_use() -> Path | None:
+    """None if the virtualenv is half made, or an upgrade of the system has taken its Python."""
+    try:
+        _run(PREFIX / "bin/python", "-I", "-c", "import pip")
+    except (ConfigError, OSError):
+        return None
+    return (PREFIX / "bin/python").resolve() if (PREFIX / "bin/pip").exists() else None
 
 
 def _steps(python: Path, is_made: bool) -> Iterator[Step]:
@@ -73,7 +88,7 @@ def _steps(python: Path, is_made: bool) -> Iterator[Step]:
     own = dict(_own_files())
     libraries = next(PREFIX.glob("lib/python*/site-packages"), PREFIX)
     has_programs = all((PREFIX / "bin" / link.name).exists() for link in LINKS)
-    if not (has_programs and all(_holds(libraries / name, own[name]) for name in own)):
+    if not (is_made and has_programs and all(_holds(libraries / name, own[name]) for name in own)):
         version = distribution("sayso").version
         yield Do(f"copy this sayso, {version}, into {PREFIX}", partial(_add_sayso, own))
     for link in LINKS:
@@ -94,7 +109,7 @@ def _system_python(chosen: Path | None) -> Path:
             require_guarded([Path(stdlib)])
             return python
     raise ConfigError(
-        f"{chosen} is not Python 3.11 or later."
+        f"There is no Python 3.11 or later at {chosen}."
         if chosen
         else "The system has no Python 3.11 or later. Install one, or name it with --python."
     )
@@ -104,7 +119,20 @@ def _make(python: Path) -> None:
     PREFIX.mkdir(exist_ok=True)
     PREFIX.chmod(0o755)
     _note_installed(b"")
+    _empty()
     _run(python, "-I", "-m", "venv", PREFIX)
+
+
+def remove() -> None:
+    """The note goes last, so that a later run still knows what is left for sayso's own."""
+    _empty()
+    INSTALLED.unlink()
+    PREFIX.rmdir()
+
+
+def _empty() -> None:
+    for path in set(PREFIX.iterdir()) - {INSTALLED}:
+        delete(path)
 
 
 def _add_libraries() -> None:

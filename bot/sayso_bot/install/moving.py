@@ -30,7 +30,7 @@ from sayso_config.loading import read
 DRAFT = Home(SYSTEM_HOME.with_name(".sayso-moving"))
 # A copy of the trial's note. It shows a later run that the rename has happened.
 _ARRIVED = "moved-from"
-_LEFT_BEHIND = ("serve.lock", "reload.json")
+_LEFT_BEHIND = ("serve.lock", "rotation.lock", "reload.json")
 
 
 def is_system_home_free() -> bool:
@@ -57,7 +57,8 @@ def steps(inventory: Inventory, config: Entry, python: Path) -> Iterator[Step]:
             "do not need it, run `sudo saysod uninstall --delete-data` first."
         )
     changes = "".join(
-        f'\n    set {".".join(keys)} = "{value}"' for keys, value in inventory.changes.items()
+        f'\n    set {".".join(keys)} = "{value}"'
+        for keys, value in (inventory.changes | settings.ALWAYS).items()
     )
     yield Do(
         f"stop the trial in {trial.home.path}, copy its keys, secrets and history to "

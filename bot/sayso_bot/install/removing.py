@@ -1,17 +1,15 @@
 """The plan for `saysod uninstall`."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from sayso_adapters.linux import accounts, elevation
-from sayso_bot.home.folder import SERVICE_USER, SYSTEM_CONFIG, SYSTEM_HOME, Home
+from sayso_bot.home.folder import SERVICE_USER, SYSTEM_CONFIG, SYSTEM_HOME, SYSTEM_UNIT, Home
 from sayso_bot.install import code, moving, personal, service
 from sayso_bot.install.settings import SOCKET
-from sayso_bot.install.steps import Do, Step
-from sayso_bot.install.system import UNIT
+from sayso_bot.install.steps import Do, Step, delete
 from sayso_config.loading import ADMIN_GROUP
 from sayso_config.privilege import working_as
 
@@ -20,14 +18,18 @@ def system(*, delete_data: bool) -> Iterator[Step]:
     """The sudoers rule goes before the helper that it names, and saysod itself goes last."""
     host = accounts.existing()
     ours = accounts.created(host)
-    if UNIT.exists():
+    if SYSTEM_UNIT.exists():
         yield from service.systemctl("disable --now sayso")
-    if SERVICE_USER in ours.users and SYSTEM_HOME.exists() and (UNIT.exists() or delete_data):
+    if (
+        SERVICE_USER in ours.users
+        and SYSTEM_HOME.exists()
+        and (SYSTEM_UNIT.exists() or delete_data)
+    ):
         yield Do("stop the service, if it is running", _stop)
     helper = (elevation.SUDOERS, elevation.LAUNCHER.parent, elevation.CONFIG, elevation.COPIES)
     yield from _deleting(*helper, SOCKET.parent, moving.DRAFT.path)
-    if UNIT.exists():
-        yield from _deleting(UNIT)
+    if SYSTEM_UNIT.exists():
+        yield from _deleting(SYSTEM_UNIT)
         yield from service.systemctl("daemon-reload")
     if delete_data and SERVICE_USER in ours.users:
         yield from _deleting(SYSTEM_HOME, SYSTEM_CONFIG.parent)
@@ -36,7 +38,8 @@ def system(*, delete_data: bool) -> Iterator[Step]:
         yield Do(f"delete the group {ADMIN_GROUP}", partial(accounts.run, "groupdel", ADMIN_GROUP))
     if code.INSTALLED.exists():
         links = [link for link in code.LINKS if link.resolve().is_relative_to(code.PREFIX)]
-        yield from _deleting(*links, code.PREFIX)
+        yield from _deleting(*links)
+        yield Do(f"delete {code.PREFIX}", code.remove)
 
 
 def for_user(home: Home) -> Iterator[Step]:
@@ -53,5 +56,4 @@ def _stop() -> None:
 
 def _deleting(*paths: Path) -> Iterator[Step]:
     for path in filter(os.path.lexists, paths):
-        is_folder = path.is_dir() and not path.is_symlink()
-        yield Do(f"delete {path}", partial(shutil.rmtree, path) if is_folder else path.unlink)
+        yield Do(f"delete {path}", partial(delete, path))

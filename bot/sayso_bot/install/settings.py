@@ -18,6 +18,7 @@ from sayso_config.schema import Config
 from sayso_gate.permission import REDEEM
 
 SOCKET = Path("/run/sayso/sayso.sock")
+ALWAYS: dict[Keys, str] = {("server", "socket"): str(SOCKET), ("permission", "backend"): "os"}
 _ADMINS = ("root", ADMIN_GROUP)
 # The folder keeps agents out, since the config names ntfy topics, which are as good as keys.
 FOLDER = Entry(SYSTEM_CONFIG.parent, 0o2770, _ADMINS, reader=SERVICE_USER)
@@ -34,9 +35,8 @@ def starter() -> str:
 def for_production(text: str, changes: Mapping[Keys, str]) -> str:
     """With its comments kept."""
     config, document = parse(text, SYSTEM_CONFIG), tomlkit.parse(text)
-    always: dict[Keys, str] = {("server", "socket"): str(SOCKET), ("permission", "backend"): "os"}
     with closing_comments_kept_last(document):
-        for (*tables, key), value in {**changes, **always}.items():
+        for (*tables, key), value in {**changes, **ALWAYS}.items():
             table(document, *tables)[key] = value
         if not _roots(config):
             _add_helper(document, config)

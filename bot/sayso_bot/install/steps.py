@@ -1,7 +1,9 @@
 """A plan is a list of steps. Each says what it will do, and can be done again after a failure."""
 
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 
@@ -19,3 +21,10 @@ class Do:
 
     def apply(self) -> None:
         self.action()
+
+
+def delete(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink()

@@ -2,24 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from sayso_adapters.config_file import load, parse
 from sayso_adapters.linux import accounts, sync
 from sayso_adapters.linux.accounts import AddGroup, AddUser
-from sayso_adapters.linux.elevation import helper_files
+from sayso_adapters.linux.elevation import CODE, helper_files
 from sayso_adapters.linux.files import Entry
-from sayso_bot.home.folder import SERVICE_USER, SYSTEM_CONFIG, SYSTEM_HOME
+from sayso_bot.home.folder import SERVICE_USER, SYSTEM_CONFIG, SYSTEM_HOME, SYSTEM_UNIT
 from sayso_bot.install import enforcing, moving, service, settings, units
 from sayso_bot.install.code import Code
 from sayso_bot.install.settings import SOCKET
-from sayso_bot.install.steps import Step
+from sayso_bot.install.steps import Do, Step
 from sayso_bot.install.trial import Inventory, Trial
 from sayso_config.errors import ConfigError
 from sayso_config.loading import ADMIN_GROUP
 from sayso_config.schema import Config
-
-UNIT = Path("/etc/systemd/system/sayso.service")
 
 _SERVICE = (SERVICE_USER, SERVICE_USER)
 _FIRST_FREE_PORT = 1024
@@ -50,16 +49,16 @@ def plan(code: Code, trial: Trial | None) -> Plan:
         if trial and moving.note_of(trial):
             steps.append(moving.last_step(trial))
         starter = settings.starter()
-        if not UNIT.exists():
+        if not SYSTEM_UNIT.exists():
             is_kept = SYSTEM_CONFIG.exists()
             first_config = load(SYSTEM_CONFIG) if is_kept else parse(starter, SYSTEM_CONFIG)
         file = replace(settings.file(starter), keep=True)
         steps += _missing(Entry(SYSTEM_HOME, 0o700, _SERVICE), settings.FOLDER, file)
-    steps += _missing(Entry(SOCKET.parent, 0o755, _SERVICE), *_helper(code))
+    steps += [*_missing(Entry(SOCKET.parent, 0o755, _SERVICE)), *_helper(code)]
     if first_config:
         steps += _enforcement(first_config)
     unit = units.system_unit(code.programs / "saysod", code.trees)
-    steps += _missing(Entry(UNIT, 0o644, content=unit))
+    steps += _missing(Entry(SYSTEM_UNIT, 0o644, content=unit))
     if steps:
         steps += service.systemctl("daemon-reload", "enable sayso", "restart sayso")
     return Plan(steps, notes)
@@ -131,10 +130,22 @@ def _what_changes(inventory: Inventory) -> Iterator[str]:
     )
 
 
-def _helper(code: Code) -> Iterator[Entry]:
+def _helper(code: Code) -> list[Step]:
+    """Its modules are one step, or they would bury the lines of the plan that need reading."""
+    modules: list[Entry] = []
+    others: list[Entry] = []
     for path, content, mode in helper_files(code.python, SOCKET, SERVICE_USER):
         validate = _visudo if path.parent.name == "sudoers.d" else None
-        yield Entry(path, mode, content=content, validate=validate)
+        entry = Entry(path, mode, content=content, validate=validate)
+        (modules if path.is_relative_to(CODE) else others).append(entry)
+    if due := _missing(*modules):
+        due = [Do(f"copy the code of `sayso run --as` to {CODE}", partial(_apply_all, due))]
+    return [*due, *_missing(*others)]
+
+
+def _apply_all(steps: list[Step]) -> None:
+    for step in steps:
+        step.apply()
 
 
 def _visudo(draft: Path) -> None:

@@ -38,6 +38,8 @@ class Trial:
 
     @classmethod
     def at(cls, path: Path) -> "Trial":
+        if Home(path).is_installed:
+            raise ConfigError(f"--from: {path} is the installed gate, not a trial. Leave it out.")
         try:
             return cls(Home(path.resolve()), pwd.getpwuid(path.stat().st_uid))
         except FileNotFoundError:
