@@ -89,7 +89,7 @@ async def _approve(world, played, is_over):
 
 def _event(call, has_session):
     event = {"tool_name": call.tool, "tool_input": call.arguments, "cwd": call.cwd}
-    event["hook_event_name"] = HOSTS[call.host].event
+    event["hook_event_name"] = HOSTS[call.host].events[0].name
     return json.dumps(event | ({"session_id": call.session} if has_session else {})).encode()
 
 
