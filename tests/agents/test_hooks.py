@@ -152,7 +152,7 @@ def test_a_rate_limit_is_waited_out(hook, stub, monkeypatch):  # noqa: F811
     yes = {"id": "1", "status": "approved", "action": "x", "expires_at": "2999-01-01T00:00:00Z"}
     stub.replies = [
         (429, {"code": "rate_limited"}, {"Retry-After": "40"}),
-        (200, {"name": "builder", "kind": "agent", "capabilities": []}, {}),
+        (200, {"may_approve": False}, {}),
         (200, yes | {"token": "t", "decision": {"cause": "policy"}}, {}),
     ]
     assert hook("gemini", event("gemini", "/"), url=stub.url) == {}

@@ -58,9 +58,10 @@ class HookedProject:
 
         def run():
             try:
-                return "granted" if asking.get_approval(asked, None, NoDeadline(60)) else "allowed"
+                cause = asking.get_approval(asked, None, NoDeadline(60))
             except SaysoError:
                 return "blocked"
+            return "allowed" if cause == "policy" else "granted"
 
         self._tasks.append(asyncio.create_task(asyncio.to_thread(run)))
         return self._tasks[-1]

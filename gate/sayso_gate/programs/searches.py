@@ -64,12 +64,10 @@ def matching(given: Given, flavour: Flavour) -> tuple[Search, list[Argument]]:
     if any(each.pattern or each.may_split or each.found_by for each in patterns):
         raise Unreadable
     flavours = {_FLAVOURS[name] for name, _ in given.options if name in _FLAVOURS}
-    widths = given.values("-A -B -C -# --context --after-context --before-context")
     shows_any_line = (
         given.has("-v -f --invert-match")
         or len(flavours) > 1
         or not all(each.is_known for each in patterns)
-        or not all(re.fullmatch(r"[0-9]{1,6}", each.text) for each in widths)
     )
     names_only = given.has(_NAMES_ONLY)
     if shows_any_line:
@@ -79,7 +77,6 @@ def matching(given: Given, flavour: Flavour) -> tuple[Search, list[Argument]]:
         flavours.pop() if flavours else flavour,
         ignores_case=given.has("-i -S --ignore-case --smart-case"),
         whole_words=given.has("-w --word-regexp") and not given.has("-x --line-regexp"),
-        context=max((int(each.text) for each in widths), default=0),
         names_only=names_only,
     )
     return search, paths

@@ -71,7 +71,6 @@ class Search:
     flavour: Flavour = Flavour.BASIC
     ignores_case: bool = False
     whole_words: bool = False
-    context: int = 0  # lines shown on each side of a match
     names_only: bool = False  # it shows only whether, or how often, a file matches
     includes: Words = ()  # globs of a file's own name; if there are any, it must match one
     excludes: Words = ()  # globs of a file's own name

@@ -1,7 +1,6 @@
 """The starter policy's verdict on one tool call."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from sayso_gate.action import Action
 from sayso_gate.cards.folders import is_within
@@ -23,13 +22,8 @@ def judge(action: Action, projects: Sequence[Project]) -> Verdict:
     if call is None:
         return Verdict(None, (Need("This is not a call as a hook sends it.", action.name),))
     files = Files(facts, tuple(path for project in projects for path in project.private))
-    steps = [part.step for part in call.parts if part.step]
-    return Verdict(
-        _project(call, facts, projects),
-        tuple(dict.fromkeys(_needs(action, call, files, projects))),
-        tuple(step.words for step in steps),
-        not any(step.kind in _OPAQUE for step in steps),
-    )
+    needs = tuple(dict.fromkeys(_needs(action, call, files, projects)))
+    return Verdict(_project(call, facts, projects), needs)
 
 
 def _needs(
@@ -46,9 +40,10 @@ def _needs(
         yield from remote.needs_of(call.tool, call.arguments)
     commands = Commands(call.parts, files, projects)
     for part in call.parts:
-        needs = [*commands.needs_of(part, part.step)] if part.step else []
-        needs += [need for use in part.uses for need in files.needs_of(use)]
-        yield from (replace(need, words=part.step.words if part.step else ()) for need in needs)
+        if part.step:
+            yield from commands.needs_of(part, part.step)
+        for use in part.uses:
+            yield from files.needs_of(use)
     yield from commands.needs_of_the_whole()
 
 

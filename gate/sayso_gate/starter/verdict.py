@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from sayso_gate.offer import Draft
 from sayso_gate.policy import Disposition
-from sayso_gate.shell import Words
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +26,6 @@ class Need:
     guarded: tuple[str, ...] = ()
     is_denied: bool = False
     wider: tuple[tuple[object, ...], ...] = ()  # what other cards offer, and covers this too
-    words: Words = ()  # of its command, if it is part of a shell line
 
     @property
     def covered_by(self) -> tuple[tuple[object, ...], ...]:
@@ -39,8 +37,6 @@ class Need:
 class Verdict:
     project: Project | None  # the one that the call was made in, or in a worktree of
     needs: tuple[Need, ...] = ()
-    commands: tuple[Words, ...] = ()  # each that a shell line may run
-    is_complete: bool = True  # whether it can run no others
 
     @property
     def then(self) -> Disposition:

@@ -128,12 +128,14 @@ class Places:
         workspace = self._workspace
         names = self._aliases.names_of(written, path)
         is_dotted = os.path.basename(path).startswith(".")
-        if is_dotted and not os.path.isfile(path):
-            names += [f"{name}/" for name in names]
-        kinds = ("credential", "steering", "runs_later") if is_changed else ("credential",)
+        kinds = {"credential": names}
+        if is_dotted and not os.path.isfile(path):  # it may be a folder, such as `.ssh`
+            kinds["credential"] = [*names, *(f"{name}/" for name in names)]
+        if is_changed:
+            kinds |= {"steering": names, "runs_later": names}
         marks = {
-            kind: next((name for name in names if workspace.is_named(kind, name)), None)
-            for kind in kinds
+            kind: next((name for name in each if workspace.is_named(kind, name)), None)
+            for kind, each in kinds.items()
         }
         if os.path.isdir(path) and not is_dotted:
             marks["credential"] = None  # such as src/secrets, whose files speak for themselves
