@@ -4,15 +4,14 @@ import hashlib
 import os
 import pwd
 import re
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 from sayso import descriptors
 from sayso.credentials import is_credential
 from sayso.errors import Invalid, Json
+from sayso.light_typing import NamedTuple
 
 ACTION = "cmd"
 BASE_ENV = ("PATH", "HOME", "LANG", "TERM")
@@ -96,13 +95,15 @@ def unbindable(detail: str) -> Invalid:
 
 
 def find_program(name: str, search_path: str) -> str:
-    executable = shutil.which(name, path=search_path)
-    if executable is None:
-        raise unbindable(
-            f"`{name}` is not an executable file, here or on PATH. Check its name and its "
-            "execute bit; for shell syntax, use: sh -c '...'"
-        )
-    return executable
+    # As shutil.which does, which is slow to import.
+    folders = [""] if os.sep in name else search_path.split(os.pathsep) if search_path else []
+    for path in (os.path.join(folder, name) for folder in folders):  # noqa: PTH118
+        if os.access(path, os.X_OK) and not Path(path).is_dir():
+            return path
+    raise unbindable(
+        f"`{name}` is not an executable file, here or on PATH. Check its name and its "
+        "execute bit; for shell syntax, use: sh -c '...'"
+    )
 
 
 @contextmanager
@@ -199,14 +200,17 @@ def _script_argument(argv: Sequence[str], program: Path) -> Path | None:
 
 def describe(path: Path, *, is_script: bool) -> Json:
     entry, head = read(path, TEXT_LIMIT)
-    if is_script:
-        is_code = not is_credential(Path(path.name))
-    else:  # On some file systems every file has the execute bit.
-        is_code = bool(path.stat().st_mode & 0o111) and not is_credential(path)
     text = as_text(head) if entry["size"] <= TEXT_LIMIT else None
-    if text is not None and (is_code or text.startswith("#!")):
+    if text is not None and (text.startswith("#!") or _is_code(path, is_script=is_script)):
         entry["text"] = text
     return entry
+
+
+def _is_code(path: Path, *, is_script: bool) -> bool:
+    if is_script:
+        return not is_credential(Path(path.name))
+    # On some file systems every file has the execute bit.
+    return bool(path.stat().st_mode & 0o111) and not is_credential(path)
 
 
 def read(path: Path, limit: int) -> tuple[Json, bytes]:

@@ -3,12 +3,11 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
-from datetime import datetime
-from typing import NamedTuple
-from urllib.parse import quote, urlencode
 
 from sayso.errors import Json
-from sayso.transport import Reply, Transport, not_a_gate
+from sayso.light_typing import NamedTuple
+from sayso.transport import Reply, Transport, not_a_gate, timestamp
+from sayso.wire import quote
 
 POLL_SECONDS = 25  # Under the idle timeout of common proxies.
 POLL_GAP = 0.2
@@ -93,7 +92,9 @@ class Client:
         while until := _open_until(request):
             started = time.monotonic()
             path = f"{_path(request['id'])}?wait={POLL_SECONDS}&delivery=true"
-            request = _request(self._call("GET", path, until=_time(until), long_poll=POLL_SECONDS))
+            request = _request(
+                self._call("GET", path, until=timestamp(until), long_poll=POLL_SECONDS)
+            )
             if _open_until(request) and time.monotonic() - started < POLL_GAP:
                 time.sleep(POLL_GAP)  # A gate that is shutting down answers at once.
         return request
@@ -106,7 +107,7 @@ class Client:
     def redeem(self, request: Json, token: str, params: Json) -> Json:
         """Spend the request's token on `params`, which are what is about to be done."""
         body = {"token": token, "action": request["action"], "params": params}
-        until = _time(request.get("token_expires_at") or request["expires_at"])
+        until = timestamp(request.get("token_expires_at") or request["expires_at"])
         return _request(self._call("POST", "/v1/redeem", body, until=until))
 
     def redeem_for(self, os_user: str, token: str, action: str, params: Json) -> Json:
@@ -124,7 +125,7 @@ class Client:
         """Every such request that the caller may read, newest first, each with its card."""
         query = _without_unset(**filters, card="true")
         while True:
-            page = self._call("GET", f"/v1/requests?{urlencode(query, errors='replace')}").body
+            page = self._call("GET", f"/v1/requests?{_query(query)}").body
             yield from _require_fields(page, "items")["items"]
             if not page.get("next"):
                 return
@@ -163,7 +164,7 @@ class Client:
         return self._items("GET", "/v1/grants")
 
     def revoke(self, request_id: str) -> Json:
-        return self._items("DELETE", f"/v1/grants/{quote(request_id, safe='')}")
+        return self._items("DELETE", f"/v1/grants/{quote(request_id)}")
 
     def walls(self) -> Json:
         return self._items("GET", "/v1/walls")
@@ -182,7 +183,7 @@ class Client:
         )
 
     def sessions(self, **filters: str | None) -> Json:
-        query = urlencode(_without_unset(**filters), errors="replace")
+        query = _query(_without_unset(**filters))
         return self._items("GET", f"/v1/sessions?{query}")
 
     def stop_session(self, session_id: str) -> Json:
@@ -223,7 +224,7 @@ class Client:
         return self._call("DELETE", f"{_path(request_id)}/wall").body
 
     def messages(self, cursor: str | None = None) -> Json:
-        query = urlencode({"cursor": cursor or "0"}, errors="replace")
+        query = _query({"cursor": cursor or "0"})
         return _require_fields(self._call("GET", f"/v1/messages?{query}").body, "items", "next")
 
     def triage(self) -> Json:
@@ -246,7 +247,7 @@ class Client:
         return _require_fields(self._call("GET", "/v1/whoami").body, "name", "kind", "capabilities")
 
     def seconds_left(self, request: Json) -> float:
-        return max(_time(request["expires_at"]) - self._transport.now(), 0)
+        return max(timestamp(request["expires_at"]) - self._transport.now(), 0)
 
 
 def _open_until(request: Json) -> str | None:
@@ -257,11 +258,11 @@ def _open_until(request: Json) -> str | None:
 
 
 def _path(item_id: str, collection: str = "requests") -> str:
-    return f"/v1/{collection}/{quote(item_id, safe='', errors='replace')}"
+    return f"/v1/{collection}/{quote(item_id)}"
 
 
-def _time(text: str) -> float:
-    return datetime.fromisoformat(text).timestamp()
+def _query(fields: Json) -> str:
+    return "&".join(f"{name}={quote(str(value))}" for name, value in fields.items())
 
 
 def _without_unset(**fields: object) -> Json:

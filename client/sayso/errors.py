@@ -1,6 +1,6 @@
 """What can go wrong for a caller, and the exit code of each kind."""
 
-from typing import Any
+from sayso.light_typing import Any
 
 Json = dict[str, Any]
 

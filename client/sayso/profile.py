@@ -6,9 +6,9 @@
 import os
 import re
 import stat
-from typing import TYPE_CHECKING, NamedTuple
 
 from sayso.errors import Invalid, Json
+from sayso.light_typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -77,10 +77,10 @@ def _read(path: str) -> Profile:
         return Invalid("bad_profile", f"The profile {path} {why}")
 
     try:
-        with open(path, encoding="utf-8-sig") as file:
+        with open(path, encoding="utf-8") as file:
             if os.fstat(file.fileno()).st_mode & 0o077:
                 raise bad(f"is open to other users. Run: chmod 600 {path}")
-            values = _values(file.read())
+            values = _values(file.read().removeprefix("\ufeff"))
     except OSError as error:
         raise bad(f"cannot be read: {error.strerror}. Check --profile or SAYSO_PROFILE.") from None
     except ValueError as error:

@@ -1,8 +1,15 @@
 """Finds the project that a folder belongs to, for a card to name."""
 
-# ruff: noqa: PTH110, PTH118, PTH120 (pathlib is slow to import)
+# ruff: noqa: PTH109, PTH110, PTH118, PTH120 (pathlib is slow to import)
 
 import os
+
+
+def project_here() -> str | None:
+    try:
+        return project_around(os.getcwd())
+    except FileNotFoundError:  # The folder has been deleted.
+        return None
 
 
 def project_around(folder: str) -> str | None:

@@ -6,15 +6,14 @@ No redirect is followed and no proxy variable is read, so a key goes only to the
 import json
 import os
 import re
-import socket
 import time
+from _socket import socket
 from collections.abc import Callable
-from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
-from urllib.parse import quote, urlsplit
+from contextlib import closing, suppress
 
 from sayso.errors import Invalid, Json, Refused, SaysoError, Undecided, Unreachable
-from sayso.wire import Response, exchange
+from sayso.light_typing import TYPE_CHECKING, NamedTuple
+from sayso.wire import Response, connect_tcp, connect_unix, exchange, quote
 
 if TYPE_CHECKING:
     import ssl
@@ -51,7 +50,7 @@ class Transport:
         key: str | None,
         ca: str | None = None,
         pause: Pause = lambda seconds, _why: time.sleep(seconds),
-        on_connect: Callable[[socket.socket], None] = lambda _connection: None,
+        on_connect: Callable[[socket], None] = lambda _connection: None,
     ) -> None:
         self._on_connect = on_connect  # Runs before anything is sent, and may raise.
         self._url = url
@@ -65,11 +64,17 @@ class Transport:
         if key and not re.fullmatch(r"[!-~]+", key.strip()):
             raise Invalid("bad_key", "The key has a character that no key has. Copy it again.")
         self._pause = pause
-        self._skew = 0.0
+        self._last_date = ("", 0.0)  # in the latest answer, and the time here at that moment
 
     def now(self) -> float:
         """The time on the gate's clock, which is the one that deadlines are set by."""
-        return time.time() + self._skew
+        date, received = self._last_date
+        try:
+            _weekday, day, month, year, clock, _zone = date.split()
+            skew = timestamp(f"{year}-{MONTHS.index(month) // 3 + 1:02}-{day}T{clock}Z") - received
+        except ValueError:
+            skew = 0
+        return time.time() + (skew if abs(skew) > 2 else 0)  # The header has only whole seconds.
 
     def call(
         self,
@@ -112,7 +117,7 @@ class Transport:
         self, method: str, path: str, data: bytes | None, headers: dict[str, str], long_poll: int
     ) -> Reply:
         try:
-            with self._connect() as connection:
+            with closing(self._connect()) as connection:
                 self._on_connect(connection)
                 connection.settimeout(ANSWER_TIMEOUT + long_poll)
                 response = exchange(connection, method, self._prefix + path, headers, data or b"")
@@ -120,38 +125,21 @@ class Transport:
             if self._tls:
                 _refuse_lasting_tls_failure(error, self._url)
             raise self._outage(error.strerror or str(error)) from None
-        self._note_clock(response.headers.get("date", ""))
+        if "date" in response.headers:
+            self._last_date = response.headers["date"], time.time()
         return self._interpret(response, _json_object(response.content))
 
     def _authority(self) -> str:
         host = f"[{self._host}]" if ":" in self._host else self._host
         return host if self._port == (443 if self._tls else 80) else f"{host}:{self._port}"
 
-    def _connect(self) -> socket.socket:
+    def _connect(self) -> socket:
         if self._socket:
-            connection = socket.socket(socket.AF_UNIX)
-            try:
-                connection.settimeout(CONNECT_TIMEOUT)
-                connection.connect(self._socket)
-            except BaseException:
-                connection.close()
-                raise
-            return connection
-        address = (self._host.encode(), self._port)  # Text would load the slow idna codec.
-        connection = socket.create_connection(address, CONNECT_TIMEOUT)  # type: ignore[arg-type]
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return connect_unix(self._socket, CONNECT_TIMEOUT)
+        connection = connect_tcp(self._host, self._port, CONNECT_TIMEOUT)
         if self._tls:
-            return self._tls.wrap_socket(connection, server_hostname=self._host)
+            return self._tls.wrap_socket(connection, server_hostname=self._host)  # type: ignore[arg-type]
         return connection
-
-    def _note_clock(self, date: str) -> None:
-        try:
-            _weekday, day, month, year, clock, _zone = date.split()
-            moment = f"{year}-{MONTHS.index(month) // 3 + 1:02}-{day}T{clock}Z"
-            skew = datetime.fromisoformat(moment).timestamp() - time.time()
-        except ValueError:
-            return
-        self._skew = skew if abs(skew) > 2 else 0.0  # The header has only whole seconds.
 
     def _interpret(self, response: Response, body: Json | None) -> Reply:
         status = response.status
@@ -176,6 +164,12 @@ class Transport:
             "Start it with `saysod serve`, or point SAYSO_URL at where it runs.",
             {"retryable": True},
         )
+
+
+def timestamp(moment: str) -> float:
+    from datetime import datetime  # which a call that never waits does without
+
+    return datetime.fromisoformat(moment).timestamp()
 
 
 def not_a_gate(what: str) -> Unreachable:
@@ -204,18 +198,17 @@ def _json_object(content: bytes) -> Json | None:
 
 def _parse(url: str) -> tuple[bool, str, int, str]:
     """Split a URL into whether it uses TLS, its host, its port and its path prefix."""
-    try:
-        parts = urlsplit(url.strip())
-        host = parts.hostname or ""
-        if not re.fullmatch(r"[a-z0-9-]{1,63}(\.[a-z0-9-]{1,63})*", host):
-            host = host.encode("idna").decode()
-        extras = parts.query or parts.fragment or "@" in parts.netloc
-        if parts.scheme in ("http", "https") and re.fullmatch(r"[!-~]+", host) and not extras:
-            secure = parts.scheme == "https"
-            port = parts.port or (443 if secure else 80)
-            return secure, host, port, quote(parts.path.rstrip("/"), safe="/%")
-    except ValueError:
-        pass
+    # urllib.parse is slow to import.
+    if found := re.fullmatch(r"(\w+)://(?:\[(.+)\]|([^/:]+))(?::([0-9]{0,5}))?(/.*)?", url.strip()):
+        scheme, host, path = found[1].lower(), (found[2] or found[3]).lower(), found[5] or ""
+        port = int(found[4] or 0) or (443 if scheme == "https" else 80)
+        with suppress(ValueError):
+            if not (host.isascii() and all(0 < len(label) < 64 for label in host.split("."))):
+                host = host.encode("idna").decode()
+            allowed = r"[0-9a-f.]*:[0-9a-f:.]+(%\w+)?" if found[2] else r"[\w.-]+"
+            is_plain = re.fullmatch(allowed, host) and "?" not in path and "#" not in path
+            if scheme in ("http", "https") and is_plain and port < 2**16:
+                return scheme == "https", host, port, quote(path.rstrip("/"), safe=b"/%")
     # The URL is not repeated, since it may hold a password.
     raise Invalid(
         "bad_url",

@@ -1,17 +1,26 @@
-"""One HTTP/1.1 exchange on a connected socket.
+"""A connection, and one HTTP/1.1 exchange on it.
 
 A hook starts once for every tool call, and importing http.client takes longer than all its work.
 """
 
 import re
-import socket
+from _socket import (  # `socket` is ten times as slow to import
+    AF_UNIX,
+    IPPROTO_TCP,
+    SOCK_STREAM,
+    TCP_NODELAY,
+    getaddrinfo,
+    socket,
+)
 from contextlib import suppress
-from io import BufferedReader
-from typing import NamedTuple
+from io import BufferedReader, RawIOBase
+
+from sayso.light_typing import Any, NamedTuple
 
 LONGEST_LINE = 65_536
 MOST_HEADERS = 200
 BLOCK = 1 << 20
+_PLAIN = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~"
 
 
 class Response(NamedTuple):
@@ -20,8 +29,51 @@ class Response(NamedTuple):
     content: bytes
 
 
+def quote(text: str, safe: bytes = b"") -> str:
+    """Percent-encodes a part of a URL."""
+    data = text.encode(errors="replace")
+    return "".join(chr(byte) if byte in _PLAIN + safe else f"%{byte:02X}" for byte in data)
+
+
+def connect_unix(path: str, timeout: float) -> socket:
+    return _connect(AF_UNIX, path, timeout)
+
+
+def connect_tcp(host: str, port: int, timeout: float) -> socket:
+    # The host as text would load the slow idna codec.
+    *first, last = getaddrinfo(host.encode(), port, 0, SOCK_STREAM)
+    for family, *_, address in first:
+        with suppress(OSError):
+            return _connect(family, address, timeout)
+    return _connect(last[0], last[-1], timeout)
+
+
+def _connect(family: int, address: Any, timeout: float) -> socket:
+    connection = socket(family)
+    try:
+        connection.settimeout(timeout)
+        connection.connect(address)
+        if family != AF_UNIX:
+            connection.setsockopt(IPPROTO_TCP, TCP_NODELAY, 1)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+class _Incoming(RawIOBase):
+    def __init__(self, connection: socket) -> None:
+        self._connection = connection
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._connection.recv_into(buffer)
+
+
 def exchange(
-    connection: socket.socket, method: str, target: str, headers: dict[str, str], data: bytes
+    connection: socket, method: str, target: str, headers: dict[str, str], data: bytes
 ) -> Response:
     """Raises OSError for anything but a whole answer."""
     headers = {**headers, "Connection": "close", "Accept-Encoding": "identity"}
@@ -31,7 +83,8 @@ def exchange(
     # A refusal of an oversized body can arrive before all of it is sent.
     with suppress(BrokenPipeError, ConnectionResetError):
         connection.sendall("\r\n".join(lines).encode("ascii") + data)
-    with connection.makefile("rb") as stream:
+    stream: BufferedReader = BufferedReader(_Incoming(connection))
+    with stream:
         status, answered = _head(stream)
         while status < 200:
             status, answered = _head(stream)

@@ -1,13 +1,13 @@
 """The agent's verbs: ask, wait, redeem and cancel."""
 
 import json
-from typing import Any
 
 from sayso.cli import options
 from sayso.cli.console import Console
 from sayso.cli.parsing import argument, command, flag
 from sayso.cli.waiting import after_cancel, cancelled_on_interrupt, wait_for
 from sayso.errors import Json
+from sayso.light_typing import Any
 from sayso.outcome import answer_of, is_approval, next_step_at_door, result_of, token_of, why_not
 
 

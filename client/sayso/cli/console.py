@@ -4,18 +4,19 @@ import json
 import os
 import sys
 import termios
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
-from typing import Literal, TextIO
 
 from sayso import profile
 from sayso.cli.signals import Signals
 from sayso.client import Client
 from sayso.errors import Invalid, Json, SaysoError
-from sayso.transport import UNIX, Transport
+from sayso.light_typing import TYPE_CHECKING
+from sayso.transport import UNIX, Transport, timestamp
+
+if TYPE_CHECKING:
+    from typing import Literal, TextIO
 
 CLEAR_LINE = "\r\x1b[K"
 
@@ -28,7 +29,7 @@ class Console:
         self._last_notice = ""
         self._counting = False
 
-    def connect(self, role: Literal["agent", "approver", "either"]) -> Client:
+    def connect(self, role: 'Literal["agent", "approver", "either"]') -> Client:
         found = profile.load(self.profile_name)
         key, names = {
             "agent": (found.key, "SAYSO_KEY"),
@@ -80,6 +81,8 @@ class Console:
         if not sys.stderr.isatty():
             yield
             return
+        import threading
+
         done = threading.Event()
 
         def tick() -> None:
@@ -119,7 +122,7 @@ def escape(text: str) -> str:
 
 def local_time(moment: str) -> str:
     """A time of the gate's, in this terminal's zone."""
-    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M:%S %Z}"
+    return time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(timestamp(moment)))
 
 
 def clock(seconds: float) -> str:
@@ -128,6 +131,6 @@ def clock(seconds: float) -> str:
     return f"{hours}:{minute:02}:{second:02}"
 
 
-def _write(stream: TextIO, text: str) -> None:
+def _write(stream: "TextIO", text: str) -> None:
     stream.write(text.encode(stream.encoding, "backslashreplace").decode(stream.encoding))
     stream.flush()

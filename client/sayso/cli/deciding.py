@@ -1,7 +1,6 @@
 """The approver's verbs: approve, deny and lift. None of them ever uses the agent's key."""
 
 import os
-from typing import Any
 
 from sayso.cli import options
 from sayso.cli.console import Console
@@ -9,6 +8,7 @@ from sayso.cli.parsing import argument, command, option
 from sayso.cli.reading import approve_line, card_lines
 from sayso.client import Client
 from sayso.errors import Json, NotSent, Refused, Undecided
+from sayso.light_typing import Any
 
 LARGEST_BATCH = 100
 

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from sayso.cli import options
-from sayso.cli.console import Console
+from sayso.cli.console import Console, local_time
 from sayso.cli.parsing import UsageError, argument, command, option
 from sayso.errors import Json
 
@@ -60,6 +60,5 @@ def history(
 
 
 def _line(request: Json) -> str:
-    asked = datetime.fromisoformat(request["created_at"]).astimezone()
     label, headline = request["card"]["status_label"], request["card"]["headline"]
-    return f"{asked:%Y-%m-%d %H:%M:%S %Z}  {request['id']}  {label:<9}  {headline}"
+    return f"{local_time(request['created_at'])}  {request['id']}  {label:<9}  {headline}"

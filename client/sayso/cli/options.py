@@ -5,10 +5,10 @@ import math
 import re
 import sys
 from collections.abc import Callable
-from typing import Any
 
 from sayso.cli.parsing import Parameter, UsageError, argument, flag, option
 from sayso.errors import Json
+from sayso.light_typing import Any
 
 RISKS = ("trivial", "low", "medium", "high", "critical")
 UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}

@@ -7,7 +7,8 @@ refuses a value that starts with a dash, as an agent's reason may.
 import optparse
 from collections.abc import Callable, Collection, Mapping
 from importlib import import_module
-from typing import Any, NamedTuple, NoReturn
+
+from sayso.light_typing import Any, NamedTuple, NoReturn
 
 Function = Callable[..., None]
 

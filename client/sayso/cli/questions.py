@@ -9,6 +9,7 @@ from sayso.cli.parsing import UsageError, argument, command, flag, option
 from sayso.cli.waiting import cancelled_on_interrupt, wait_for
 from sayso.client import Asked, Client
 from sayso.outcome import answer_of, why_not
+from sayso.project import project_here
 
 
 def text_or_stdin(given: str) -> str:
@@ -42,7 +43,9 @@ def question(
     client = console.connect("agent")
 
     def ask() -> Asked:
-        return client.question(text, choices, multiple=multiple, ttl_seconds=ttl_seconds)
+        return client.question(
+            text, choices, multiple=multiple, ttl_seconds=ttl_seconds, project=project_here()
+        )
 
     _create(console, client, ask, wait=not no_wait)
 
@@ -53,7 +56,7 @@ def notify(console: Console, text: str, reply: bool, ttl_seconds: int | None) ->
     client = console.connect("agent")
 
     def tell() -> Asked:
-        return client.notify(text, reply=reply, ttl_seconds=ttl_seconds)
+        return client.notify(text, reply=reply, ttl_seconds=ttl_seconds, project=project_here())
 
     _create(console, client, tell, wait=reply)
 

@@ -3,7 +3,6 @@
 import os
 import signal
 from functools import partial
-from typing import Any, NoReturn
 
 from sayso import descriptors
 from sayso.binding import ACTION, Binding, bind, changes, refuse_streams, variables
@@ -13,6 +12,7 @@ from sayso.cli.parsing import UsageError, argument, command, flag, option
 from sayso.cli.stdin import Stdin
 from sayso.cli.waiting import cancelled_on_interrupt, wait_for, withdraw
 from sayso.errors import CannotRun, Invalid, Refused
+from sayso.light_typing import Any, NoReturn
 from sayso.outcome import token_of
 from sayso.profile import SANDBOX_URL
 from sayso.project import project_around

@@ -45,7 +45,7 @@ def connect(config: Path) -> Client:
             "Run `saysod install` again.",
         ) from None
 
-    def check_peer(connection: socket.socket) -> None:
+    def check_peer(connection: socket.SocketType) -> None:
         # Whoever answers here can have anything run as root, so ask the kernel who that is.
         layout = struct.Struct("iII")
         peer = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, layout.size)

@@ -6,11 +6,11 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from sayso.errors import Invalid, Json
 from sayso.hook import paths
 from sayso.hook.hosts import Host
+from sayso.light_typing import NamedTuple
 from sayso.project import project_around
 
 LONGEST_REASON = 500

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Callable
-from typing import NamedTuple
 
 from sayso.errors import Json
+from sayso.light_typing import NamedTuple
 from sayso.project import project_around
 
 

@@ -9,10 +9,10 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from sayso.errors import Invalid, Json
 from sayso.hook.hosts import Host
+from sayso.light_typing import NamedTuple
 from sayso.profile import SANDBOX_URL
 
 EVERYWHERE = "/"  # stands in the list for `--scope user`

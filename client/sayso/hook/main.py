@@ -4,11 +4,11 @@ import json
 import os
 import sys
 from importlib import import_module
-from typing import NoReturn
 
 from sayso.errors import Invalid, Json, SaysoError
 from sayso.hook.deadline import Deadline, Stopped
 from sayso.hook.hosts import Host
+from sayso.light_typing import NoReturn
 
 
 def run_and_exit(host: Host, options: list[str]) -> NoReturn:

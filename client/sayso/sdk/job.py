@@ -6,8 +6,8 @@ never in the work, a request cannot be created without its id becoming known.
 
 import asyncio
 import logging
-import socket
 import threading
+from _socket import SHUT_RDWR, socket
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -26,7 +26,7 @@ class Job:
         """What to tell the gate if the caller leaves. The work keeps it up to date."""
         self._abandoned = threading.Event()
         self._waiting = False
-        self._connection: socket.socket | None = None
+        self._connection: socket | None = None
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
@@ -54,7 +54,7 @@ class Job:
         if connection := self._connection:
             with suppress(OSError):
                 # The plain method, since the TLS one is not safe during another thread's read.
-                socket.socket.shutdown(connection, socket.SHUT_RDWR)
+                socket.shutdown(connection, SHUT_RDWR)
 
         def clean_up() -> None:
             running.exception()  # Waits, so that `undo` is final.
@@ -71,7 +71,7 @@ def pause(seconds: float, _why: SaysoError) -> None:
     _current.get(Job())._check(seconds)
 
 
-def on_connect(connection: socket.socket) -> None:
+def on_connect(connection: socket) -> None:
     """See each connection before it is used, so that an abandoned job sends nothing more."""
     if job := _current.get(None):
         if job._waiting:

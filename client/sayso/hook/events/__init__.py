@@ -1,10 +1,9 @@
 """A module for each thing that a host calls the hook about. `hosts.Event` names them."""
 
-from typing import NamedTuple
-
 from sayso.errors import Json
 from sayso.hook.deadline import Deadline
 from sayso.hook.hosts import Host
+from sayso.light_typing import NamedTuple
 
 
 class Run(NamedTuple):
