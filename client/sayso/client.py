@@ -67,15 +67,12 @@ class Client:
         return self._create("notices", {"text": text, **options}, **origin)
 
     def _create(self, collection: str, body: Json, **origin: str | None) -> Asked:
-        origin["session"] = os.environ.get("SAYSO_SESSION") or origin.get("session")
-        reply = self._call("POST", f"/v1/{collection}", body | _without_unset(**origin))
+        reply = self._call("POST", f"/v1/{collection}", body | _in_session(origin))
         return Asked(_request(reply), created=reply.status == 201)
 
     def wait_for_room(self, **ask: object) -> None:
         """Return once an ask that met a limit on cards would get past it."""
-        body = _without_unset(
-            **ask | {"session": os.environ.get("SAYSO_SESSION") or ask.get("session")}
-        )
+        body = _in_session(ask)
         while True:
             until = self._transport.now() + 2 * POLL_SECONDS
             reply = self._call("POST", "/v1/room", body, until=until, long_poll=POLL_SECONDS)
@@ -238,10 +235,12 @@ class Client:
     def discard(self, message_id: str) -> Json:
         return _require_fields(self._call("DELETE", _path(message_id, "triage")).body, "id")
 
-    def inquire(self, action: str, params: Json, home: str) -> Json:
-        """What the gate wants to know about the files of a coding agent's tool call."""
-        body = {"action": action, "params": params, "home": home}
-        return _require_fields(self._call("POST", "/v1/hook/inquiry", body).body, "may_approve")
+    def ask_as_hook(self, **ask: object) -> Json:
+        """Ask about a tool call. The gate may inquire about its files instead, or spend its yes."""
+        reply = self._call("POST", "/v1/hook/call", _in_session(ask)).body
+        if not (reply.get("may_approve") or reply.get("inquiry")):
+            _require_fields(reply, "request", "is_new", "is_spent")
+        return reply
 
     def whoami(self) -> Json:
         return _require_fields(self._call("GET", "/v1/whoami").body, "name", "kind", "capabilities")
@@ -267,6 +266,11 @@ def _query(fields: Json) -> str:
 
 def _without_unset(**fields: object) -> Json:
     return {name: v for name, v in fields.items() if v is not None and v is not False}
+
+
+def _in_session(fields: Json) -> Json:
+    session = os.environ.get("SAYSO_SESSION") or fields.get("session")
+    return _without_unset(**fields | {"session": session})
 
 
 def _request(reply: Reply) -> Json:

@@ -5,11 +5,15 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from sayso.hook import call, starter
 from sayso.hook.facts.gathering import Facts
 from sayso.hook.hosts import HOSTS
+from sayso_gate.action import Action
+from sayso_gate.auth import by_name
+from sayso_gate.starter import inquiring
 from tests.support.world import World
 
 LIMITS = "[limits]\ncalls_per_minute = 0\npending_per_agent = 0\ncards_per_hour = 0\n"
@@ -47,8 +51,9 @@ class Shop:
         event = {"tool_name": tool, "tool_input": arguments, "cwd": str(cwd or self.folder)}
         host = HOSTS["codex" if tool == "apply_patch" else "claude-code"]
         asked, agent = call.parse(host, json.dumps(event).encode()), self.world.builder
-        body = {"action": asked.action, "params": asked.params, "home": str(self.home)}
-        inquiry = (await agent.call("POST", "/v1/hook/inquiry", body))["inquiry"]
+        gate, action = self.world.service.gate, Action.of(asked.action, asked.params)
+        about = inquiring.about(gate, by_name(gate.rules, "builder"), action, str(self.home))
+        inquiry = json.loads(msgspec.json.encode(await about))
         facts = inquiry and Facts(inquiry, asked.params, str(self.home))
         request = await agent.ask(asked.action, (facts or asked).params, session="s1")
         assert request.status < 300, request.body

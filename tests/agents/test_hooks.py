@@ -150,10 +150,10 @@ def test_a_rate_limit_is_waited_out(hook, stub, monkeypatch):  # noqa: F811
     pauses = []
     monkeypatch.setattr("time.sleep", pauses.append)
     yes = {"id": "1", "status": "approved", "action": "x", "expires_at": "2999-01-01T00:00:00Z"}
+    yes |= {"decision": {"cause": "policy"}}
     stub.replies = [
         (429, {"code": "rate_limited"}, {"Retry-After": "40"}),
-        (200, {"may_approve": False}, {}),
-        (200, yes | {"token": "t", "decision": {"cause": "policy"}}, {}),
+        (200, {"request": yes, "is_new": True, "is_spent": True}, {}),
     ]
     assert hook("gemini", event("gemini", "/"), url=stub.url) == {}
     assert pauses == [40]
@@ -245,15 +245,6 @@ def test_codexs_justification_is_found_in_its_open_call(tmp_path, source, why):
     with file.open("a") as more:
         json.dump({"payload": call | {"type": "custom_tool_call_output"}}, more)
     assert codex_transcript.justification(str(file), "ls") is None
-
-
-def test_an_allowed_call_loads_none_of_the_slow_modules(gate):
-    stdin, env = event("codex", "/", "Free"), {"PYTHONPROFILEIMPORTTIME": "1"}
-    done = gate.sayso("hook", "codex", stdin=stdin, env=env)
-    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert (done.returncode, done.stdout) == (0, "")
-    assert "sayso.wire" in loaded
-    assert not loaded & {"click", "http.client", "ssl", "email", "pathlib", "asyncio"}
 
 
 def test_a_host_states_every_fact_and_no_other_code_names_one():

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from sayso import profile
 from sayso.client import Asked, Client
-from sayso.errors import Invalid, Refused, SaysoError, Undecided, Unreachable
+from sayso.errors import Invalid, Json, Refused, SaysoError, Undecided, Unreachable
 from sayso.hook.call import Call
 from sayso.hook.deadline import Deadline, Stopped
 from sayso.hook.facts.gathering import Facts
@@ -22,9 +22,14 @@ _FIX = "Make the agent its own with `saysod agent add NAME`, and set SAYSO_KEY o
 def get_approval(call: Call, profile_name: str | None, deadline: Deadline) -> str:
     """Return the cause of the yes (approver, grant or policy), or raise why there is none."""
     client = _client(found := profile.load(profile_name))
-    if facts := _facts(client, call):
+    home, facts = os.path.realpath(os.path.expanduser("~")), None  # noqa: PTH111
+    reply = _ask(client, call, deadline, home)
+    if reply.get("inquiry"):
+        deadline.release()
+        facts = Facts(reply["inquiry"], call.params, home)
         call = call._replace(params=facts.params)
-    asked = _ask(client, call, deadline)
+        reply = _ask(client, call, deadline)
+    asked = Asked(reply["request"], reply["is_new"])
     try:
         with Watcher(found, asked):
             deadline.release()
@@ -33,7 +38,8 @@ def get_approval(call: Call, profile_name: str | None, deadline: Deadline) -> st
             raise Undecided("expired", f"{expiry_of(request)} Ask the user before trying again.")
         if facts:
             facts.confirm()
-        client.redeem(request, token_of(request), call.params)
+        if not reply["is_spent"]:
+            client.redeem(request, token_of(request), call.params)
     except BaseException:
         if asked.created and asked.request["status"] in ("pending", "approved"):
             deadline.start_grace()
@@ -43,18 +49,31 @@ def get_approval(call: Call, profile_name: str | None, deadline: Deadline) -> st
     return str(request["decision"]["cause"])
 
 
-def _ask(client: Client, call: Call, deadline: Deadline) -> Asked:
+def _ask(client: Client, call: Call, deadline: Deadline, home: str | None = None) -> Json:
     """At the agent's limit on cards, it waits for room. It returns with the deadline held."""
     while True:
         deadline.hold()  # Until the id is known, a stop would leave a card that nobody waits on.
         try:
             # The ttl ends the request even if this process is killed outright.
-            return client.ask(**call._asdict(), ttl_seconds=deadline.timeout, again=True)
+            return _ask_once(client, call._asdict() | {"ttl_seconds": deadline.timeout}, home)
         except Undecided as refusal:
             if refusal.code not in ("too_many_pending", "too_many_cards"):
                 raise
         deadline.release()
         client.wait_for_room(**call._asdict(), again=True)
+
+
+def _ask_once(client: Client, ask: Json, home: str | None) -> Json:
+    try:
+        reply = client.ask_as_hook(**ask, again=True, home=home)
+        if not reply.get("may_approve"):
+            return reply
+    except SaysoError as error:
+        if error.code != "not_found":  # which is how a gate of release 0.1.0 answers
+            raise
+    _agents_name(client)
+    request, is_new = client.ask(**ask, again=True)
+    return {"request": request, "is_new": is_new, "is_spent": False}
 
 
 def connect(found: profile.Profile) -> tuple[Client, str]:
@@ -67,19 +86,6 @@ def _client(found: profile.Profile) -> Client:
     if not found.key and not found.url.startswith(UNIX):
         raise Invalid("no_key", f"The hook has no key. {_FIX}")
     return Client(Transport(found.url, found.key, found.ca, _RetryLimit().pause))
-
-
-def _facts(client: Client, call: Call) -> Facts | None:
-    home = os.path.realpath(os.path.expanduser("~"))  # noqa: PTH111
-    try:
-        reply = client.inquire(call.action, call.params, home)
-    except SaysoError as error:
-        if error.code != "not_found":  # which is how a gate of release 0.1.0 answers
-            raise
-        reply = {"may_approve": True}
-    if reply["may_approve"]:
-        _agents_name(client)
-    return Facts(reply["inquiry"], call.params, home) if reply.get("inquiry") else None
 
 
 def _agents_name(client: Client) -> str:

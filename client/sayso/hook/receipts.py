@@ -10,9 +10,9 @@ import json
 import os
 import time
 from contextlib import suppress
-from hashlib import sha256
 
 from sayso.hook.events import Run
+from sayso.hook.hashing import digest
 
 SEEN = "seen"  # A person said yes to this very call, or it was allowed as an escalation.
 UNSEEN = "unseen"  # A rule or a grant allowed it.
@@ -55,6 +55,6 @@ def _path(run: Run) -> str | None:
     # A host may add the reason to its request only.
     arguments = {k: v for k, v in arguments.items() if k != host.reason_fields.get(tool)}
     origin = [fields.get(name) for name in ("session_id", "agent_id", "turn_id", "cwd")]
-    name = sha256(json.dumps([host.name, origin, tool, arguments], sort_keys=True).encode())
+    name = digest(json.dumps([host.name, origin, tool, arguments], sort_keys=True).encode())
     config = os.path.expanduser(os.environ.get("XDG_CONFIG_HOME") or "~/.config")
-    return os.path.join(config, "sayso", "receipts", name.hexdigest())
+    return os.path.join(config, "sayso", "receipts", name)

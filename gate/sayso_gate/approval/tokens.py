@@ -48,7 +48,7 @@ async def redeem(tx: Transaction, caller: Principal, server_key: bytes, claim: C
     )
     if earlier := await call.earlier(tx):
         earlier = replace(earlier, action=claim.action)  # the same, but with no secret erased
-    if earlier and await _may_repeat(tx, caller, earlier):
+    if earlier and await may_repeat(tx, caller, earlier):
         return earlier
 
     named = _TOKEN.fullmatch(claim.token)
@@ -73,7 +73,7 @@ def _reaches(caller: Principal, request: Request) -> bool:
     return caller.session == request.session or not (caller.confined or is_for_inside)
 
 
-async def _may_repeat(tx: Transaction, caller: Principal, spent: Request) -> bool:
+async def may_repeat(tx: Transaction, caller: Principal, spent: Request) -> bool:
     """A repeat permits the action too, so it holds no longer than the approval did."""
     return (
         spent.token_expires_at is not None
@@ -97,6 +97,11 @@ async def spend(tx: Transaction, actor: str, request: Request, action: Action) -
     if why := await why_lapsed(tx, request):
         await void(tx, request, GATE, why)
         raise Refusal("token_invalid", f"This approval no longer holds. {why}")
+    return await mark_spent(tx, actor, request)
+
+
+async def mark_spent(tx: Transaction, actor: str, request: Request) -> Request:
+    """For an approval that this transaction has checked, or has just given."""
     tx.log("token.redeemed", actor, request)
     await traces.note_use(tx, request)
     return tx.save(replace(request, redeemed_at=tx.now, redeemed_by=actor))

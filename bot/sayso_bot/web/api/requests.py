@@ -32,8 +32,7 @@ def _duration(seconds: float | None) -> timedelta | None:
     return None if seconds is None else timedelta(seconds=seconds)
 
 
-async def ask_in(call: Call, idempotency_key: str | None = None) -> asking.Ask:
-    body = await call.body(AskBody)
+def ask_from(body: AskBody, idempotency_key: str | None = None) -> asking.Ask:
     return asking.Ask(
         Action.of(body.action, body.params),
         body.reason,
@@ -50,7 +49,7 @@ async def ask_in(call: Call, idempotency_key: str | None = None) -> asking.Ask:
 
 async def create(call: Call) -> web.Response:
     """Ask. 201 for a new request; 200 for one that was joined, replayed or walled."""
-    ask = await ask_in(call, call.idempotency_key)
+    ask = ask_from(await call.body(AskBody), call.idempotency_key)
     request, is_new = await call.act(asking.ask, ask)
     return reply(view(call, request), 201 if is_new else 200)
 

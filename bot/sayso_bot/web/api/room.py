@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from sayso_bot.web.api.call import Call, Endpoint, reply
 from sayso_bot.web.api.models import AskBody
-from sayso_bot.web.api.requests import ask_in
+from sayso_bot.web.api.requests import ask_from
 from sayso_gate.approval.room import has_room
 
 LONGEST_WAIT = 25
@@ -21,7 +21,7 @@ class Room(Struct):
 
 async def wait_for_room(call: Call) -> web.Response:
     """Wait up to 25 s until this ask would get past the limits on cards. It asks nothing."""
-    ask, until = await ask_in(call), time.monotonic() + LONGEST_WAIT
+    ask, until = ask_from(await call.body(AskBody)), time.monotonic() + LONGEST_WAIT
     while not await has_room(call.service.gate, call.caller, ask):
         if time.monotonic() >= until or call.service.waiters.closed:
             return reply(Room(has_room=False))

@@ -7,17 +7,12 @@ from contextlib import suppress
 from functools import cached_property
 
 from sayso.hook.facts.disk import content
+from sayso.hook.hashing import digest
 
 MOST = 500
 # Where a command's output is not known in advance, what is written this soon counts as that.
 WRITTEN_WITHIN = 60
 _SCRATCH = "scratch"
-
-
-def digest(data: bytes) -> str:
-    import hashlib
-
-    return hashlib.sha256(data).hexdigest()
 
 
 class Ledger:

@@ -7,7 +7,7 @@ from sayso.errors import Json
 from sayso.hook.facts import changes, disk, history
 from sayso.hook.facts.aliases import Aliases
 from sayso.hook.facts.disk import Unknown
-from sayso.hook.facts.ledger import Ledger, digest
+from sayso.hook.facts.ledger import Ledger
 from sayso.hook.facts.loading import Loaders
 from sayso.hook.facts.outside import Outside
 from sayso.hook.facts.repository import Repository
@@ -218,10 +218,12 @@ def _has_option(path: str, pattern: str, use: str) -> bool:
 
 
 def _script(path: str, *, is_secret: bool) -> Json:
+    from hashlib import sha256
+
     held = disk.content(path, _LARGEST_PROGRAM)
     if len(held) == _LARGEST_PROGRAM:
         raise Unknown
-    script: Json = {"sha256": digest(held), "size": len(held)}
+    script: Json = {"sha256": sha256(held).hexdigest(), "size": len(held)}
     if not is_secret and b"\0" not in held[:_LONGEST_SCRIPT]:
         script["text"] = held[:_LONGEST_SCRIPT].decode(errors="replace")
     return script
