@@ -33,7 +33,7 @@ class Provider:
     name: str  # of its folder, its table under [channels], a person's key, and its targets' type
     channel: ChannelParts | None = None
     target: TargetParts | None = None
-    verbs: Mapping[str, str] = field(default_factory=dict)  # more for `saysod`, each like `setup`
+    verbs: Mapping[str, str] = field(default_factory=dict)  # like `setup`; `saysod` lists each
 
     def load(self, part: str) -> Any:
         return resolve_name(f"{__package__}.{self.name}.{part}")

@@ -1,13 +1,14 @@
 """Who is this? Keys and external ids become principals here, and nothing is decided."""
 
-import hashlib
 import hmac
-import secrets
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
 from sayso_gate.errors import Refusal
+from sayso_gate.hashing import derive as derive
+from sayso_gate.hashing import hash_secret as hash_secret
+from sayso_gate.hashing import new_key as new_key
 from sayso_gate.permission import ADMIN, APPROVE
 from sayso_gate.principal import OPERATOR, Kind, Principal
 from sayso_gate.records import ApiKey
@@ -18,16 +19,6 @@ OS = "os_user"  # the provider of user names, among the external ids
 THE_OPERATOR = Principal(OPERATOR, Kind.HUMAN, capabilities=frozenset({APPROVE, ADMIN}))
 # The reader of a card that several people see, such as one in a chat channel.
 ANY_APPROVER = Principal("(any approver)", Kind.HUMAN, capabilities=frozenset({APPROVE}))
-
-
-def hash_secret(secret: str) -> str:
-    # These secrets are 256 random bits, so a slow hash would add nothing.
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
-
-
-def derive(server_key: bytes, purpose: str, *parts: str) -> str:
-    """A secret that is good for these parts only, and is never stored."""
-    return hmac.digest(server_key, "\0".join((purpose, *parts)).encode(), "sha256").hex()
 
 
 def same_secret(offered: str, expected: str) -> bool:
@@ -83,10 +74,6 @@ def refreshed(rules: Rulebook, caller: Principal) -> Principal:
         return Principal(caller.name, Kind.EPHEMERAL)
     capabilities = current.capabilities & caller.capabilities
     return replace(current, capabilities=capabilities, session=caller.session)
-
-
-def new_key() -> str:
-    return f"sayso_key_{secrets.token_hex(32)}"
 
 
 async def issue_key(tx: Transaction, principal: Principal, lasts: timedelta | None = None) -> str:

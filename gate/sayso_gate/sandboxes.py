@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_gate import auth
 from sayso_gate.approval import grants
 from sayso_gate.approval.ending import withdraw
 from sayso_gate.approval.guards import require_human
-from sayso_gate.approval.origin import SANDBOX_ID, session_ended
+from sayso_gate.approval.origin import session_ended
 from sayso_gate.errors import Refusal
+from sayso_gate.launcher import SANDBOX_ID, Opened, Opening
 from sayso_gate.link.consent import open_sites
 from sayso_gate.permission import ADMIN, NETWORK
 from sayso_gate.principal import GATE, Kind, Principal
@@ -19,38 +19,16 @@ from sayso_gate.records import ApiKey, DoorCall, Session
 from sayso_gate.rule import audited_as
 from sayso_gate.sessions import tracking
 from sayso_gate.sessions.records import Phase
-from sayso_gate.site import Site
 from sayso_gate.transaction import Transaction
 
 # How long a session outlasts the last sign of its launcher, where no gate saw that one go.
 GRACE = timedelta(seconds=30)
 
 
-class Opening(Struct, frozen=True):
-    session: str
-    key_hash: str
-    agent: str
-    project: str
-    is_started: bool = False
-    model_hosts: tuple[str, ...] = ()
-
-
-class Opened(Struct, frozen=True):
-    """What a launcher needs in order to plan the sandbox."""
-
-    session: Session
-    has_network: bool
-    os_user: str | None
-    sites: list[Site]
-
-
-def operator_proof(server_key: bytes) -> str:
-    """Stands in for a person's key, for whoever can read the gate's own files."""
-    return auth.derive(server_key, "open a sandbox")
-
-
 @audited_as("open_sandbox")
-async def open_session(tx: Transaction, person: Principal, opening: Opening) -> Opened:
+async def open_session(
+    tx: Transaction, person: Principal, opening: Opening
+) -> tuple[Session, Opened]:
     """Opens the session or, after a restart of the gate, finds it again."""
     require_human(person, "open a sandbox")
     tx.rules.permissions.require(person, ADMIN)
@@ -65,7 +43,7 @@ async def open_session(tx: Transaction, person: Principal, opening: Opening) -> 
     elif session.key_hash != opening.key_hash:
         raise session_ended()
     session = tx.save(replace(session, until=tx.now + GRACE))
-    return Opened(session, has_network, agent.os_user, sites)
+    return session, Opened(session.has_door, has_network, agent.os_user, sites)
 
 
 def agent_named(tx: Transaction, name: str) -> Principal:

@@ -10,11 +10,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from sayso_adapters.door.attachment import socket_address
+from sayso_adapters.door.attachment import Setup, socket_address
 from sayso_adapters.door.authority import Authority
-from sayso_adapters.door.protocol import Setup
 from sayso_bot.sandbox.attaching import GateAddress, attached
-from sayso_config.schema import Server
 from tests.support.process import TIMEOUT
 
 
@@ -56,7 +54,7 @@ class BareDoor:
     def __enter__(self):
         key, started = self.gate.key("owner"), Future()
         address = GateAddress(
-            socket_address(self.gate.home, Server()), self.gate.url, None, key, owner=os.geteuid()
+            socket_address(self.gate.home, None), self.gate.url, None, key, owner=os.geteuid()
         )
 
         async def stay():
@@ -75,7 +73,7 @@ class BareDoor:
         self._thread = threading.Thread(target=run, daemon=True)
         self._thread.start()
         session, self._staying = started.result(TIMEOUT)
-        self.session, self.key = session.opened.session.id, session.key
+        self.session, self.key = session.opening.session, session.key
         return self
 
     def __exit__(self, *_):

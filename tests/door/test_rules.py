@@ -14,10 +14,9 @@ from msgspec import json
 from sayso_adapters.door.attachment import Hello, socket_address
 from sayso_adapters.door.sites import Credential, Model
 from sayso_adapters.linux import sockets
-from sayso_config.schema import Server
 from sayso_gate.auth import hash_secret
 from sayso_gate.errors import Refusal
-from sayso_gate.sandboxes import Opening
+from sayso_gate.launcher import Opening
 from tests.door.bare import BareDoor, answer_on, whole
 from tests.door.gate import CONFIG, TOKEN, DoorGate, site
 from tests.door.origin import Origin
@@ -53,7 +52,8 @@ def policy(action, then, when="{}"):
 
 def door_process(gate):
     pid = gate.process.pid
-    return int(eventually(Path(f"/proc/{pid}/task/{pid}/children").read_text))
+    oldest_first = eventually(Path(f"/proc/{pid}/task/{pid}/children").read_text).split()
+    return int(oldest_first[0])  # the other waits for the next sandbox
 
 
 def megabytes(pid):
@@ -221,7 +221,7 @@ def test_a_launcher_that_gave_up_on_a_stalled_gate_keeps_its_session(opened, api
     hello = json.encode(Hello(gate.key("owner"), opening, refused_while_down=1))
     gate.process.send_signal(signal.SIGSTOP)
     try:
-        with sockets.connected(socket_address(gate.home, Server()), os.geteuid()) as link:
+        with sockets.connected(socket_address(gate.home, None), os.geteuid()) as link:
             sockets.send(link, hello)
     finally:
         gate.process.send_signal(signal.SIGCONT)

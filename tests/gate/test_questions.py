@@ -4,6 +4,7 @@ import pytest
 
 from sayso_gate import auth, sandboxes
 from sayso_gate.approval.origin import new_sandbox_id
+from sayso_gate.launcher import Opening
 from tests.store.test_erasing import erase
 from tests.support.questions import answer, notice, question
 from tests.support.world import Caller
@@ -211,7 +212,7 @@ async def test_an_answer_stays_as_typed_for_an_hour_and_then_loses_its_secrets(w
 
 async def test_a_sandbox_asks_in_its_own_session_and_its_question_ends_with_it(world):
     gate, key, session = world.service.gate, auth.new_key(), new_sandbox_id()
-    opening = sandboxes.Opening(session, auth.hash_secret(key), "builder", "/shop", True)
+    opening = Opening(session, auth.hash_secret(key), "builder", "/shop", True)
     await gate.act(sandboxes.open_session, gate.rules.principals["owner"], opening)
     inside, outside = Caller(world, key), await question(world.builder)
     asked, posted = await question(inside, session="other"), await notice(inside)

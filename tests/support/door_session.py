@@ -4,8 +4,8 @@ import secrets
 
 from sayso_gate import sandboxes
 from sayso_gate.action import ATTEMPT, Action
-from sayso_gate.approval.origin import new_sandbox_id
 from sayso_gate.errors import Refusal
+from sayso_gate.launcher import Opening, new_sandbox_id
 from sayso_gate.link import door_calls
 from sayso_gate.site import WEB_SEARCH
 
@@ -28,9 +28,10 @@ class DoorSession:
     @classmethod
     async def open(cls, world, project="/home/ana/shop", agent="coder"):
         gate = world.service.gate
-        opening = sandboxes.Opening(new_sandbox_id(), secrets.token_hex(32), agent, project, True)
-        opened = await gate.act(sandboxes.open_session, gate.rules.principals["owner"], opening)
-        return cls(world, opened.session)
+        opening = Opening(new_sandbox_id(), secrets.token_hex(32), agent, project, True)
+        owner = gate.rules.principals["owner"]
+        session, _ = await gate.act(sandboxes.open_session, owner, opening)
+        return cls(world, session)
 
     async def end(self):
         await self.world.service.gate.run(sandboxes.end_session, self.id)

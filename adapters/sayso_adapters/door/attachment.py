@@ -1,21 +1,20 @@
 """What a sandbox's launcher and the service say to each other.
 
 The launcher sends a Hello and gets a Welcome. It then sends its door's Setup, with the listening
-sockets, if it has a door. The session lasts until it hangs up. A Hello with `changes` only
-reports those, on a connection of its own.
+sockets, if it has a door. The session lasts until it hangs up, and is then told ENDED. A Hello with
+`changes` only reports those, on a connection of its own.
 """
 
-import hashlib
-import os
 from pathlib import Path
 
 from msgspec import Struct
 
-from sayso_adapters.linux.sockets import ABSTRACT
-from sayso_config.schema import Server
+from sayso_adapters.door.sites import Model
+from sayso_adapters.linux.identity import abstract_name
 from sayso_gate.errors import Code
-from sayso_gate.sandboxes import Opened, Opening
-from sayso_gate.sessions.traces import Changes
+from sayso_gate.launcher import Changes, Opened, Opening
+
+ENDED = b"ended"
 
 
 class Hello(Struct, frozen=True):
@@ -25,17 +24,33 @@ class Hello(Struct, frozen=True):
     changes: Changes | None = None
 
 
+class Pem(Struct, frozen=True):
+    """A certificate authority."""
+
+    certificate: str
+    with_key: str
+
+
 class Welcome(Struct, frozen=True):
     opened: Opened | None = None
     refusal: tuple[Code, str] | None = None
+    authority: Pem | None = None  # a new one, for a door that has none yet
 
 
-def socket_address(home: Path, server: Server) -> str:
+class Setup(Struct, frozen=True):
+    """The launcher's part. It comes with one listening socket for each of `places`."""
+
+    authority: str  # its certificate and its key, as PEM
+    places: tuple[str | None, ...]  # the host:port that each stands for; None for the proxy
+    models: tuple[Model, ...] = ()
+    chatter: tuple[str, ...] = ()  # patterns of hosts or paths that are refused with no card
+
+
+def socket_address(home: Path, api_socket: Path | None) -> str:
     """Beside the API's socket, where other users can reach it, or else an abstract name.
 
     A socket that a crash left in the home would keep many tools from copying that folder.
     """
-    if server.socket:
-        return str((home / server.socket).with_name("sandbox.sock"))
-    identity = b"%d %b" % (home.stat().st_ino, os.fsencode(home.resolve()))
-    return f"{ABSTRACT}sayso-{hashlib.sha256(identity).hexdigest()[:32]}"
+    if api_socket:
+        return str((home / api_socket).with_name("sandbox.sock"))
+    return abstract_name("sayso", home)

@@ -19,6 +19,8 @@ from cryptography.hazmat.primitives.serialization import (
     load_pem_private_key,
 )
 
+from sayso_adapters.door.attachment import Pem
+
 _LIFE = timedelta(days=365)
 _CLOCK_SLACK = timedelta(days=1)
 _HOSTS_KEPT = 256
@@ -76,6 +78,11 @@ class Authority:
         ):
             context.load_cert_chain(certificate_path, key_path)
         return context
+
+
+def new_authority() -> Pem:
+    authority = Authority()
+    return Pem(authority.certificate, authority.pem)
 
 
 @contextmanager

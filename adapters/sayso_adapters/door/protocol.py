@@ -5,21 +5,10 @@ The door parses hostile bytes, so it is given no store and no key: it can only a
 
 from msgspec import Raw, Struct
 
-from sayso_adapters.door.sites import Model, OpenSite
+from sayso_adapters.door.sites import OpenSite
 from sayso_gate.action import Params
 
 LONGEST_LINE = 2**24
-
-
-class Setup(Struct, frozen=True):
-    """The launcher's part. It comes with one listening socket for each of `places`."""
-
-    authority: str  # its certificate and its key, as PEM
-    places: tuple[str | None, ...]  # the host:port that each stands for; None for the proxy
-    models: tuple[Model, ...] = ()
-    chatter: tuple[
-        str, ...
-    ] = ()  # patterns for a host, or a host and a path, that are refused with no card
 
 
 class Settings(Struct, frozen=True):

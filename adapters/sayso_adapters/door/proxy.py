@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from weakref import WeakKeyDictionary
 
 from sayso_adapters.door.answering import refusal_answer
+from sayso_adapters.door.attachment import Setup
 from sayso_adapters.door.authority import Authority
 from sayso_adapters.door.calls import differs
 from sayso_adapters.door.connection import serve_http, serve_opaque
@@ -20,7 +21,7 @@ from sayso_adapters.door.gate_client import GateClient
 from sayso_adapters.door.messages import LONGEST_HEAD
 from sayso_adapters.door.passage import Shared
 from sayso_adapters.door.permits import Permits
-from sayso_adapters.door.protocol import Settings, Setup
+from sayso_adapters.door.protocol import Settings
 from sayso_adapters.door.stream import Stream
 from sayso_adapters.door.upstream import Upstreams
 from sayso_adapters.linux.sockets import readable

@@ -6,9 +6,8 @@ import os
 import socket
 from collections.abc import Sequence
 
-from sayso_adapters.linux.identity import peer_uid
+from sayso_adapters.linux.identity import ABSTRACT, peer_uid
 
-ABSTRACT = "\0"  # starts an address that is no file
 _LONGEST_MESSAGE = 2**17
 _MOST_SOCKETS = 250
 
@@ -44,10 +43,12 @@ def send(to: socket.socket, message: bytes, sockets: Sequence[socket.socket] = (
     socket.send_fds(to, [message], [each.fileno() for each in sockets])
 
 
-async def receive(source: socket.socket) -> tuple[bytes, list[socket.socket]]:
+async def receive(
+    source: socket.socket, longest: int = _LONGEST_MESSAGE
+) -> tuple[bytes, list[socket.socket]]:
     """Raises ConnectionError once the peer has gone."""
     await readable(source)
-    message, numbers, *_ = socket.recv_fds(source, _LONGEST_MESSAGE, _MOST_SOCKETS)
+    message, numbers, *_ = socket.recv_fds(source, longest, _MOST_SOCKETS)
     if not message:
         raise ConnectionResetError
     for number in numbers:

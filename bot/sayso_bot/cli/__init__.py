@@ -3,59 +3,65 @@
 import os
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, cast
 
 import click
 
-from sayso_adapters.registry import PROVIDERS
 from sayso_adapters.store.engine import StoreError
 from sayso_adapters.terminal import open_missing_streams
 from sayso_bot.cli.common import HOME_HELP
 from sayso_config.errors import ConfigError
 from sayso_gate.errors import Refusal
 
+# Where each verb is, and its line in `saysod --help`. One with no place is a provider's.
 _VERBS = {
-    "agent": "principals:agent",
-    "audit": "audit:audit",
-    "backup": "backup:backup",
-    "changes": "undo:changes",
-    "check": "home:check",
-    "consent": "consent:consent",
-    "doctor": "doctor:doctor",
-    "freeze": "freezing:freeze",
-    "init": "home:init",
-    "install": "install:install",
-    "key": "principals:key",
-    "login": "login:login",
-    "permission": "permission:permission",
-    "policy": "policy:policy",
-    "reload": "serve:reload",
-    "restore": "backup:restore",
-    "rotate": "rotate:rotate",
-    "sandbox": "sandbox:sandbox",
-    "secret": "secrets:secret",
-    "serve": "serve:serve",
-    "setup": "setup:setup",
-    "start": "start:start",
-    "store": "backup:store",
-    "thaw": "freezing:thaw",
-    "trial": "trial:trial",
-    "undo": "undo:undo",
-    "uninstall": "install:uninstall",
+    "agent": ("principals:agent", "Add agents."),
+    "audit": ("audit:audit", "Read and check the audit log."),
+    "backup": ("backup:backup", "Back up the store, the config and the keys."),
+    "changes": ("undo:changes", "List what the last start in a folder changed."),
+    "check": ("home:check", "Validate the config."),
+    "consent": ("consent:consent", "Review new or changed targets and sites."),
+    "doctor": ("doctor:doctor", "Look for problems in the whole set-up."),
+    "freeze": ("freezing:freeze", "Stop one agent, or all of them, at once."),
+    "init": ("home:init", "Create the home and a starter config."),
+    "install": ("install:install", "Set up the gate as a system service."),
+    "key": ("principals:key", "Issue, list and revoke API keys."),
+    "login": ("login:login", "Print a sign-in link for the web inbox."),
+    "pair": (None, "Tie a Discord account to an approver."),
+    "permission": ("permission:permission", "Have the kernel enforce capabilities."),
+    "policy": ("policy:policy", "Understand and improve the policies."),
+    "reload": ("serve:reload", "Apply the config to the running service."),
+    "restore": ("backup:restore", "Restore a backup."),
+    "rotate": ("rotate:rotate", "Replace one of the gate's two keys."),
+    "sandbox": ("sandbox:sandbox", "Run a command confined, as an agent."),
+    "secret": ("secrets:secret", "Keep secrets in the encrypted store."),
+    "serve": ("serve:serve", "Run the service."),
+    "setup": ("setup:setup", "Connect a channel."),
+    "start": ("start:start", "Run a coding agent confined, behind the door."),
+    "store": ("backup:store", "Move the store."),
+    "thaw": ("freezing:thaw", "End a freeze."),
+    "trial": ("trial:trial", "Try sayso, with nothing set up yet."),
+    "undo": ("undo:undo", "Put a folder back as it was before the last start."),
+    "uninstall": ("install:uninstall", "Remove the system service."),
 }
-_PROVIDER_VERBS = {verb: provider for provider in PROVIDERS.values() for verb in provider.verbs}
 
 
 class _Saysod(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted([*_VERBS, *_PROVIDER_VERBS])
+        return list(_VERBS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(verb, line) for verb, (_, line) in _VERBS.items()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if provider := _PROVIDER_VERBS.get(cmd_name):
-            from sayso_bot.cli.setup import provider_verb
+        if cmd_name not in _VERBS:
+            return None
+        if place := _VERBS[cmd_name][0]:
+            return cast(click.Command, resolve_name(f"{__name__}.{place}"))
+        from sayso_bot.cli.setup import provider_verb_named
 
-            return provider_verb(provider, provider.verbs[cmd_name])
-        return resolve_name(f"{__name__}.{_VERBS[cmd_name]}") if cmd_name in _VERBS else None
+        return provider_verb_named(cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

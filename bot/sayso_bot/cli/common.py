@@ -1,25 +1,29 @@
-"""What the verbs share: finding the home, and opening its gate."""
+"""What the verbs share: finding the home, and opening its gate.
+
+Opening a gate loads the config's schema, the rules and the store, so it is imported only then.
+"""
 
 import functools
 import os
 import sys
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import click
 import platformdirs
-import uvloop
 
 from sayso_adapters.terminal import say
-from sayso_bot.home.emergency import open_in_emergency
 from sayso_bot.home.folder import SERVICE_USER, SYSTEM_HOME, Home
-from sayso_bot.home.opening import OpenHome, open_home
 from sayso_config.privilege import work_as
 
+if TYPE_CHECKING:
+    from sayso_bot.home.opening import OpenHome
+
 P = ParamSpec("P")
-GateVerb = Callable[Concatenate[OpenHome, P], Awaitable[None]]
+T = TypeVar("T")
+GateVerb = Callable[Concatenate["OpenHome", P], Awaitable[None]]
 
 HOME_HELP = "The gate's folder. Default: SAYSO_HOME, the installed one for root, or your own."
 
@@ -52,12 +56,30 @@ def with_home(verb: Callable[Concatenate[Home, P], None]) -> Callable[..., None]
 
 def with_gate(verb: GateVerb[P]) -> Callable[..., None]:
     """Runs an async verb on the opened gate. The service may be running or not."""
-    return _on_gate(verb, open_home)
+    return _on_gate(verb, opened)
 
 
 def with_gate_in_emergency(verb: GateVerb[P]) -> Callable[..., None]:
     """As `with_gate`, for a verb that must work while the config is broken."""
-    return _on_gate(verb, lambda home: open_in_emergency(home, warn))
+    return _on_gate(verb, opened_in_emergency)
+
+
+def opened(home: Home) -> AbstractAsyncContextManager["OpenHome"]:
+    from sayso_bot.home.opening import open_home
+
+    return open_home(home)
+
+
+def opened_in_emergency(home: Home) -> AbstractAsyncContextManager["OpenHome"]:
+    from sayso_bot.home.emergency import open_in_emergency
+
+    return open_in_emergency(home, warn)
+
+
+def run_async(work: Coroutine[Any, Any, T]) -> T:
+    import uvloop
+
+    return uvloop.run(work)
 
 
 def warn(text: str) -> None:
@@ -65,7 +87,7 @@ def warn(text: str) -> None:
 
 
 def _on_gate(
-    verb: GateVerb[P], opening: Callable[[Home], AbstractAsyncContextManager[OpenHome]]
+    verb: GateVerb[P], opening: Callable[[Home], AbstractAsyncContextManager["OpenHome"]]
 ) -> Callable[..., None]:
     @with_home
     @functools.wraps(verb)
@@ -74,7 +96,7 @@ def _on_gate(
             async with opening(home) as gate:
                 await verb(gate, *args, **kwargs)
 
-        uvloop.run(within())
+        run_async(within())
 
     return run
 

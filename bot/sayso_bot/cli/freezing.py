@@ -2,32 +2,35 @@
 
 import click
 
-from sayso_bot.cli.common import with_gate_in_emergency
-from sayso_bot.home.opening import OpenHome
-from sayso_gate.approval import freezing
-from sayso_gate.auth import THE_OPERATOR
-from sayso_gate.records import EVERYONE, Freeze
+from sayso_bot.cli.common import opened_in_emergency, run_async, with_home
+from sayso_bot.home.calls import Freeze, Frozen, Thaw, ask_service
+from sayso_bot.home.folder import Home
 
 
 @click.command()
 @click.argument("agent", required=False)
-@with_gate_in_emergency
-async def freeze(opened: OpenHome, agent: str | None) -> None:
+@with_home
+def freeze(home: Home, agent: str | None) -> None:
     """Deny all that is pending or new, void unspent tokens and block queued sends."""
-    await freezing.freeze_all(opened.gate, THE_OPERATOR, agent or EVERYONE)
-    await _say_what_is_frozen(opened)
+    _carry_out(home, Freeze(agent))
 
 
 @click.command()
 @click.argument("agent", required=False)
-@with_gate_in_emergency
-async def thaw(opened: OpenHome, agent: str | None) -> None:
+@with_home
+def thaw(home: Home, agent: str | None) -> None:
     """End the freeze on one agent, or every freeze."""
-    await opened.gate.act(freezing.thaw, THE_OPERATOR, agent)
-    await _say_what_is_frozen(opened)
+    _carry_out(home, Thaw(agent))
 
 
-async def _say_what_is_frozen(opened: OpenHome) -> None:
-    scopes = [record.scope for record in await opened.store.state.all(Freeze)]
-    names = ", ".join("every agent" if scope == EVERYONE else scope for scope in scopes)
-    click.echo(f"Frozen: {names}. `saysod thaw` ends it." if scopes else "Nothing is frozen.")
+def _carry_out(home: Home, call: Freeze | Thaw) -> None:
+    frozen = ask_service(home, call, Frozen) or run_async(_without_service(home, call))
+    names = ", ".join(frozen.names)
+    click.echo(f"Frozen: {names}. `saysod thaw` ends it." if names else "Nothing is frozen.")
+
+
+async def _without_service(home: Home, call: Freeze | Thaw) -> Frozen:
+    from sayso_bot.home.answers import freeze_or_thaw
+
+    async with opened_in_emergency(home) as opened:
+        return await freeze_or_thaw(opened, call)

@@ -22,6 +22,7 @@ from sayso_bot.home.opening import open_home, serving
 from sayso_bot.home.provisioning import Given
 from sayso_bot.runtime import logs
 from sayso_bot.runtime.service import Service, running
+from sayso_bot.runtime.verbs import answering_verbs
 from sayso_bot.web.app import listening
 from sayso_config import lint
 from sayso_config.privilege import give_up_root
@@ -57,6 +58,7 @@ async def _serve(home: Home, when_ready: Callable[[Service], Awaitable[None]] | 
             open_home(home) as gate,
             running(gate) as service,
             taking_sandboxes(service),
+            answering_verbs(gate, service),
             listening(service),
         ):
             for warning in lint.warnings(service.config):

@@ -118,6 +118,11 @@ def provider_verb(provider: Provider, part: str) -> click.Command:
     return click.command(command.name, params=[*command.params], help=command.help)(with_home(run))
 
 
+def provider_verb_named(verb: str) -> click.Command:
+    provider = next(each for each in PROVIDERS.values() if verb in each.verbs)
+    return provider_verb(provider, provider.verbs[verb])
+
+
 @click.group(commands=[provider_verb(PROVIDERS[name], c.setup) for name, c in CHANNELS.items()])
 def setup() -> None:
     """Connect a channel, and end with a trial request."""

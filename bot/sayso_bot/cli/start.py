@@ -6,30 +6,23 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import click
-import uvloop
 
 from sayso import profile
 from sayso.errors import SaysoError
 from sayso_adapters.agents.known import wiring_for
-from sayso_adapters.linux.sandbox import SandboxError, require_usable
+from sayso_adapters.door.attachment import socket_address
+from sayso_adapters.linux.sandbox import Plan, SandboxError, require_usable
 from sayso_adapters.terminal import say
-from sayso_bot.cli.common import with_home
-from sayso_bot.cli.principals import add_principal, principal_named
-from sayso_bot.home import reloading
+from sayso_bot.cli.common import opened, run_async, with_home
+from sayso_bot.home.calls import AskTerms, Terms
 from sayso_bot.home.folder import SYSTEM_CONFIG, SYSTEM_HOME, SYSTEM_UNIT, Home
-from sayso_bot.home.opening import OpenHome, open_home
-from sayso_bot.install.settings import SOCKET
 from sayso_bot.sandbox import planning
-from sayso_bot.sandbox.attaching import GateAddress
-from sayso_bot.sandbox.start import own_gate, remote
+from sayso_bot.sandbox.attaching import GateAddress, served_terms
 from sayso_bot.sandbox.start.furnishing import find_program
 from sayso_bot.sandbox.start.launching import Start, launch
-from sayso_config.links import sign_in_link
+from sayso_bot.sandbox.start.unlisted_remote import unlisted_remote
 from sayso_config.privilege import as_root
-from sayso_config.schema import Server
-from sayso_config.values import Address
-from sayso_gate.permission import APPROVE, LINK
-from sayso_gate.principal import Kind
+from sayso_gate.site import parse_host
 
 _PORT = click.IntRange(1024, 65535)
 _WITHOUT_A_SANDBOX = (
@@ -83,7 +76,7 @@ def start(
             raise SandboxError(f"--env {name}: the door adds the model's key. Leave it out.")
     asked = Start(agent, workdir, command, wiring, variables, show, connect, publish)
     through = _through_the_service if _is_for_the_service(home) else _through_own_gate
-    raise click.exceptions.Exit(uvloop.run(through(home, asked)))
+    raise click.exceptions.Exit(run_async(through(home, asked)))
 
 
 def _is_for_the_service(home: Home) -> bool:
@@ -106,63 +99,77 @@ async def _through_the_service(home: Home, asked: Start) -> int:
             f"`sudo saysod agent add {asked.agent} --role sender`. Then put the key from "
             "`sudo saysod key issue owner` in SAYSO_APPROVER_KEY. It never goes into the sandbox."
         )
-    _refuse_own_ports([Server().listen], asked.connect)  # its config cannot be read from here
-    private = [home.path, SYSTEM_HOME, SYSTEM_CONFIG.parent, SOCKET.parent]
+    # Its config cannot be read from here.
+    _refuse_own_ports([parse_host(profile.DEFAULT_URL.removeprefix("http://"))[1]], asked.connect)
+    api = Path(profile.SYSTEM_SOCKET)
+    private = [home.path, SYSTEM_HOME, SYSTEM_CONFIG.parent, api.parent]
     plan = planning.plan_apart_from(private, asked.workdir, asked.variables)
-    address = GateAddress(str(SOCKET.with_name("sandbox.sock")), f"unix:{SOCKET}", None, key)
+    address = GateAddress(socket_address(SYSTEM_HOME, api), f"unix:{api}", None, key)
     return await launch(asked, plan, address, "Answer as usual, or with `sayso approve`.")
 
 
 async def _through_own_gate(home: Home, asked: Start) -> int:
+    # A log could lie in the work folder, where the agent would read the link.
+    call = AskTerms(asked.agent, wants_sign_in_link=sys.stderr.isatty())
+    terms = served_terms(home, call)
+    if not terms or unlisted_remote(terms.site_hosts, asked.workdir):
+        return await _after_setting_up(home, asked, call)
+    with home.in_use():
+        plan = _plan(home, terms, asked)
+        return await launch(asked, plan, GateAddress.of(home, terms), _where_to_answer(home, terms))
+
+
+async def _after_setting_up(home: Home, asked: Start, call: AskTerms) -> int:
+    """Makes whichever is missing of the home, the agent, the project's site and the service."""
+    from sayso_bot.cli.principals import add_principal
+    from sayso_bot.home import answers, reloading
+    from sayso_bot.sandbox.start import own_gate, remote
+    from sayso_gate.principal import Kind
+
     if not home.config_file.exists():
         with as_root():
             planning.plan_apart_from([home.path], asked.workdir, asked.variables)  # or make nothing
         home.create()
         say(f"Created the gate's home in {home.path}.")
-    async with open_home(home) as opened:
-        _refuse_own_ports(opened.config.listeners, asked.connect)
-        _require_agent(opened, asked)
+    async with opened(home) as own:
+        _refuse_own_ports([address.port for address in own.config.listeners], asked.connect)
+        if asked.agent not in own.config.principals:
+            add_principal(own, asked.agent, Kind.AGENT, (own_gate.door_role(own),))
+            say(f"Added the agent `{asked.agent}`.")
+            reloading.request(home)
+        terms = await answers.terms(own, call)
         with as_root():
-            agent = principal_named(opened, asked.agent)
-            plan = planning.plan(opened, agent, asked.workdir, asked.variables)
-            host = remote.unlisted_remote(opened, asked.workdir)
+            plan = _plan(home, terms, asked)
+            host = unlisted_remote(terms.site_hosts, asked.workdir)
         if host:
-            await remote.offer_site(opened, asked.agent, host, asked.workdir)
-        if process := await own_gate.ensure_serving(opened):
+            await remote.offer_site(own, asked.agent, host, asked.workdir)
+        address = GateAddress.of(home, terms, own.gate)
+        if process := await own_gate.ensure_serving(home, address):
             say(f"Started the gate, which keeps running. `kill {process}` stops it.")
-        where = await _where_to_answer(opened)
         with as_root():
-            return await launch(asked, plan, GateAddress.of(opened), where)
+            return await launch(asked, plan, address, _where_to_answer(home, terms))
 
 
-def _refuse_own_ports(listeners: Sequence[Address], ports: Sequence[int]) -> None:
-    if own := {address.port for address in listeners} & set(ports):
+def _plan(home: Home, terms: Terms, asked: Start) -> Plan:
+    _refuse_own_ports(terms.own_ports, asked.connect)
+    if asked.wiring.models and not terms.has_link:
+        raise SandboxError(
+            f"`{asked.agent}` needs cap-link to reach its model. Give it a role that holds that in "
+            f"{home.config_file}, or name a new agent with --agent."
+        )
+    return planning.plan(home, terms, asked.workdir, asked.variables)
+
+
+def _refuse_own_ports(own_ports: Sequence[int], ports: Sequence[int]) -> None:
+    if own := set(own_ports) & set(ports):
         raise SandboxError(f"--connect {min(own)}: that is the gate's own port. Leave it out.")
 
 
-def _require_agent(opened: OpenHome, asked: Start) -> None:
-    name = asked.agent
-    if name not in opened.config.principals:
-        add_principal(opened, name, Kind.AGENT, (own_gate.door_role(opened),))
-        say(f"Added the agent `{name}`.")
-        reloading.request(opened.home)
-    agent = principal_named(opened, name)
-    if asked.wiring.models and agent.kind is not Kind.HUMAN and LINK not in agent.capabilities:
-        raise SandboxError(
-            f"`{name}` needs {LINK} to reach its model. Give it a role that holds that in "
-            f"{opened.home.config_file}, or name a new agent with --agent."
-        )
-
-
-async def _where_to_answer(opened: OpenHome) -> str:
-    principals, server = opened.gate.rules.principals.values(), opened.config.server
-    people = [p for p in principals if p.kind is Kind.HUMAN and APPROVE in p.capabilities]
-    if not people:
-        raise SandboxError(f"No human in {opened.home.config_file} holds {APPROVE}.")
-    places = "".join(f"in {kind} or " for kind in opened.config.channels.switched_on)
-    # A log could lie in the work folder, where the agent would read the link.
-    if len(people) == 1 and sys.stderr.isatty():
-        link = await sign_in_link(opened.gate, server, people[0], "saysod")
-        return f"Answer {places}at {link}"
-    login = f"saysod login {people[0].name}"
-    return f"Answer {places}at {server.url}/inbox, for which `{login}` prints a sign-in link."
+def _where_to_answer(home: Home, terms: Terms) -> str:
+    if not terms.approvers:
+        raise SandboxError(f"No human in {home.config_file} holds cap-approve.")
+    places = "".join(f"in {kind} or " for kind in terms.channels)
+    if terms.sign_in_link:
+        return f"Answer {places}at {terms.sign_in_link}"
+    login = f"saysod login {terms.approvers[0]}"
+    return f"Answer {places}at {terms.url}/inbox, for which `{login}` prints a sign-in link."

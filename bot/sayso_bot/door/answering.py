@@ -1,7 +1,6 @@
 """Answers one door's calls. Every rule is the gate's; this only carries them out."""
 
 import asyncio
-import time
 from collections import Counter
 
 from msgspec import json
@@ -19,7 +18,7 @@ from sayso_gate.kinds.door import place_of
 from sayso_gate.link import door_calls
 from sayso_gate.params import without_credentials
 from sayso_gate.principal import Principal
-from sayso_gate.records import Request, Session, Status
+from sayso_gate.records import Request, Session
 from sayso_gate.site import host_and_port
 from sayso_gate.view import View
 
@@ -112,15 +111,8 @@ class Answering:
         return await self._gate.act(door_calls.ask, self._agent, action)
 
     async def _wait(self, call: protocol.Wait) -> Request:
-        view, waiters = View(self._gate, self._agent), self._service.waiters
-        deadline = time.monotonic() + call.seconds
-        while True:
-            left = deadline - time.monotonic()
-            with waiters.watching(call.request_id, left) as change:
-                request = await view.request(call.request_id)
-                if request.status is not Status.PENDING or left <= 0.001 or waiters.closed:
-                    return request
-                await change
+        view = View(self._gate, self._agent)
+        return await self._service.waiters.wait_for(call.request_id, call.seconds, lambda: view)
 
     async def _resolve(self, call: protocol.Resolve) -> list[str]:
         place = None

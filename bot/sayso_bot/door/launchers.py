@@ -11,18 +11,19 @@ from pathlib import Path
 
 from msgspec import MsgspecError, json
 
-from sayso_adapters.door.attachment import Hello, Welcome, socket_address
-from sayso_adapters.door.protocol import Setup
+from sayso_adapters.door.attachment import ENDED, Hello, Setup, Welcome, socket_address
+from sayso_adapters.door.authority import new_authority
 from sayso_adapters.linux import sockets
-from sayso_adapters.linux.identity import peer_uid
+from sayso_adapters.linux.identity import ABSTRACT, peer_uid
 from sayso_adapters.store.engine import StoreError
 from sayso_adapters.tasks import cancel
 from sayso_bot.door.answering import Answering
-from sayso_bot.door.process import run_door
+from sayso_bot.door.process import Doors
 from sayso_bot.runtime.service import Service
 from sayso_config.errors import ConfigError
 from sayso_gate import auth, sandboxes
 from sayso_gate.errors import Refusal
+from sayso_gate.launcher import Opened, operator_proof
 from sayso_gate.records import Session
 from sayso_gate.sessions import traces, tracking
 
@@ -39,6 +40,7 @@ class Launchers:
         self._attached: set[Answering] = set()  # a session has two while it attaches anew
         self._is_for_all_users = service.config.server.socket is not None
         self._unknown = asyncio.Semaphore(MOST_UNKNOWN)
+        self.doors = Doors()
         self.tasks: set[asyncio.Task[None]] = set()
 
     async def accept(self, listener: socket.socket) -> None:
@@ -77,15 +79,15 @@ class Launchers:
             try:
                 if not (self._is_for_all_users or peer_uid(launcher) in (0, os.geteuid())):
                     return
-                hello, opened = await asyncio.wait_for(self._greet(launcher), HELLO_SECONDS)
+                hello, admitted = await asyncio.wait_for(self._greet(launcher), HELLO_SECONDS)
             except Refusal as refusal:
                 sockets.send(launcher, json.encode(Welcome(None, (refusal.code, refusal.detail))))
                 return
             finally:
                 self._unknown.release()
-            if opened is None:
+            if admitted is None:
                 return
-            session = opened.session
+            session, opened = admitted
             watching = asyncio.create_task(self._hang_up_once_stopped(launcher, session))
             self._attached.add(answering := Answering(self._service, session))
             try:
@@ -93,6 +95,8 @@ class Launchers:
                 await answering.log_counts()
                 if await self._until_gone(launcher, opened, answering):
                     await self._gate.run(sandboxes.end_session, session.id)
+                    await answering.log_counts()
+                    sockets.send(launcher, ENDED)
             finally:
                 self._attached.discard(answering)
                 await cancel(watching)
@@ -110,12 +114,12 @@ class Launchers:
         with suppress(OSError):
             launcher.shutdown(socket.SHUT_RDWR)
 
-    async def _greet(self, launcher: socket.socket) -> tuple[Hello, sandboxes.Opened | None]:
+    async def _greet(self, launcher: socket.socket) -> tuple[Hello, tuple[Session, Opened] | None]:
         message, unwanted = await sockets.receive(launcher)
         for each in unwanted:
             each.close()
         hello, gate = json.decode(message, type=Hello), self._gate
-        if auth.same_secret(hello.credential, sandboxes.operator_proof(gate.server_key)):
+        if auth.same_secret(hello.credential, operator_proof(gate.server_key)):
             person = auth.THE_OPERATOR
         else:
             person = await self._service.keys.holder_of(hello.credential)
@@ -126,13 +130,16 @@ class Launchers:
         return hello, await gate.act(sandboxes.open_session, person, hello.opening)
 
     async def _until_gone(
-        self, launcher: socket.socket, opened: sandboxes.Opened, answering: Answering
+        self, launcher: socket.socket, opened: Opened, answering: Answering
     ) -> bool:
         """False if it was the door that went. The launcher then attaches anew, and gets another.
 
         Raises OSError if it has not waited for its welcome, after which it attaches anew as well.
         """
-        sockets.send(launcher, json.encode(Welcome(opened)))
+        authority = new_authority() if opened.has_door else None
+        sockets.send(launcher, json.encode(Welcome(opened, authority=authority)))
+        if opened.has_door:
+            await self.doors.prepare()
         try:
             message, listeners = await sockets.receive(launcher)
         except ConnectionError:
@@ -144,7 +151,7 @@ class Launchers:
             watching = asyncio.create_task(sockets.readable(launcher))
             watching.add_done_callback(lambda _: gone.set())
             try:
-                await run_door(json.decode(message, type=Setup), listeners, answering, gone)
+                await self.doors.run(json.decode(message, type=Setup), listeners, answering, gone)
                 return gone.is_set()
             finally:
                 watching.cancel()
@@ -157,10 +164,10 @@ async def taking_sandboxes(service: Service) -> AsyncIterator[None]:
         yield
         return
     address, launchers = (
-        socket_address(service.home.path, service.config.server),
+        socket_address(service.home.path, service.config.server.socket),
         Launchers(service),
     )
-    file = None if address.startswith(sockets.ABSTRACT) else Path(address)
+    file = None if address.startswith(ABSTRACT) else Path(address)
     with sockets.for_messages() as listener:
         try:
             if file:
@@ -180,5 +187,6 @@ async def taking_sandboxes(service: Service) -> AsyncIterator[None]:
             for task in launchers.tasks:
                 task.cancel()
             await asyncio.wait(launchers.tasks)
+            await launchers.doors.close()
             if file:
                 file.unlink(missing_ok=True)

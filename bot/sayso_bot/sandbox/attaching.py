@@ -7,23 +7,23 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import json
 
-from sayso_adapters.door.attachment import Hello, Welcome, socket_address
-from sayso_adapters.door.protocol import Setup
+from sayso_adapters.door.attachment import ENDED, Hello, Pem, Setup, Welcome
 from sayso_adapters.door.sites import Model
 from sayso_adapters.linux import sockets
 from sayso_adapters.linux.sandbox import SandboxError
-from sayso_adapters.store.engine import StoreError
-from sayso_bot.home.folder import read_key
-from sayso_bot.home.opening import OpenHome
-from sayso_gate import auth, sandboxes
-from sayso_gate.approval.origin import new_sandbox_id
-from sayso_gate.core import Gate
+from sayso_bot.home.calls import AskTerms, Terms, ask_service
+from sayso_bot.home.folder import Home, read_key
 from sayso_gate.errors import Refusal
-from sayso_gate.sessions import tracking
-from sayso_gate.sessions.traces import Changes
+from sayso_gate.hashing import hash_secret, new_key
+from sayso_gate.launcher import Changes, Opened, Opening, new_sandbox_id, operator_proof
+
+if TYPE_CHECKING:
+    from sayso_bot.sandbox.unserved import Unserved
+    from sayso_gate.core import Gate
 
 RETRY_SECONDS = 0.1
 WELCOME_SECONDS = 10
@@ -36,60 +36,71 @@ class GateAddress:
     url: str  # of the API; `unix:PATH` for its socket
     certificate: Path | None
     credential: str = field(repr=False)  # the key of a person who holds cap-admin
-    gate: Gate | None = None  # with it, a session opens and ends even while the service is down
     owner: int | None = None  # of the home
-    key_file: Path | None = None  # it may be rotated while the sandbox runs
+    home: Home | None = None  # with it, a session opens and ends even while the service is down
+    gate: "Gate | None" = None  # that home's, if it is open already
 
     @classmethod
-    def of(cls, opened: OpenHome) -> "GateAddress":
-        home, server, gate = opened.home.path, opened.config.server, opened.gate
-        certificate = server.tls_cert and home / server.tls_cert
-        address, owner = socket_address(home, server), home.stat().st_uid
-        return cls(
-            address, server.local_url, certificate, "", gate, owner, opened.home.server_key_file
-        )
+    def of(cls, home: Home, terms: Terms, gate: "Gate | None" = None) -> "GateAddress":
+        certificate = home.path / terms.certificate if terms.certificate else None
+        owner = home.path.stat().st_uid
+        return cls(terms.sandbox_socket, terms.local_url, certificate, "", owner, home, gate)
 
     def proof(self) -> str:
-        file = self.key_file
-        return sandboxes.operator_proof(read_key(file)) if file else self.credential
+        """The server key is read each time, since it may be rotated while the sandbox runs."""
+        home = self.home
+        return operator_proof(read_key(home.server_key_file)) if home else self.credential
 
     def connect(self) -> socket.socket:
         return sockets.connected(self.sandbox_socket, self.owner)
 
 
+def served_terms(home: Home, call: AskTerms) -> Terms | None:
+    """Root takes what an installed home must hide from its config, and not from the service."""
+    return None if home.is_installed else ask_service(home, call, Terms)
+
+
 class Attached:
-    opened: sandboxes.Opened
+    opened: Opened
 
     def __init__(
         self,
         address: GateAddress,
         key: str,
-        opening: sandboxes.Opening,
+        opening: Opening,
         models: Sequence[Model],
         chatter: Sequence[str],
     ) -> None:
-        self.address, self.key, self._opening = address, key, opening
+        self.address, self.key, self.opening = address, key, opening
         self.models, self.chatter = tuple(models), tuple(chatter)
         self.changes: Changes | None = None  # which go to the gate at the end
+        self.authority: Pem | None = None  # for its door, if the service has sent one
+        self._unserved: Unserved | None = None
         self._link: socket.socket | None = None
         self._unaudited = 0
 
     async def open(self) -> None:
-        if gate := self.address.gate:
-            self.opened = await gate.act(sandboxes.open_session, auth.THE_OPERATOR, self._opening)
         try:
             await self._attach()
         except OSError as error:
-            if gate is None:
+            if not (unserved := self._without_service()):
                 raise SandboxError(
                     f"The gate does not answer at {self.address.sandbox_socket} "
                     f"({error.strerror or 'no answer'}). Start its service."
                 ) from None
+            self.opened = await unserved.open_session()
+
+    def _without_service(self) -> "Unserved | None":
+        if self.address.home and not self._unserved:
+            from sayso_bot.sandbox.unserved import Unserved  # slow, and seldom needed
+
+            self._unserved = Unserved(self.address.home, self.address.gate, self.opening)
+        return self._unserved
 
     async def _attach(self) -> None:
         link = self.address.connect()
         try:
-            hello = Hello(self.address.proof(), self._opening, self._unaudited)
+            hello = Hello(self.address.proof(), self.opening, self._unaudited)
             sockets.send(link, json.encode(hello))
             message, _ = await asyncio.wait_for(sockets.receive(link), WELCOME_SECONDS)
             welcome = json.decode(message, type=Welcome)
@@ -100,6 +111,7 @@ class Attached:
             raise
         assert welcome.opened
         self.opened, self._link, self._unaudited = welcome.opened, link, 0
+        self.authority = welcome.authority
 
     async def stay(self, setup: Setup | None, listeners: Sequence[socket.socket]) -> None:
         """Raises Refusal if the gate has ended the session."""
@@ -126,22 +138,16 @@ class Attached:
                 self._unaudited, no_gate.unaudited = self._unaudited + no_gate.unaudited, 0
                 with suppress(OSError):
                     await self._attach()
-                await self._require_running()
+                if not self._link and (unserved := self._without_service()):
+                    await unserved.require_running()
         finally:
             if refusing:
                 refusing.cancel()
                 await asyncio.wait([refusing])
 
-    async def _require_running(self) -> None:
-        """Another replica can take a Stop while ours is down."""
-        if gate := self.address.gate:
-            opening = self._opening
-            with suppress(StoreError):
-                await tracking.require_running(gate.read_only(), opening.agent, opening.session)
-
     async def _report_changes(self) -> None:
         with suppress(OSError), self.address.connect() as link:
-            hello = Hello(self.address.proof(), self._opening, changes=self.changes)
+            hello = Hello(self.address.proof(), self.opening, changes=self.changes)
             sockets.send(link, json.encode(hello))
             await asyncio.wait_for(sockets.receive(link), GOODBYE_SECONDS)
 
@@ -149,12 +155,18 @@ class Attached:
         """When this returns, the session has ended and its counts are in the audit log."""
         if self.changes:
             await self._report_changes()
+        has_ended = False
         if link := self._link:
             with link, suppress(OSError):
                 link.shutdown(socket.SHUT_WR)
-                await asyncio.wait_for(sockets.receive(link), GOODBYE_SECONDS)
-        if gate := self.address.gate:
-            await gate.run(sandboxes.end_session, self._opening.session)
+                said, _ = await asyncio.wait_for(sockets.receive(link), GOODBYE_SECONDS)
+                has_ended = said == ENDED
+        try:
+            if not has_ended and (unserved := self._without_service()):
+                await unserved.end_session()
+        finally:
+            if self._unserved:
+                await self._unserved.close()
 
 
 @asynccontextmanager
@@ -168,11 +180,9 @@ async def attached(
     chatter: Sequence[str] = (),
 ) -> AsyncIterator[Attached]:
     """`chatter` is refused with no card. Each is a host pattern, with or without a path pattern."""
-    key, project = auth.new_key(), os.fsencode(workdir).decode(errors="replace")
+    key, project = new_key(), os.fsencode(workdir).decode(errors="replace")
     hosts = tuple(model.host for model in models)
-    opening = sandboxes.Opening(
-        new_sandbox_id(), auth.hash_secret(key), agent, project, is_started, hosts
-    )
+    opening = Opening(new_sandbox_id(), hash_secret(key), agent, project, is_started, hosts)
     session = Attached(address, key, opening, models, chatter)
     try:
         await session.open()

@@ -4,8 +4,7 @@ import os
 import shlex
 import sys
 import sysconfig
-import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
@@ -14,28 +13,22 @@ from sayso import profile
 from sayso_adapters.linux import mounts
 from sayso_adapters.linux.code_guard import PACKAGES
 from sayso_adapters.linux.sandbox import SYSTEM_PATH, Plan, SandboxError
-from sayso_bot.home.opening import OpenHome
+from sayso_bot.home.calls import Terms
+from sayso_bot.home.folder import Home
 from sayso_bot.sandbox.project import all_state
 from sayso_bot.sandbox.running import SOCKET
-from sayso_config.loading import read
-from sayso_gate.permission import NETWORK
-from sayso_gate.principal import Kind, Principal
 
 BIN, _LIB = Path("/sayso/bin"), Path("/sayso/lib")
 _INHERITED = ("LANG", "LC_ALL", "TERM", "TZ")
 
 
-def plan(opened: OpenHome, agent: Principal, workdir: Path, variables: Sequence[str]) -> Plan:
-    if agent.kind is Kind.HUMAN:
-        raise SandboxError(
-            f"`{agent.name}` is a human, and the command would act with their authority. "
-            "Name an agent; `saysod agent add NAME` adds one."
-        )
-    settings = list(_strings(tomllib.loads(read(opened.home.config_file))))
+def plan(home: Home, terms: Terms, workdir: Path, variables: Sequence[str]) -> Plan:
+    gate_files = [home.path, home.config_file, home.server_key_file, home.secrets_key_file]
+    gate_files += [home.path / Path(name).expanduser() for name in terms.private_files if name]
     return replace(
-        plan_apart_from(_gate_files(opened, settings), workdir, variables, settings),
-        network=opened.gate.rules.permissions.holds(agent, NETWORK),
-        os_user=agent.os_user,
+        plan_apart_from(gate_files, workdir, variables, terms.private_variables),
+        network=terms.has_network,
+        os_user=terms.os_user,
     )
 
 
@@ -43,9 +36,8 @@ def plan_apart_from(
     gate_files: Sequence[Path],
     workdir: Path,
     variables: Sequence[str],
-    settings: Sequence[str] = (),
+    gate_variables: Sequence[str] = (),
 ) -> Plan:
-    """`settings` are the texts in the gate's config, for a launcher that may read it."""
     hidden = [*gate_files, profile.folder().absolute(), all_state()]
     if chosen := os.environ.get("SAYSO_PROFILE"):
         hidden.append(profile.locate(chosen).absolute())
@@ -64,7 +56,7 @@ def plan_apart_from(
         },
         scripts={BIN / "sayso": f'#!/bin/sh\nexec {launcher} "$@"\n'},
         hidden=hidden,
-        environment=_environment(workdir, variables, settings),
+        environment=_environment(workdir, variables, gate_variables),
         network=False,
         os_user=None,
         python=python,
@@ -74,26 +66,6 @@ def plan_apart_from(
 
 def _package(name: str) -> Path:
     return Path(str(files(name)))
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _strings(inner)
-
-
-def _gate_files(opened: OpenHome, settings: Sequence[str]) -> list[Path]:
-    home, server = opened.home, opened.config.server
-    store = (home.path / opened.config.store.url.removeprefix("sqlite:")).resolve()
-    named = [
-        *(home.path, home.config_file, home.server_key_file, home.secrets_key_file),
-        *(f"{store}{suffix}" for suffix in ("", "-wal", "-shm")),
-        *(server.tls_cert, server.tls_key, server.socket),
-        *(text.removeprefix("file:") for text in settings if text.startswith("file:")),
-    ]
-    return [home.path / Path(str(path)).expanduser() for path in named if path]
 
 
 def _require_apart(workdir: Path, gate_files: Sequence[Path]) -> None:
@@ -122,10 +94,10 @@ def _require_apart(workdir: Path, gate_files: Sequence[Path]) -> None:
 
 
 def _environment(
-    workdir: Path, variables: Sequence[str], settings: Sequence[str]
+    workdir: Path, variables: Sequence[str], gate_variables: Sequence[str]
 ) -> dict[str, str]:
     for name in variables:
-        if name.upper().startswith("SAYSO_") or f"env:{name}" in settings:
+        if name.upper().startswith("SAYSO_") or name in gate_variables:
             raise SandboxError(f"--env {name}: sayso's own variables never go in. Leave it out.")
         if name.startswith("LD_"):
             raise SandboxError(

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sayso_adapters.door.protocol import Setup
+from sayso_adapters.door.attachment import Pem, Setup
 from sayso_adapters.linux import listeners, sockets
 from sayso_adapters.linux.sandbox import Plan, Sandbox
 from sayso_adapters.tasks import cancel
@@ -48,7 +48,7 @@ async def run_confined(
     """Returns the exit status. Each of `servers` is given a listening socket at its address."""
     servers, setup = servers or {}, None
     plan = replace(plan, ports=list(servers))
-    if session.opened.session.has_door and not plan.network:
+    if session.opened.has_door and not plan.network:
         plan, setup = _with_door(plan, session)
     async with AsyncExitStack() as stack:
         # Not in TMPDIR: no work folder can hold /tmp, so no other sandbox can reach this socket.
@@ -88,15 +88,19 @@ async def _relay_once_called(calls: socket.socket, session: Attached) -> None:
 
 
 def _with_door(plan: Plan, session: Attached) -> tuple[Plan, Setup]:
-    from sayso_adapters.door.authority import Authority  # slow, and not every sandbox has a door
-
-    authority, sites = Authority(), session.opened.sites
+    authority, sites = session.authority or _own_authority(), session.opened.sites
     hosts = [*(model.host for model in session.models), *(h for s in sites for h in s.hosts)]
     places = {door_environment.PROXY: None, **door_environment.loopback_ports(hosts)}
     places = {port: place for port, place in places.items() if port not in plan.ports}
     plan = door_environment.with_door(plan, sites, authority.certificate)
-    setup = Setup(authority.pem, tuple(places.values()), session.models, session.chatter)
+    setup = Setup(authority.with_key, tuple(places.values()), session.models, session.chatter)
     return replace(plan, ports=[*plan.ports, *places]), setup
+
+
+def _own_authority() -> Pem:
+    from sayso_adapters.door.authority import new_authority  # slow, so the service usually does it
+
+    return new_authority()
 
 
 async def _until_over(

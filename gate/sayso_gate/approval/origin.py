@@ -1,22 +1,14 @@
 """Where an ask comes from. A sandbox's key proves it; anybody else only claims it."""
 
-import re
-import secrets
-
 from msgspec.structs import replace
 
 from sayso_gate.errors import Refusal
 from sayso_gate.kinds import kind_of
+from sayso_gate.launcher import SANDBOX_ID
 from sayso_gate.permission import ELEVATE
 from sayso_gate.principal import Principal
 from sayso_gate.records import Request, Session
 from sayso_gate.transaction import Transaction
-
-SANDBOX_ID = re.compile(r"sandbox-[0-9a-f]{12}", re.IGNORECASE)
-
-
-def new_sandbox_id() -> str:
-    return f"sandbox-{secrets.token_hex(6)}"
 
 
 def require_own_session(requester: Principal, claimed: str | None) -> None:

@@ -1,9 +1,7 @@
 """Notes the hosts that a session reached and the files that it changed."""
 
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Iterator
 
-from msgspec import Struct, json
 from msgspec.structs import replace
 
 from sayso_gate.action import Action
@@ -12,6 +10,7 @@ from sayso_gate.cards.masking import masked
 from sayso_gate.cards.text import cut
 from sayso_gate.kinds import tool_card
 from sayso_gate.kinds.door import place_of
+from sayso_gate.launcher import MOST_CHANGES, Changes, storable
 from sayso_gate.permission import ADMIN
 from sayso_gate.principal import Principal
 from sayso_gate.records import Request
@@ -20,23 +19,7 @@ from sayso_gate.sessions import tracking
 from sayso_gate.sessions.records import Trace, TraceKind
 from sayso_gate.transaction import Transaction
 
-MOST_CHANGES = 500
-_MOST_BYTES = 80_000  # of their names, so that they fit in one message from a launcher
 LONGEST_NAME = 200
-
-
-class Changes(Struct, frozen=True):
-    """What a comparison with the saved folder found."""
-
-    listed: Sequence[tuple[str, str]]  # each as how it changed, and its name
-    unlisted: int
-
-    @classmethod
-    def of(cls, found: Sequence[tuple[str, str]]) -> "Changes":
-        kept = [(how, _kept(name)) for how, name in found[:MOST_CHANGES]]
-        sizes = accumulate(len(json.encode(each)) for each in kept)
-        listed = kept[: sum(size <= _MOST_BYTES for size in sizes)]
-        return cls(listed, len(found) - len(listed))
 
 
 async def note_use(tx: Transaction, request: Request) -> None:
@@ -72,5 +55,4 @@ async def note_changes(
 
 
 def _kept(name: str) -> str:
-    storable = name.encode(errors="replace").decode().replace("\0", "?")
-    return cut(masked(storable[: LONGEST_NAME * 8]), LONGEST_NAME)
+    return cut(masked(storable(name)), LONGEST_NAME)

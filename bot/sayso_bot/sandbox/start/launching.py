@@ -21,7 +21,7 @@ from sayso_bot.sandbox.start import ports
 from sayso_bot.sandbox.start.furnishing import furnish
 from sayso_bot.sandbox.workspace.guard import Guard, guarding, recover
 from sayso_gate.cards.text import visible
-from sayso_gate.sessions.traces import Changes
+from sayso_gate.launcher import Changes
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from sayso_adapters.config_file import editing
 from sayso_adapters.linux.sandbox import SandboxError
+from sayso_bot.home.folder import Home
 from sayso_bot.home.opening import OpenHome
 from sayso_bot.sandbox.attaching import GateAddress
 from sayso_config.editing import table
@@ -31,9 +32,8 @@ def door_role(opened: OpenHome) -> str:
     return str(name)
 
 
-async def ensure_serving(opened: OpenHome) -> int | None:
+async def ensure_serving(home: Home, address: GateAddress) -> int | None:
     """Returns the id of the process, if it started one. That outlasts this command."""
-    home, address = opened.home, GateAddress.of(opened)
     service, log = None, home.path / LOG
     if not home.running():
         if home.is_installed:

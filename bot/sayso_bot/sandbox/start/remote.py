@@ -13,33 +13,13 @@ from sayso_bot.home import reloading
 from sayso_bot.home.opening import OpenHome
 from sayso_bot.home.vault import Vault
 from sayso_bot.sandbox.project import is_project
-from sayso_bot.sandbox.workspace import git_config, locating
-from sayso_bot.sandbox.workspace.git import Git
 from sayso_config.editing import table
 from sayso_gate.link.consent import give
 from sayso_gate.records import Consent
-from sayso_gate.site import SITE_PREFIX, host_and_port, parse_host
+from sayso_gate.site import SITE_PREFIX
 
-_HOST = r"[a-z0-9][a-z0-9.-]*"
-_REMOTE = re.compile(
-    rf"https://(?:[^/]*@)?({_HOST}(?::\d+)?)/|ssh://git@({_HOST})(?::\d+)?/|git@({_HOST}):"
-)
 _GITHUB = {"hosts": ["github.com", "api.github.com"], "graphql": "/graphql"}
 _PATIENCE = 60  # a keyring may ask to be unlocked
-
-
-def unlisted_remote(opened: OpenHome, workdir: Path) -> str | None:
-    """Its host. Once an agent has run in the folder, its config is no source of addresses."""
-    if any(map(is_project, (workdir, *workdir.parents))):
-        return None
-    with suppress(OSError, ValueError):
-        checkout = locating.checkout_at(workdir, workdir)
-        url = checkout and git_config.remote_url(git_config.read(Git(checkout.git_dir)))
-        if found := _REMOTE.match((url or "").lower()):
-            host = found[found.lastindex or 0]
-            listed = {place for site in opened.config.sites.values() for place in site.hosts}
-            return None if host_and_port(*parse_host(host)) in listed else host
-    return None
 
 
 async def offer_site(opened: OpenHome, agent: str, host: str, workdir: Path) -> None:

@@ -1,6 +1,5 @@
 """The calls that make, read and end requests."""
 
-import time
 from datetime import timedelta
 
 from aiohttp import web
@@ -22,7 +21,7 @@ from sayso_gate.action import Action
 from sayso_gate.approval import asking, deciding, ending, outcomes, tokens, walls
 from sayso_gate.history import Filter
 from sayso_gate.link import door
-from sayso_gate.records import Request, Status
+from sayso_gate.records import Request
 
 LONGEST_WAIT = 60
 LARGEST_PAGE = 500
@@ -68,22 +67,9 @@ async def read(call: Call) -> web.Response:
 async def wait_for(
     call: Call, request_id: str, seconds: float, *, delivery: bool = False
 ) -> Request:
-    def is_over(request: Request) -> bool:
-        return request.status is not Status.PENDING and not (delivery and request.is_queued)
-
-    waiters, deadline = call.service.waiters, time.monotonic() + seconds
-    changed: Request | None = None
-    while True:
-        left = deadline - time.monotonic()
-        with waiters.watching(request_id, left) as change:
-            request = await call.view.request(
-                request_id, changed if changed and is_over(changed) else None
-            )
-            if is_over(request) or left <= 0.001 or waiters.closed:
-                return request
-            del request  # it may be large, and there may be thousands of waits
-            changed = await change
-        await call.resume()
+    return await call.service.waiters.wait_for(
+        request_id, seconds, lambda: call.view, delivery=delivery, resume=call.resume
+    )
 
 
 async def list_requests(call: Call) -> web.Response:
