@@ -3,8 +3,7 @@ import asyncio
 import pytest
 
 from sayso_gate import auth, sandboxes
-from sayso_gate.approval.origin import new_sandbox_id
-from sayso_gate.launcher import Opening
+from sayso_gate.launcher import Opening, new_sandbox_id
 from tests.store.test_erasing import erase
 from tests.support.questions import answer, notice, question
 from tests.support.world import Caller
