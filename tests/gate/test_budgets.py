@@ -9,6 +9,7 @@ import pytest
 from sayso_config.errors import ConfigError
 from sayso_gate.records import Spending
 from sayso_gate.view import View
+from tests.agents.test_projects import shop  # noqa: F401
 from tests.inbox.conftest import Browser, link_for
 from tests.link.destination import SENDER, Destination
 from tests.link.sending import switch_on
@@ -179,6 +180,25 @@ async def test_another_spelling_does_not_get_round_a_budget(blank):
     assert (await shell(world.builder, "git status"))["status"] == "approved"
     [warning] = await warnings(world, await shell(world.builder, "git -C . push origin"))
     assert warning.startswith("The budget of policies[1] may apply")
+
+
+async def test_no_offer_gets_round_a_budget(shop):  # noqa: F811
+    await shop.world.reload(shop.table + allow("tool.*", 'command = "shfmt *"', at_most=2))
+    waiting = await shop.run("shfmt a; shfmt b; shfmt c; tflint")
+    await shop.take("project", "shfmt d; tflint")
+    assert await shop.pending() == {waiting.card["id"]}
+    lines = {
+        "shfmt e; tflint": ("granted", [1]),
+        "shfmt f > log": ("asks", [1]),
+        "shfmt g; shfmt h; tflint": ("asks", [1]),
+        "shfmt i": ("allowed", [0]),
+        "shfmt j; tflint": ("asks", [0]),
+        "tflint": ("granted", [0]),
+        "ls > log": ("allowed", [0]),
+    }
+    for line, expected in lines.items():
+        assert (await shop.outcome(line), await left(shop.world.builder)) == expected, line
+    assert await shop.outcome(tool="Read", file_path="log") == "allowed"
 
 
 async def test_the_send_that_uses_the_last_of_a_budget_goes_out(blank):

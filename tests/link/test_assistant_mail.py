@@ -164,6 +164,28 @@ async def test_a_reply_carries_the_headers_that_thread_it(relay):
         assert (await relay.ask(references=bad)).refusal == (422, "invalid")
 
 
+async def test_a_reply_can_keep_a_subject_in_any_language(relay):
+    await relay.start()
+    for subject in ("Re: Facture\u00a0: 12", "Re:\u3000請求書", "Re: می\u200cروم 👩\u200d💻"):
+        await relay.send(subject=subject)
+        read = message_from_bytes(relay.mails[-1].content, policy=policy.default)
+        assert read["Subject"] == subject
+    for subject in ("a\u2028Bcc: eve@evil.test", "a\u202eb", "=?utf-8?q?a=0ABcc:?="):
+        assert (await relay.ask(subject=subject)).refusal == (422, "invalid")
+
+
+async def test_the_agent_and_the_approver_hear_of_a_refused_recipient(relay):
+    world = await relay.start()
+    relay.refusals = {"gone@work.test": "550 no such user"}
+    request = await relay.ask(cc="gone@work.test")
+    await world.owner.approve(request)
+    await world.settle()
+    sent = await world.owner.get(request, card="true")
+    assert sent["delivery"]["result"]["refused"] == ["gone@work.test"]
+    assert sent["card"]["status_line"].endswith("Sent. The mail server refused 1 of 2 recipients.")
+    assert "gone@" not in str(await world.audit("send.sent"))
+
+
 async def test_a_mail_by_http_is_held_to_the_same_and_may_need_no_credential(blank):
     with Destination() as server:
         target = f'[targets.out]\ntype = "http"\nurl = "{server.up().url}"\n[targets.out.mail]'

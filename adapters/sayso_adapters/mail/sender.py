@@ -58,7 +58,7 @@ async def send(context: SendContext, target: MailTarget) -> AttemptResult:
                 await connect(smtp, target)
                 if target.username is not None and target.password:
                     await smtp.login(target.username, context.secrets[target.password])
-                caveat = await _address(smtp, mail)
+                refused = await _address(smtp, mail)
         except (NoTls, SMTPException, OSError) as error:
             return _not_sent(error)
         try:
@@ -71,9 +71,14 @@ async def send(context: SendContext, target: MailTarget) -> AttemptResult:
             )
         with suppress(SMTPException, OSError):
             await smtp.quit(timeout=_GOODBYE_SECONDS)
-    # With this, the agent can follow up its own mail.
-    result = {"message_id": _message_id(mail, context.key)} if target.in_reply_to else None
-    return AttemptResult(AttemptStatus.SENT, caveat, result)
+    result: dict[str, object] = {}
+    if target.in_reply_to:  # with this, the agent can follow up its own mail
+        result["message_id"] = _message_id(mail, context.key)
+    caveat = None
+    if refused:
+        result["refused"] = refused  # the caveat goes into the audit log, which holds no address
+        caveat = f"The mail server refused {len(refused)} of {len(mail.recipients)} recipients."
+    return AttemptResult(AttemptStatus.SENT, caveat, result or None)
 
 
 def _message_id(mail: Mail, key: str) -> str:
@@ -104,20 +109,18 @@ async def connect(smtp: SMTP, target: MailTarget) -> None:
         await smtp.starttls()
 
 
-async def _address(smtp: SMTP, mail: Mail) -> str | None:
-    """Says how many recipients were refused, if some were. Raises if all were."""
-    recipients, refusals = mail.recipients, []
+async def _address(smtp: SMTP, mail: Mail) -> list[str]:
+    """Returns the recipients that were refused. Raises if all were."""
+    recipients, refusals = mail.recipients, {}
     await smtp.mail(mail.sender)
     for recipient in recipients:
         try:
             await smtp.rcpt(recipient)
         except SMTPRecipientRefused as refusal:
-            refusals.append(refusal)
+            refusals[recipient] = refusal
     if len(refusals) == len(recipients):
-        raise min(refusals, key=lambda refusal: refusal.code)  # a passing one, if there is any
-    if refusals:
-        return f"The mail server refused {len(refusals)} of {len(recipients)} recipients."
-    return None
+        raise min(refusals.values(), key=lambda each: each.code)  # a passing one, if there is any
+    return list(refusals)
 
 
 def _not_sent(error: Exception) -> AttemptResult:

@@ -168,8 +168,7 @@ async def _approve_unasked(
     """The approved request or, if a person must be asked, the draft."""
     covering = await grants.covering(tx, draft)
     rule = None if covering else await allowed_by(tx, requester, draft, terms)
-    # An offer taken through a hook gets round no rule of the operator's, and so no budget.
-    is_charged = rule or (covering and covering[0].offer and not draft.action.from_door)
+    is_charged = rule or budgets.is_charged_under(covering, draft.action)
     if is_charged and (warning := await budgets.charge(tx, requester.name, draft.action, terms)):
         return replace(draft, warnings=(*draft.warnings, warning))
     if covering:

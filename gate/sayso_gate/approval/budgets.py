@@ -20,6 +20,7 @@ from sayso_gate.pattern import matches
 from sayso_gate.permission import APPROVE
 from sayso_gate.policy import Disposition, Policy
 from sayso_gate.principal import Kind, Principal
+from sayso_gate.records import Grant, Request
 from sayso_gate.respelling import Respellings
 from sayso_gate.rulebook import Rulebook, Terms
 from sayso_gate.shell import Command
@@ -64,6 +65,16 @@ async def charge(tx: Transaction, agent: str, action: Action, terms: Terms) -> s
     return None
 
 
+def may_apply(rules: Rulebook, request: Request) -> bool:
+    terms = rules.terms(request.action, request.risk)
+    return any(_budgeted_rules(rules, request.requester, request.action, terms))
+
+
+def is_charged_under(covering: Sequence[Grant], action: Action) -> bool:
+    """An offer taken through a hook gets round no rule of the operator's, and so no budget."""
+    return any(grant.offer for grant in covering) and not action.from_door
+
+
 def _budgeted_rules(
     rules: Rulebook, agent: str, action: Action, terms: Terms
 ) -> Iterator[tuple[Policy, str | None]]:
@@ -93,11 +104,13 @@ def _budgeted_rules(
 
 
 def _is_likely(rule: Policy, why: str, action: Action) -> bool:
-    """A budget on one command must not cost a card for every pipe and redirect."""
+    """A budget on one command must not cost a card for every redirect, or every file read."""
+    if why != NOT_PLAIN or not rule.command:
+        return why != OTHER_INPUT
     line = kind_of(action).shell_line(action)
-    if why == NOT_PLAIN and rule.command and isinstance(line, str):
+    if isinstance(line, str):  # read as the argument of a program that may run it
         return bool(Respellings([Command(("env", line))]).of(rule.command))
-    return why != OTHER_INPUT
+    return line is not None or "argv" in action.params or rule.names_exactly(action)
 
 
 def _is_settled(doubtful: Policy, matching: Sequence[Policy]) -> bool:

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from sayso_gate.approval import offers, walls
+from sayso_gate.approval import budgets, offers, walls
 from sayso_gate.approval.allowing import session_of
 from sayso_gate.approval.ending import end, void
 from sayso_gate.approval.guards import may_decide, objection_to, request_to_decide, require_human
@@ -71,6 +71,10 @@ async def _answering(tx: Transaction, waiting: Request, given_with_id: str) -> l
     found = await covering(tx, waiting)
     is_answered = (
         any(grant.request_id == given_with_id for grant in found)
+        # One transaction cannot read its own charges, so such a card keeps waiting for its person.
+        and not (
+            budgets.is_charged_under(found, waiting.action) and budgets.may_apply(tx.rules, waiting)
+        )
         and not await objection_to(tx, waiting)
         and not await walls.blocking_request(tx, waiting.requester, waiting.action.wall_key)
     )

@@ -97,7 +97,7 @@ class SendKind(RequestKind):
         if send.confirmed_by:
             return story._replace(text=send.detail or "")
         again = f"{send.repeated_by or 'An approver'} had it sent again." if send.repeated else ""
-        detail = send.detail if story.tone in (Tone.BAD, Tone.UNSURE) else None
+        detail = None if story.tone is Tone.WAITING else send.detail
         return story._replace(text=" ".join(filter(None, [again, story.text, detail])))
 
     def after_ending(self, tx: Transaction, request: Request) -> Request:
