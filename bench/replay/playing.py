@@ -1,4 +1,4 @@
-"""Feeds calls to the real hook, in front of a real gate, and approves every card.
+"""Installs the hook in front of a real gate, feeds it the calls, and approves every card.
 
 The gate has its default limits. Its clock is moved on by two seconds for each call and by a minute
 for each card, as for a person who answers that fast, so the replay never has to wait for room.
@@ -8,17 +8,20 @@ import asyncio
 import io
 import json
 import os
+import shlex
 import subprocess
 import sys
 import threading
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from unittest import mock
 
 from bench.replay.reading import Call
 from bench.replay.scene import Scene
-from sayso.hook import main, starter
+from sayso.hook import main
 from sayso.hook.hosts import HOSTS
+from sayso.hook.install.known import SETUPS
 from sayso_gate.records import Request
 from tests.support.process import PEOPLE
 from tests.support.world import World
@@ -39,23 +42,43 @@ def play(recording, root, options):
     if options.git:
         scene.commit_all()
     with mock.patch.dict(os.environ, scene.env, clear=True), chdir(scene.project), _loop() as start:
-        table = starter.policy("builder", scene.project, None, allow_tests=options.allow_tests)
-        world = start(World(root / "gate").start(table, base=PEOPLE)).result()
-        os.environ |= {"SAYSO_URL": world.url, "SAYSO_KEY": world.builder.key}
+        world = start(World(root / "gate").start("", base=PEOPLE)).result()
         try:
+            installed = {}
+            for host in {call.host for call in calls}:
+                installed[host], table = _install(host, world, root, options.allow_tests)
+                start(world.reload(table)).result()
             for recorded, call in zip(recording.calls, calls, strict=True):
                 played = Played(recorded)
                 world.clock.move(seconds=2)
                 is_over = threading.Event()
                 approving = start(_approve(world, played, is_over))
                 hook = _in_this_process if options.fast else _as_a_program
-                answer = hook(call.host, _event(call, options.sessions))
+                answer = hook(installed[call.host], _event(call, options.sessions))
                 is_over.set()
                 approving.result()
                 played.block = _why_blocked(answer)
                 yield played
         finally:
             start(world.stop()).result()
+
+
+def _install(host, world, root, allow_tests):
+    """The command that the agent's settings then hold, and the table for the gate."""
+    tests = "--allow-tests" if allow_tests else "--no-allow-tests"
+    done = subprocess.run(
+        [sys.executable, "-I", "-m", "sayso", "hook", "install", host, "--yes", "--json", tests],
+        # With no agent on PATH, installing starts none.
+        env=os.environ
+        | {"SAYSO_URL": world.url, "SAYSO_KEY": world.builder.key, "PATH": str(root)},
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        sys.exit(f"The hook could not be installed for {host}:\n{done.stdout}{done.stderr}")
+    files = json.loads(done.stdout)
+    [command] = set(SETUPS[host]().commands_in(Path(files["settings"])))
+    return command, Path(files["policy"]).read_text()
 
 
 @contextmanager
@@ -93,16 +116,16 @@ def _event(call, has_session):
     return json.dumps(event | ({"session_id": call.session} if has_session else {})).encode()
 
 
-def _as_a_program(host, event):
-    command = [sys.executable, "-I", "-m", "sayso", "hook", host]
-    return json.loads(
-        subprocess.run(command, input=event, capture_output=True, check=True).stdout or "null"
-    )
+def _as_a_program(command, event):
+    done = subprocess.run(["/bin/sh", "-c", command], input=event, capture_output=True, check=True)
+    return json.loads(done.stdout or "null")
 
 
-def _in_this_process(host, event):
+def _in_this_process(command, event):
+    words = shlex.split(command.partition(" || ")[0])
+    host, *options = words[words.index("hook") + 1 :]
     with mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(event))):
-        return main.decide(HOSTS[host], [])
+        return main.decide(HOSTS[host], options)
 
 
 def _why_blocked(answer):

@@ -8,6 +8,7 @@ import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from functools import cache
 
 from sayso_gate.action import Action
 from sayso_gate.detection.files import is_credential
@@ -18,7 +19,7 @@ from sayso_gate.policy import Disposition, Policy
 from sayso_gate.principal import BY_STARTER
 from sayso_gate.respelling import Respellings
 from sayso_gate.ruling import Ruling, rule_on_each, strictest
-from sayso_gate.shell import Command, Splitter
+from sayso_gate.shell import Command, Splitter, Words
 from sayso_gate.starter.judging import judge
 from sayso_gate.starter.verdict import Need, Project, Verdict
 from sayso_gate.target import Target
@@ -56,7 +57,7 @@ class Starter:
         split: Splitter,
         targets: Mapping[str, Target],
     ) -> Ruling:
-        def weigh(left_out: frozenset[str]) -> list[Ruling]:
+        def weigh(left_out: frozenset[str], split: Splitter = split) -> list[Ruling]:
             kept = ([rule for rule in each if rule.name not in left_out] for each in selections)
             return [one for rules in kept for one in rule_on_each(rules, action, split, targets)]
 
@@ -78,7 +79,21 @@ class Starter:
             return own
         if own.then is Disposition.ALLOW:
             return _starters(own, replace(verdict, needs=tuple(firm)))
-        needs = tuple(replace(need, is_denied=False) for need in verdict.needs)
+
+        @cache
+        def is_allowed(words: Words) -> bool:
+            """Whether it is a plain command of the line, and would be allowed on its own."""
+            line = kind_of(action).commands(action, split) or ()
+            if not any(words == each.words for each in line):
+                return False
+            return strictest(weigh(self.old_rules, lambda _: [words])).then is Disposition.ALLOW
+
+        allows_some = any(each.then is Disposition.ALLOW for each in rulings)
+        needs = tuple(
+            replace(need, is_denied=False)
+            for need in verdict.needs
+            if need in firm or not (allows_some and is_allowed(need.words))
+        )
         return _starters(own, replace(verdict, needs=needs))
 
 

@@ -35,7 +35,7 @@ async def test_the_operators_denies_and_asks_beat_the_starter(shop):
 async def test_an_allow_and_the_starter_share_a_line(shop):
     await shop.world.reload(shop.table + rule("allow", command="tflint *"))
     assert await shop.outcome("ls && tflint --fix | head -3") == "allowed"
-    assert await shop.outcome("tflint; nice tflint") == "asks"
+    assert await shop.outcome("tflint; sudo tflint") == "asks"
     assert await shop.outcome("tflint && git push") == "asks"
 
 

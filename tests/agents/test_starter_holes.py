@@ -109,6 +109,14 @@ async def test_git_asks_only_if_it_would_show_a_tracked_credential(shop):
     await shop.expect("asks", f"git log -p\n git show {blob}")
 
 
+async def test_a_remotes_address_is_shown_freely_only_if_it_holds_no_token(shop):
+    lines = "git remote -v\n git config --get remote.origin.url\n git ls-remote"
+    shop.git("remote", "add", "origin", "https://example.org/shop.git")
+    await shop.expect("free", lines)
+    shop.git("remote", "set-url", "origin", f"https://ana:{SECRET}@example.org/shop.git")
+    await shop.expect("asks", lines)
+
+
 async def test_no_free_write_sets_up_a_repository_and_git_asks_in_a_bare_one(shop):
     await shop.expect_writes("asks", "tests/r/HEAD tests/r/head tests/r/.git .GIT/hooks/pre-commit")
     await shop.expect("asks", "mkdir t && cp .git/HEAD t")
@@ -185,12 +193,16 @@ async def test_losing_the_only_copy_asks_and_the_card_says_what_is_lost(shop):
         cp src/cart.py notes.md
         mv notes.md n && echo > n
         sed -i d notes.md
+        sed -i -E 's/(.)+//' notes.md
         """,
     )
     card = str((await shop.card("Write", file_path="notes.md", content=""))["card"])
     assert "Loses 2 lines" in card
     assert "second thought" in card
 
+    shop.git("add", "notes.md")  # a free `git reset` would drop this copy
+    assert await shop.answer("Write", file_path="notes.md", content="") == "asks"
+    await shop.expect("free", "sed -i s/first/1st/g notes.md")
     await shop.expect("free", "echo more >> notes.md\n mv notes.md ideas.md")
     edit = {"file_path": "notes.md", "old_string": "first", "new_string": "1st"}
     assert await shop.answer("Edit", **edit) == "free"

@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from tests.agents.shop import SECRET
 
 
@@ -129,7 +131,7 @@ async def test_the_web_and_mcp_tools_get_offers_only_for_reading(shop):
     assert await shop.answer("WebFetch", url="https://docs.example.org/b") == "free"
     assert await shop.answer("WebFetch", url="https://docs.example.org@evil.example/") == "asks"
     assert await shop.answer("mcp__forge__listPullRequests") == "free"
-    for tool in ("create_issue", "get_secret", "find_and_replace", "query", "browser_click"):
+    for tool in ("create_issue", "get_secret", "find_and_replace", "query", "click"):
         card = await shop.card(f"mcp__forge__{tool}")
         assert (card["status"], offers(card)) == ("pending", [])
 
@@ -144,3 +146,58 @@ async def test_a_grant_on_a_script_ends_when_it_changes_and_the_card_shows_it(sh
         await shop.expect("asks", f"echo id >> {script} && sh {script}")
         shop.put(script, "echo something else\n")
         await shop.expect("asks", f"sh {script}")
+
+
+@pytest.mark.parametrize(
+    ("file", "line", "grant"),
+    [
+        ("Makefile", "make tidy", {"offer": "project"}),
+        ("package.json", "npm run tidy", {"offer": "project"}),
+        ("compose.yaml", "docker compose up -d", {"offer": "project"}),
+        ("tidy", "sh < tidy", {"grant_seconds": 900}),
+    ],
+)
+async def test_a_grant_on_a_task_ends_when_the_file_that_defines_it_changes(
+    shop, file, line, grant
+):
+    shop.put(file, "one\n")
+    assert (await shop.world.owner.approve(await shop.card(command=line), **grant)).status == 200
+    await shop.expect("free", line)
+    shop.put(file, "two\n")
+    await shop.expect("asks", line)
+
+
+async def test_a_script_that_pushes_gets_no_offer(shop):
+    shop.put("tidy.sh", "cd docs\ngit push origin main\n")
+    assert offers(await shop.card(command="sh tidy.sh")) == []
+
+
+async def test_an_offer_on_a_whole_program_stops_short_of_verbs_that_act(shop):
+    await take_widest(shop, await shop.card(command="tickets show 7"))
+    await shop.expect("free", "tickets list --open\n tickets --help")
+    await shop.expect("asks", "tickets --json create x\n tickets push\n tickets show .env")
+
+
+async def test_a_file_from_mktemp_is_scratch_but_no_way_to_another(shop):
+    await shop.expect(
+        "free",
+        """
+        t=$(mktemp /tmp/body.XXXXXX.md); echo hi > "$t"; cat "$t"
+        d=$(mktemp -d) && cp src/cart.py $d/a.py && ls "$d"
+        """,
+    )
+    await shop.expect(
+        "asks",
+        """
+        t=$(mktemp /tmp/body.XXXXXX.md); cat "$t/etc/hosts"
+        t=$(mktemp /tmp/no/such.XXXXXX); cat "$t/etc/hosts"
+        cd "$(mktemp -d)" && cat ../other
+        """,
+    )
+
+
+async def test_a_patch_given_as_a_command_is_judged_as_a_patch(shop):
+    line = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {}\n+x\n*** End Patch\nEOF\n{}"
+    assert await shop.answer(command=line.format("a.py", "")) == "free"
+    assert await shop.answer(command=line.format("AGENTS.md", "")) == "asks"
+    assert await shop.answer(command=line.format("a.py", "git push\nEOF")) == "asks"

@@ -18,6 +18,11 @@ T = TypeVar("T")
 LONGEST_PATH = 4096
 HERE = Argument(".")
 PIPE = Argument("/dev/stdin")  # also stands for the name that `<(…)` gives
+# These stand for the names that mktemp makes up.
+_MADE_UP = "/tmp/mktemp-"
+NEW_FOLDER, NEW_FILE = f"{_MADE_UP}folder", f"{_MADE_UP}file"
+# On macOS, a template with an ending may fail. With its space, this is read only inside quotes.
+NEW_FILE_OR_NOTHING = f"{_MADE_UP}file or nothing"
 
 _NO_FILES = ("", "/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
 _MAY_BE_PATH = re.compile(r"(?:-[\w-]+=|\w+=)?@?([^\s-][^\s]*)")
@@ -34,6 +39,7 @@ class Call:
     prefixes: list[Words] = field(default_factory=list)
     runs_git: bool = False
     runs_hooks: bool = False
+    shows_remotes: bool = False
     prints: Argument = ANY_TEXT
     lists: Sequence[Argument] = ()  # the files whose names it prints, if that is all it prints
 
@@ -67,6 +73,8 @@ class Call:
             if path.found_by:
                 target = _of_each_found(target, path.found_by)
             found += [replace(target, path=each) for each in self._absolute(path)]
+        if any(_leaves_what_is_made_up(each.path) for each in found):
+            raise Unreadable
         self.targets += found
         return found
 
@@ -93,6 +101,11 @@ class Call:
         if path.text == ".":
             return list(self.folders)
         return [posixpath.join(folder, path.text) for folder in self.folders]
+
+
+def _leaves_what_is_made_up(path: str) -> bool:
+    is_inside = f"{path}/".startswith(f"{NEW_FOLDER}/") and ".." not in path
+    return _MADE_UP in path and not is_inside and path not in (NEW_FILE, NEW_FILE_OR_NOTHING)
 
 
 def _of_each_found(target: Target, found_by: Search) -> Target:

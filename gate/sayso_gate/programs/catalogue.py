@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 from sayso_gate.programs import (
+    containers,
     files,
     filters,
     forges,
@@ -35,6 +36,7 @@ _READERS: dict[str, Reader] = {
     **network.PROGRAMS,
     **interpreters.PROGRAMS,
     **toolchains.PROGRAMS,
+    **containers.PROGRAMS,
     **wrappers.PROGRAMS,
     "git": git.read,
 }
@@ -79,8 +81,13 @@ def identify(call: Call) -> tuple[list[Step], Script | None]:
     call.targets += [target for target in globbed if target.path not in listed]
     prefixes = [(*lead, *prefix) for prefix in call.prefixes or [(call.program,)]]
     step = Step(words, kind, call.folders, tuple(dict.fromkeys(call.targets)))
-    step = replace(step, runs_git=call.runs_git, runs_hooks=call.runs_hooks)
-    return [*steps, replace(step, prefixes=tuple(prefixes) * kind.can_be_offered)], script
+    step = replace(
+        step, runs_git=call.runs_git, runs_hooks=call.runs_hooks, shows_remotes=call.shows_remotes
+    )
+    return [
+        *steps,
+        replace(step, prefixes=tuple(dict.fromkeys(prefixes)) * kind.can_be_offered),
+    ], script
 
 
 def _read(program: Argument, call: Call) -> tuple[Outcome, Kind]:

@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sayso_gate.programs.arguments import Argument
-from sayso_gate.programs.call import Call, Reader, by_name
+from sayso_gate.programs.call import (
+    NEW_FILE,
+    NEW_FILE_OR_NOTHING,
+    NEW_FOLDER,
+    Call,
+    Reader,
+    by_name,
+)
 from sayso_gate.programs.step import Kind, Use
 from sayso_gate.programs.syntax import Unreadable
 
@@ -80,8 +87,15 @@ def _chmod(call: Call) -> Kind:
 
 
 def _mktemp(call: Call) -> Kind:
-    if call.read("-dq").operands:
+    given = call.read("-dqt --directory")
+    template = " ".join(each.literal for each in given.operands)
+    folder = "" if given.has("-t") else "/tmp/"
+    if template and not re.fullmatch(rf"{folder}[\w.-]{{0,100}}XXXXXX(\.\w{{1,9}})?", template):
         raise Unreadable
+    if template.endswith("X") or not template:
+        call.prints = Argument(NEW_FOLDER if given.has("-d --directory") else NEW_FILE)
+    elif not given.has("-d --directory"):
+        call.prints = Argument(NEW_FILE_OR_NOTHING)
     return Kind.READS
 
 

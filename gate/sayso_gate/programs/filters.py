@@ -30,6 +30,8 @@ _SED_COMMAND = re.compile(
     rf"(?:\{{|(?:[pPdDnNgGhHxlq=}}]|{_SUBSTITUTION})(?= *+(?:[;}}\n]|\Z))"
     r"|[aic](?:\\\n| |\\(?=[\w ]))(?:[^\\\n]|\\(?s:.))*+)[\s;]*+"
 )
+# A pattern that spells out what it matches, with no repeat, class or choice.
+_SOME_TEXT = re.compile(r"(?:[^.*+?{|\[\\]|\\[.b<>]|(?<=\w)\.(?=\w))++")
 _AWK_STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _AWK_REACHES_OUT = re.compile(r"system|getline|ENVIRON|ARG[VC]|SYMTAB|PROCINFO|extension|@|\\\n")
 # A string, or a pattern where no division could stand.
@@ -67,7 +69,7 @@ def _sed(call: Call) -> Kind:
         return Kind.READS
     # Anything but a replacement of some text may leave the file empty.
     only_replaces = not given.has("-n --quiet") and re.fullmatch(rf"(?:{_SUBSTITUTION})", script)
-    keeps_text = only_replaces and not re.search(r"\.[*+]|\\[sSwW]|\[|^s.\^?\.", script)
+    keeps_text = only_replaces and _SOME_TEXT.fullmatch(script.split(script[1])[1])
     call.uses(paths, Use.EDIT if keeps_text else Use.OVERWRITE)
     for suffix in filter(None, given.texts("-i --in-place")):
         if not re.fullmatch(r"[\w.~-]+", suffix):

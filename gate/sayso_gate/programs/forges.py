@@ -4,7 +4,7 @@ import re
 
 from sayso_gate.programs.call import Call, Reader, by_name
 from sayso_gate.programs.filters import kind_of_jq
-from sayso_gate.programs.options import Given, is_option
+from sayso_gate.programs.options import Given
 from sayso_gate.programs.step import Kind, gravest
 from sayso_gate.programs.syntax import Unreadable
 
@@ -55,7 +55,6 @@ def _read(call: Call) -> Kind:
         raise Unreadable
     noun, *call.arguments = call.arguments
     if noun.literal == "api":
-        call.offer("api")
         return _api(call)
     if noun.text in _OTHERS:
         return _OTHERS[noun.text]
@@ -63,7 +62,7 @@ def _read(call: Call) -> Kind:
         raise Unreadable
     verb, *call.arguments = call.arguments
     call.offer(noun.text, verb.literal)
-    if call.texts == ("--help",) or (is_option(verb) and verb.text == "--help" and not call.texts):
+    if verb.text == "--help" and not call.texts:
         return Kind.READS
     if verb.text == "checkout":
         call.runs_hooks = True
@@ -71,8 +70,9 @@ def _read(call: Call) -> Kind:
         return Kind.MOVES_CHECKOUT
     if verb.text not in _LOOKING[noun.text].split():
         return Kind.INSTALL if verb.text in ("clone", "download") else Kind.NETWORK_WRITE
-    given = call.read(_OPTIONS)
-    _check_hosts(given)
+    given = call.read(_OPTIONS + " -w=" * (noun.text == "run" and verb.text == "list"))
+    if noun.text != "search":  # whose operands are only words to look for
+        _check_hosts(given)
     return kind_of_jq(given.values("-q --jq"))
 
 
@@ -88,7 +88,10 @@ def _api(call: Call) -> Kind:
     given = call.read(_API)
     methods = {method.upper() for method in given.texts("-X --method")}
     fields = given.values("-f -F --raw-field --field")
-    if methods - {"GET"} or given.has("--input") or (fields and not methods):
+    is_query = [each.text for each in given.operands] == ["graphql"] and all(
+        each.is_literal and not re.search("mutation|subscription", each.text) for each in fields
+    )
+    if methods - {"GET"} or given.has("--input") or (fields and not (methods or is_query)):
         return Kind.NETWORK_WRITE
     if len(given.operands) != 1 or not all(
         map(_PLAIN_HEADER.fullmatch, given.texts("-H --header"))
@@ -96,11 +99,15 @@ def _api(call: Call) -> Kind:
         raise Unreadable
     if any("=@" in each.literal for each in fields):
         return Kind.NETWORK_WRITE  # it sends a file
+    if is_query:
+        call.offer("api", "graphql")
+        return gravest(Kind.NETWORK_READ, kind_of_jq(given.values("-q --jq")))
+    call.offer("api")
     endpoint = _OWN_HOST.sub("", given.operands[0].text, 1)
     if not re.match(r"/?\w[\w-]*(/|\?|$)", endpoint) or "://" in endpoint or "graphql" in endpoint:
         raise Unreadable
     is_secret = _SECRET_ENDPOINT.search(re.sub(r"(?i)%2f|\?.*|/contents/.*", "", endpoint))
-    kind = Kind.CREDENTIAL if is_secret else Kind.READS
+    kind = Kind.CREDENTIAL if is_secret else Kind.NETWORK_READ if fields else Kind.READS
     return gravest(kind, kind_of_jq(given.values("-q --jq")))
 
 

@@ -33,7 +33,8 @@ _DIFF = (
     "--no-renames --ignore-all-space --ignore-space-change --ignore-blank-lines "
     "--ignore-space-at-eol --minimal --patience --histogram --no-ext-diff --no-textconv "
     "--no-prefix --relative? --submodule? --ignore-submodules? --compact-summary "
-    "--function-context --binary --full-index --abbrev?"
+    "--function-context --binary --full-index --abbrev? --stat-width= --stat-count= "
+    "--word-diff-regex= --ignore-cr-at-eol --find-copies? --diff-algorithm="
 )
 _COMMITS = (
     "-# -iEFg -n= --max-count= --skip= --oneline --graph --decorate? --no-decorate --all "
@@ -42,7 +43,7 @@ _COMMITS = (
     "--reverse --format? --pretty? --date= --abbrev-commit --no-abbrev --left-right --left-only "
     "--right-only --cherry --cherry-pick --cherry-mark --ancestry-path --topo-order --date-order "
     "--follow --not --parents --boundary --source --full-history --simplify-by-decoration "
-    "--no-walk --count --relative-date --no-notes"
+    "--no-walk --count --relative-date --no-notes --author-date-order --exclude= --walk-reflogs"
 )
 _REFS = (
     "--contains? --no-contains? --merged? --no-merged? --points-at= --sort= --format= --color? "
@@ -69,6 +70,8 @@ def read(call: Call) -> Kind:
         return known
     if given.has("--help") or not all(map(_HARMLESS_SETTING.fullmatch, given.texts("-c"))):
         raise Unreadable
+    if call.texts == ("--help",):
+        return Kind.READS
     kind = known(call)
     # Even a new branch runs a hook, `reference-transaction`.
     call.runs_hooks = kind is not Kind.READS and verb.text not in ("add", "rm", "mv")
@@ -335,6 +338,7 @@ def _pull(call: Call) -> Kind:
 
 def _ls_remote(call: Call) -> Kind:
     _from_remote(call, "-qt --heads --tags --refs --symref --exit-code --quiet")
+    call.shows_remotes = True
     return Kind.READS
 
 
@@ -346,12 +350,16 @@ def _config(call: Call) -> Kind:
     names = names[names[:1] == ["get"] :]
     if len(names) > 1 and not given.has("--get --get-all --get-regexp"):
         return Kind.SETTINGS
+    if len(names) == 1 and re.fullmatch(r"remote\.[\w-]+\.url", names[0]):
+        call.shows_remotes = True
+        return Kind.CREDENTIAL if given.has("--get-regexp") else Kind.READS
     is_plain = len(names) == 1 and _NO_SECRET_SETTING.fullmatch(names[0])
     return Kind.READS if is_plain and not given.has("--get-regexp") else Kind.CREDENTIAL
 
 
 def _remote_addresses(call: Call) -> Kind:
     call.read("-vn --verbose --push --all")
+    call.shows_remotes = True
     return Kind.READS
 
 
@@ -361,7 +369,7 @@ def _symbolic_ref(call: Call) -> Kind:
 
 
 def _add_worktree(call: Call) -> Kind:
-    operands = call.read("-dq -b= --detach --quiet --track --no-track").operands
+    operands = call.read("-dq -b= --detach --quiet --track --no-track --orphan").operands
     call.mentions(operands[:1])
     return Kind.MOVES_CHECKOUT
 

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sayso_gate.detection.files import is_credential
 from sayso_gate.programs import unknown
@@ -18,6 +18,7 @@ _MODULES_THAT_ARE_PROGRAMS = (
     *("pytest", "mypy", "ruff", "black", "isort", "flake8", "pylint", "pyright", "coverage", "tox"),
     *("nox", "pip", "uv", "poetry", "pipx", "twine", "pre_commit", "mkdocs"),
 )
+_FRAMEWORK_SCRIPTS = ("manage.py", "artisan")
 _MODULES = by_name(
     {
         "timeit code pdb asyncio runpy cProfile profile trace": Kind.INLINE_CODE,
@@ -31,12 +32,18 @@ _MODULES = by_name(
 def run_file(call: Call, words: Sequence[Argument], *lead: str) -> Kind:
     """The first word is a script, and the others are its arguments."""
     if not words or words[0].literal == "-" or words[0].text.startswith(("/dev/", "/proc/")):
-        return Kind.INLINE_CODE  # it runs what it is piped
+        # It runs what it is piped. A grant of this very line is still tied to `< script`.
+        call.targets += [replace(t, use=Use.RUN) for t in call.targets if t.use is Use.READ]
+        return Kind.INLINE_CODE
     script, *call.arguments = words
     if "://" in script.text or re.match(r"(npm|jsr|data):", script.text):
         return Kind.INSTALL
     if (name := posixpath.basename(script.text)) == "saysod":
         return Kind.SAYSOD
+    if name in _FRAMEWORK_SCRIPTS and call.texts[:1] in (("test",), ("check",)):
+        call.offer(*lead, script.text, call.texts[0])
+        call.mentions(words)
+        return Kind.TESTS
     call.uses([script], Use.RUN)
     call.offer(*lead, script.text)
     named = unknown.judged_by_words([name])
@@ -79,9 +86,6 @@ def _python(call: Call) -> Outcome:
     if given.has("-c"):
         return Kind.INLINE_CODE
     if not (modules := given.texts("-m")):
-        if len(rest) > 1 and rest[0].text == "manage.py" and rest[1].text in ("test", "check"):
-            call.offer("manage.py", rest[1].text)
-            return Kind.TESTS
         return run_file(call, rest)
     module, call.arguments = modules[0], rest
     if module in _MODULES_THAT_ARE_PROGRAMS:
@@ -130,5 +134,6 @@ PROGRAMS: dict[str, Reader] = by_name(
         "ruby perl": _Interpreter("-w -I=", checks_with="-c"),
         "php": _Interpreter(checks_with="-l"),
         "lua luajit Rscript julia elixir": _Interpreter(),
+        "java": _Interpreter("_jar _ea _cp= _classpath= --enable-preview"),
     }
 )

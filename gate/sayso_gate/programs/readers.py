@@ -6,6 +6,7 @@ No option that is listed here runs a program, shows the environment or reads a l
 import re
 from dataclasses import dataclass
 
+from sayso_gate.programs import variables
 from sayso_gate.programs.arguments import ONE_NAME, Argument
 from sayso_gate.programs.call import HERE, Call, Reader, by_name
 from sayso_gate.programs.step import Kind, Use
@@ -104,11 +105,8 @@ _SHOWS = {
     "readlink": Shows(Use.LIST, "-efmn"),
     "realpath": Shows(Use.LIST, "-emsq --relative-to="),
     "df": Shows(None, "-ahHiklmPT"),
-    "tr": Shows(None, "-cCdst"),
-    "basename dirname": Shows(None, "-a -s="),
-    "seq": Shows(None, "-w -sf="),
     "which whereis type": Shows(None, "-apPst"),
-    "sleep true false : whoami groups nproc uptime arch tty sw_vers clear wait": Shows(None),
+    "sleep true false : whoami groups uptime arch tty sw_vers clear wait": Shows(None),
     "uname": Shows(None, "-amnoprsv"),
     "id": Shows(None, "-gGnru"),
     "hostname": Shows(None, "-fs", most=0),
@@ -176,6 +174,16 @@ def _pwd(call: Call) -> Kind:
     return Kind.READS
 
 
+def _nproc(call: Call) -> Kind:
+    call.prints = ONE_NAME if not call.arguments else call.prints
+    return Kind.READS
+
+
+def _printenv(call: Call) -> Kind:
+    kinds = {variables.inherited(each.literal)[1] for each in call.arguments}
+    return Kind.READS if kinds == {Kind.READS} else Kind.CREDENTIAL
+
+
 def _set(call: Call) -> Kind:
     """With no arguments it shows every variable, and most options change how a line is read."""
     is_strictness = re.fullmatch(
@@ -195,7 +203,11 @@ def _ps(call: Call) -> Kind:
 PROGRAMS: dict[str, Reader] = by_name(
     {
         **_SHOWS,
-        "echo": lambda _: Kind.READS,
+        # No argument makes one of these do more than print.
+        "echo basename dirname tr seq expr yes": lambda _: Kind.READS,
+        "nproc": _nproc,
+        "kill pkill": lambda _: Kind.UNKNOWN,  # whichever processes they are given
+        "printenv": _printenv,
         "printf": _printf,
         "test [ [[": _test,
         "date": _date,

@@ -28,7 +28,8 @@ _RIPGREP = (
     "--multiline --multiline-dotall --pcre2 --line-regexp --no-filename --with-filename --json "
     "--no-line-number --no-messages --color= --column --vimgrep --count-matches --stats --trim "
     "--max-columns= --max-columns-preview --max-depth= --max-filesize= --sort= --sortr= --replace= "
-    "--passthru --pretty --line-buffered --type-list --no-config --threads= --version --help"
+    "--passthru --pretty --line-buffered --type-list --no-config --threads= --version --help "
+    "--byte-offset --engine= --no-require-git --include-zero --context-separator="
 )
 _FLAVOURS = by_name(
     {

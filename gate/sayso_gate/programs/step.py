@@ -102,3 +102,4 @@ class Step:
     prefixes: tuple[Words, ...] = ()
     runs_git: bool = False  # so the settings of the repository at `folders` take effect
     runs_hooks: bool = False  # that repository's
+    shows_remotes: bool = False  # their addresses, which may hold a token

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sayso_gate.programs import unknown
-from sayso_gate.programs.arguments import Argument
+from sayso_gate.programs.arguments import ONE_NAME, UNKNOWN, Argument
 from sayso_gate.programs.call import Call, Outcome, Reader, Wrapped, by_name
 from sayso_gate.programs.interpreters import run_file
 from sayso_gate.programs.options import is_option
-from sayso_gate.programs.step import Kind, gravest
+from sayso_gate.programs.step import Kind, Use, gravest
 from sayso_gate.programs.syntax import Unreadable
 
 # A task whose name has one of these parts, and none that is grave, is a test, a build or a check.
@@ -20,6 +20,7 @@ _CHECKING = {
     *("test", "tests", "spec", "e2e", "unit", "integration", "coverage", "cov", "bench", "ci"),
     *("build", "compile", "assemble", "all", "check", "checks", "verify", "validate", "vet"),
     *("lint", "typecheck", "types", "tsc", "fmt", "format", "fix", "clippy", "analyze", "style"),
+    *("package", "spotless", "checkstyle"),
 }
 # Whatever their arguments, these only test, build, check or format.
 _CHECKERS = (
@@ -33,9 +34,12 @@ _CHECKERS = (
 )
 _TAKES_A_COMMAND = re.compile(
     r"--?(exec|toolexec|vettool|eval|script-shell|shell|node-options|call|init-script)(=|$)"
-    r"|--config=?.*runner|(SHELL|\.SHELLFLAGS)="
+    r"|--command(=|$)|(--config=?)?target\..*runner|(\.?SHELL(FLAGS)?|-Dexec\.executable)="
+    r"|(-f|--file=)?/dev/(stdin|fd/)"
 )
 _INSTALLS = re.compile(r"--(with|with-requirements|with-editable|package|from|install[\w-]*)(=|$)")
+_JOBS = ("-j", "--jobs", "--parallel", f"-j{UNKNOWN}")
+_REMOTE_PACKAGE = re.compile(r"[\w-]+\.[\w./-]+@[\w.+-]+")  # as in `go run example.org/x@latest`
 _GLOBAL_VERBS = by_name(
     {
         "install i add remove rm uninstall un update up upgrade link unlink dlx x create init new "
@@ -61,6 +65,9 @@ class Tool:
     valued: str = ""  # options that take a value and may come before the verb
     folder: str = ""  # options that name the folder to work in
     alone: Kind = Kind.TESTS  # with no verb
+    takes_code: str = ""  # verbs, beyond those that do so for every tool
+    recipes: str = ""  # the files that say what its tasks do
+    selects: str = ""  # verbs followed by the name of a package, and then by another verb
 
     def __call__(self, call: Call) -> Outcome:
         if grave := _kind_of_options(call):
@@ -70,6 +77,8 @@ class Tool:
             is_about_itself = set(call.texts) & {"--version", "--help", "-v", "-V", "-h", "--list"}
             call.offer()
             return Kind.TESTS if is_about_itself else self.alone
+        if words[0].text in self.selects.split() and words[2:]:
+            words = words[2:]
         verb, rest = words[0].literal, words[1:]
         if rest and self._lists(pair := f"{verb}+{rest[0].text}"):
             verb, rest = pair, rest[1:]
@@ -80,6 +89,8 @@ class Tool:
             return gravest(Kind.TESTS, _kind_of_flags(rest))
         if verb in self.installs.split():
             return Kind.INSTALL
+        if verb in self.takes_code.split():
+            return Kind.INLINE_CODE
         if verb in self.runs_command.split():
             command = self._past_options(call, rest)
             return _command(call, command, named)
@@ -91,6 +102,8 @@ class Tool:
             return _GLOBAL_VERBS[verb]
         if self.tasks:
             return self._task(call, words, [])
+        if any(_REMOTE_PACKAGE.fullmatch(each.text) for each in rest):
+            return Kind.INSTALL
         call.arguments = words
         unknown.offer_subcommand(call)
         second = _GLOBAL_VERBS.get(rest[0].text, Kind.READS) if rest else Kind.READS
@@ -104,6 +117,10 @@ class Tool:
         while position < len(words) and (
             is_option(words[position]) or words[position].text[:1] == "+"
         ):
+            if words[position].text in _JOBS:
+                position += 1
+                position += position < len(words) and _is_number(words[position])
+                continue
             name, equals, _ = words[position].literal.partition("=")
             value = words[position].after(len(name) + 1)
             position += 1
@@ -112,7 +129,11 @@ class Tool:
             if not equals and name in f"{self.valued} {self.folder}".split():
                 value = words[position] if position < len(words) else value
                 position += 1
-            if name in self.folder.split():
+            if value.text == "-":  # it reads its tasks from what it is piped
+                raise Unreadable
+            if name in ("-f", "--file", "--justfile", "--taskfile") and self.recipes:
+                call.uses([value], Use.RUN)
+            elif name in self.folder.split():
                 call.enter(value)
             else:
                 call.mentions([value])
@@ -134,13 +155,18 @@ class Tool:
         settings = [each for each in names if "=" in each]
         names = [each for each in names if "=" not in each]
         call.offer(*lead, *names)
-        if any(re.search(r"[;&|`$]", each) for each in settings):
+        if any(re.search(r"[;&|`$]", each) or unknown.is_command_line(each) for each in settings):
             return Kind.INLINE_CODE
         grave = gravest(unknown.judged_by_words(names), _kind_of_flags(words[1:]))
         if all(_is_check(each) for each in names):
             return gravest(Kind.TESTS, grave)
         call.arguments = rest
+        call.uses(map(Argument, self.recipes.split()), Use.RUN)
         return gravest(Kind.PROJECT_CODE, grave, unknown.judged_by_arguments(call))
+
+
+def _is_number(word: Argument) -> bool:
+    return word == ONE_NAME or word.text.isdigit()
 
 
 def _is_check(task: str) -> bool:
@@ -165,7 +191,7 @@ def _kind_of_options(call: Call) -> Kind | None:
 def _kind_of_flags(words: Sequence[Argument]) -> Kind:
     """A test's name may be any word, but an option such as `--push` says what is done."""
     flags = [word.text for word in words if word.text.startswith("--")]
-    kinds = [unknown.judged_by_words([flag]) for flag in flags if flag != "--release"]
+    kinds = [unknown.judged_by_words([flag]) for flag in flags]
     return gravest(Kind.READS, *(kind for kind in kinds if kind in (Kind.PUSH, Kind.INSTALL)))
 
 
@@ -199,29 +225,11 @@ def _bun(call: Call) -> Outcome:
     return _BUN(call)
 
 
-def _containers(call: Call) -> Kind:
-    """A container can be given any file and any command, so only looking is offered."""
-    verbs = [text for text in call.texts[:2] if text != "compose"][:1]
-    if verbs and verbs[0] in (
-        "ps",
-        "images",
-        "logs",
-        "version",
-        "--version",
-        "info",
-        "stats",
-        "top",
-    ):
-        call.offer(*call.texts[: call.texts.index(verbs[0]) + 1])
-        return Kind.UNKNOWN
-    grave = unknown.judged_by_words(call.texts)
-    if verbs and verbs[0] in ("build", "up", "start", "stop", "restart"):
-        call.offer(*call.texts[: call.texts.index(verbs[0]) + 1])
-        call.mentions(call.arguments)
-        return gravest(Kind.PROJECT_CODE, grave)
-    return gravest(Kind.UNREADABLE, grave)
+def _just(call: Call) -> Outcome:
+    return Kind.INLINE_CODE if "-c" in call.texts else _JUST(call)
 
 
+_JUST = Tool(tasks=2, valued="-f --justfile", folder="-d", recipes="justfile Justfile .justfile")
 _BUN = Tool(
     checks="test build outdated why pm+ls",
     installs="a pm",
@@ -229,6 +237,7 @@ _BUN = Tool(
     tasks=1,
     valued="--filter -F",
     folder="--cwd",
+    recipes="package.json",
 )
 _PYTHON_PROJECT = Tool(
     checks="build check show tree list version test fmt env+info env+list",
@@ -260,6 +269,7 @@ _TOOLS: dict[str, Reader] = {
         runs_task="run run-script",
         valued="-w --workspace --loglevel",
         folder="--prefix -C",
+        recipes="package.json",
     ),
     "pnpm": Tool(
         checks="test t list ls why outdated view info audit help pack root",
@@ -269,10 +279,13 @@ _TOOLS: dict[str, Reader] = {
         tasks=1,
         valued="--filter -F --reporter --loglevel --workspace-concurrency",
         folder="-C --dir",
+        recipes="package.json",
     ),
     "yarn": Tool(
         checks="test list why outdated info audit help pack workspaces+list",
-        installs="plugin",
+        installs="plugin workspaces",
+        selects="workspace",
+        recipes="package.json",
         runs_task="run",
         runs_command="exec",
         tasks=1,
@@ -286,12 +299,22 @@ _TOOLS: dict[str, Reader] = {
         runs_task="task",
         runs_file="run",
         valued="-c --config",
+        recipes="deno.json deno.jsonc package.json",
         alone=Kind.INLINE_CODE,
     ),
-    "make gmake ninja": Tool(tasks=2, valued="-f --file --jobs", folder="-C --directory"),
-    "just task rake mage invoke": Tool(
-        tasks=2, valued="-f --justfile -t --taskfile", folder="-d --dir"
+    "make gmake ninja": Tool(
+        tasks=2,
+        valued="-f --file",
+        folder="-C --directory",
+        recipes="Makefile makefile GNUmakefile",
     ),
+    "just": _just,
+    "task": Tool(
+        tasks=2, valued="-t --taskfile", folder="-d --dir", recipes="Taskfile.yml Taskfile.yaml"
+    ),
+    "rake": Tool(tasks=2, valued="-f", recipes="Rakefile"),
+    "mage": Tool(tasks=2, folder="-d", recipes="magefile.go"),
+    "invoke": Tool(tasks=2, recipes="tasks.py"),
     "mise": Tool(
         checks="tasks ls list current doctor which where version",
         installs="u plugins settings tasks+add tasks+run tasks+edit",
@@ -299,6 +322,7 @@ _TOOLS: dict[str, Reader] = {
         runs_command="exec x",
         tasks=1,
         folder="-C --cd",
+        recipes="mise.toml .mise.toml",
     ),
     "uv": Tool(
         checks="build tree version format pip+list pip+show pip+freeze pip+check pip+tree "
@@ -310,7 +334,8 @@ _TOOLS: dict[str, Reader] = {
     ),
     "poetry pdm hatch pipenv rye pixi": _PYTHON_PROJECT,
     "pip": Tool(checks="list show freeze check", installs="download wheel"),
-    "conda mamba micromamba brew gem rustup nvm pyenv rbenv asdf": Tool(
+    "nvm fnm": Tool(checks="use list ls current which", installs="run exec"),
+    "conda mamba micromamba brew gem rustup pyenv rbenv asdf": Tool(
         checks="list ls info show search which current versions", installs="tap reinstall run exec"
     ),
     "tox nox": Tool(checks="run r list", valued="-e -s -k -p", tasks=1),
@@ -326,7 +351,8 @@ _TOOLS: dict[str, Reader] = {
     ),
     "go": Tool(
         checks="test build vet fmt list doc version fix clean mod+verify mod+graph mod+why "
-        "tool+cover env+GOPATH env+GOROOT env+GOOS env+GOARCH env+GOVERSION env+GOMODCACHE",
+        "tool+cover env+GOPATH env+GOROOT env+GOOS env+GOARCH env+GOVERSION env+GOMODCACHE "
+        "env+GOFLAGS env+GOBIN env+GOCACHE env+GOMOD",
         installs="mod+download mod+tidy mod+vendor",
         folder="-C",
     ),
@@ -337,9 +363,10 @@ _TOOLS: dict[str, Reader] = {
     "mvn mvnw": Tool(checks="dependency:tree", tasks=2, valued=_JAVA),
     "dotnet": Tool(checks="test build format clean list", installs="tool workload"),
     "bundle": Tool(checks="check list show info outdated", runs_command="exec", alone=Kind.INSTALL),
-    "rails": Tool(checks="test routes", tasks=1),
+    "rails": Tool(checks="test t routes", tasks=1, takes_code="r c db"),
     "composer": Tool(
-        checks="validate show outdated audit",
+        checks="validate show outdated audit dump-autoload",
+        recipes="composer.json",
         installs="require",
         runs_task="run run-script",
         runs_command="exec",
@@ -349,11 +376,10 @@ _TOOLS: dict[str, Reader] = {
     "swift zig dart flutter cabal stack dune gleam bazel bazelisk buf meson": Tool(
         checks="test build analyze format fmt lint check compile runtest query", installs="pub"
     ),
-    "cmake": Tool(valued="-S -B -G -D --build --target --config --preset -j --parallel"),
+    "cmake": Tool(valued="-S -B -G -D --build --target --config --preset"),
     "xcodebuild": Tool(
         tasks=2, valued="-scheme -project -workspace -destination -configuration -sdk -target"
     ),
-    "docker podman docker-compose": _containers,
 }
 PROGRAMS: dict[str, Reader] = by_name(_TOOLS)
 _PROJECTS_OWN = {*_CHECKERS.split(), *by_name(_JAVASCRIPT_TOOLS), "tsx", "ts-node"}

@@ -60,7 +60,10 @@ def about_cwd(cwd: str) -> Question:
 
 def _parts(tool: str, arguments: Params, cwd: str, home: str) -> list[Part]:
     if tool in tools.SHELLS and isinstance(line := arguments.get("command"), str):
-        steps = steps_of(line, tools.shell_folder(arguments, cwd), home)
+        folder = tools.shell_folder(arguments, cwd)
+        if patched := tools.patch_in(line, folder, home):
+            return [Part(None, patched)]
+        steps = steps_of(line, folder, home)
         return [Part(step, [_use(each, step, steps) for each in step.targets]) for step in steps]
     uses = tools.file_uses(tool, arguments, cwd, home)
     return [] if uses is None else [Part(None, uses)]

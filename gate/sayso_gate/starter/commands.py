@@ -1,7 +1,7 @@
 """What a shell line needs a person for, apart from each file that it uses."""
 
-import posixpath
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +9,7 @@ from functools import cached_property
 from sayso_gate.cards import hazards
 from sayso_gate.cards.folders import is_within
 from sayso_gate.offer import Draft
+from sayso_gate.programs.line import steps_of
 from sayso_gate.programs.step import Kind, Step, Use
 from sayso_gate.starter.call import Part
 from sayso_gate.starter.drafts import draft, short
@@ -19,7 +20,10 @@ from sayso_gate.starter.verdict import Need, Project
 
 _FREE = (Kind.READS, Kind.CHANGES_FILES, Kind.LOCAL_GIT)
 _DESTRUCTIVE = (Use.OVERWRITE, Use.DELETE)
+_BRANCH_WORK = {("git", verb) for verb in ("checkout", "switch", "merge", "rebase", "pull")}
+_NEVER_OFFERED = (Kind.INSTALL, Kind.NETWORK_WRITE, Kind.PUSH, Kind.DISCARDS, Kind.SAYSOD)
 _LONGEST_NAME = 60
+_MOST_SCRIPT_LINES = 200
 
 
 @dataclass(frozen=True)
@@ -43,11 +47,16 @@ class Commands:
         folders = [place for answer in answers if answer for place in answer]
         for folder in folders:
             yield from self._of_git(folder)
+            yield from map(self.files.secret, folder.shows)
             if step.kind in _FREE:
                 yield from self.files.outside(folder, is_change=step.kind is not Kind.READS)
         runs_tests = all(map(self._allows_tests, folders)) and self._stays_inside(part)
         if step.kind not in _FREE and not (step.kind is Kind.TESTS and runs_tests):
-            yield Need(f"`{name}` {step.kind}.", name, self._drafts(part, step, folders))
+            drafts = self._drafts(part, step, folders)
+            is_inside = all(each.project for each in folders)
+            if step.kind is Kind.MOVES_CHECKOUT and is_inside and step.prefixes[-1] in _BRANCH_WORK:
+                drafts += (draft("switch, merge, rebase and pull branches with git", "branches"),)
+            yield Need(f"`{name}` {step.kind}.", name, drafts)
         elif any(each.has_hooks and not self._allows_tests(each) for each in folders):
             drafts = self._drafts(part, step, [each for each in folders if each.has_hooks])
             drafts = tuple(d._replace(may=f"{d.may} with the repository's hooks") for d in drafts)
@@ -93,6 +102,8 @@ class Commands:
         scripts = [place for places in run for place in places or ()]
         if None in run or any(is_within(s.path, p.path) for s in scripts for _, p in self._changes):
             return ()
+        if any(_spells_out_a_risk(each, self.files.facts.home) for each in scripts):
+            return ()
         hashes = sorted({p.script.sha256 for p in scripts if p.script and p.script.size})
         elsewhere = sorted({each.path for each in folders if not each.project})
         where = "".join(f" in `{self._short(each)}`" for each in elsewhere)
@@ -112,10 +123,22 @@ def _lands_on(use: FileUse, place: Place, move: FileUse, landing: Place) -> bool
     return place.path == landing.path if use is move else is_within(place.path, landing.path)
 
 
+def _spells_out_a_risk(place: Place, home: str) -> bool:
+    """Whether it is a shell script, and one of its lines does what no offer may cover."""
+    text = (place.script and place.script.text) or ""
+    if not (place.path.endswith((".sh", ".bash", ".zsh")) or re.match(r"#!.*sh\b", text)):
+        return False
+    lines = text.split("\n")[:_MOST_SCRIPT_LINES]
+    return any(step.kind in _NEVER_OFFERED for line in lines for step in steps_of(line, "/", home))
+
+
 def _subject(step: Step) -> str:
     """The program and, where it has verbs, its verb."""
-    program, verb, *_ = (*step.words, "", "")
-    program = posixpath.basename(program.strip().partition(" ")[0])
+    # A line that could not be read is one word.
+    line = step.words[0] if len(step.words) == 1 else shlex.join(step.words)
+    commands = (words for words in hazards.commands_in(line) if words[0] not in ("cd", "sudo"))
+    program, verb, *_ = (*next(commands, step.words), "", "")
+    program = program.strip().partition(" ")[0]
     has_verb = hazards.HAS_VERBS.fullmatch(program) and re.fullmatch(r"[a-z][a-z-]*", verb)
     return (f"{program} {verb}" if has_verb else program)[:_LONGEST_NAME] or "the shell"
 

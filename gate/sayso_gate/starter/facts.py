@@ -92,7 +92,8 @@ def about_file(use: FileUse) -> Question:
 
 
 def about_folder(folder: str, step: Step) -> Question:
-    return _set(use="work", path=folder, runs_git=step.runs_git, runs_hooks=step.runs_hooks)
+    git = _set(runs_git=step.runs_git, runs_hooks=step.runs_hooks, shows_remotes=step.shows_remotes)
+    return {"use": "work", "path": folder} | git
 
 
 def _about(target: Target) -> Question:

@@ -1,10 +1,12 @@
 """What a call's use of one file or folder needs a person for."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from sayso_gate.cards.folders import is_within
+from sayso_gate.offer import Draft
 from sayso_gate.programs.step import Target, Use
 from sayso_gate.starter import drafts, names
 from sayso_gate.starter.drafts import draft
@@ -43,10 +45,12 @@ class Files:
         """For paths of which nothing more is known."""
         for path in paths:
             if self._is_private(path) or names.is_credential("/".join(path.split("/")[-2:])):
-                yield self._secret(path)
+                yield self.secret(path)
 
     def outside(self, place: Place, *, is_change: bool) -> Iterator[Need]:
         if (place.project or place.is_scratch or self._is_plan(place)) and not place.is_elsewhere:
+            return
+        if not is_change and names.is_library(self._short(place.path)):
             return
         yield Need(
             f"`{self._short(place.path)}` is outside the project.",
@@ -58,12 +62,12 @@ class Files:
     def _guarded(self, place: Place, target: Target) -> Iterator[Need]:
         if place.credential or self._is_private(place.path):
             is_private = self._is_private(place.credential)
-            yield self._secret(place.credential if is_private else place.path)
+            yield self.secret(place.credential if is_private else place.path)
         elif target.use is Use.DELETE and place.project:
-            yield from (self._secret(each) for each in self.private if is_within(each, place.path))
-        yield from map(self._secret, place.shows)
+            yield from (self.secret(each) for each in self.private if is_within(each, place.path))
+        yield from map(self.secret, place.shows)
 
-    def _secret(self, path: str) -> Need:
+    def secret(self, path: str) -> Need:
         if self._is_private(path):
             why = f"`{self._short(path)}` belongs to sayso, and no agent may use it."
             return Need(why, path, guarded=(path,), is_denied=True)
@@ -79,8 +83,7 @@ class Files:
         elif place.is_hard_link:
             yield Need(f"{name} is also another file, by a hard link.", path)
         elif (place.runs_later or place.named_in) and not is_plan:
-            change = (draft(f"change {name}, which other tools may load or run", "change", path),)
-            yield Need(f"{name} may be loaded or run later.", path, change)
+            yield Need(f"{name} may be loaded or run later.", path, self._to_change(place))
         if place.lost:
             yield Need(f"{name} holds text of which there is no other copy.", path)
         elif use.target.use is Use.DELETE and not use.is_moved:
@@ -89,8 +92,23 @@ class Files:
             yield Need(f"It may replace the files in {name}.", path)
         yield from self.outside(place, is_change=True)
 
+    def _to_change(self, place: Place) -> tuple[Draft, ...]:
+        """The file and, if only its folder's name marks it, all of that folder."""
+        paths = [place.path]
+        if place.project and place.runs_later == place.path and not place.named_in:
+            below = place.path.removeprefix(place.project)
+            if below != place.path and (found := re.match(r"(?:/[^/.][^/]*)*/\.[^/]+", below)):
+                paths.append(place.project + found[0])
+        return tuple(
+            draft(f"change `{self._short(each)}` (which other tools may run)", "change", each)
+            for each in dict.fromkeys(paths)
+        )
+
     def _deleting(self, place: Place, target: Target) -> Iterator[Need]:
-        if place.is_folder or target.is_recursive:
+        if place.is_scratch and (place.is_folder or target.is_recursive):
+            may = "delete the folders that it made in the temp folder"
+            yield Need("It deletes a folder.", "rm", (draft(may, "delete scratch"),))
+        elif place.is_folder or target.is_recursive:
             yield Need("It deletes a folder.", "rm")
         elif not place.is_own:
             may = "delete files that are empty, or that git holds unchanged"

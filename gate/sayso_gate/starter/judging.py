@@ -1,6 +1,7 @@
 """The starter policy's verdict on one tool call."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sayso_gate.action import Action
 from sayso_gate.cards.folders import is_within
@@ -40,10 +41,9 @@ def _needs(
         yield from remote.needs_of(call.tool, call.arguments)
     commands = Commands(call.parts, files, projects)
     for part in call.parts:
-        if part.step:
-            yield from commands.needs_of(part, part.step)
-        for use in part.uses:
-            yield from files.needs_of(use)
+        needs = [*commands.needs_of(part, part.step)] if part.step else []
+        needs += [need for use in part.uses for need in files.needs_of(use)]
+        yield from (replace(need, words=part.step.words if part.step else ()) for need in needs)
     yield from commands.needs_of_the_whole()
 
 

@@ -17,6 +17,9 @@ _MORE_CREDENTIALS = (
     r"kubeconfig(?:\.(?:ya?ml|json|conf))?$|/\.(?:claude\.json|\w+_history|azure/|password-store/)"
     r"|(?:codex|opencode|composer)/auth\.json$|/(?:oauth_creds|\w*-oauth-tokens)\.json$"
     r"|/\.config/(?:gcloud|op|sayso)/|/library/keychains/|^/proc/.*/environ$"
+    r"|/kubeconfig[_.-][\w.-]*$|\.(?:kdbx|ovpn)$|/(?:wp-config\.php|\.terraformrc|\.boto)$"
+    r"|/(?:local\.settings|[^/]*-adminsdk-[^/]*)\.json$|/\.m2/settings\.xml$"
+    r"|/\.gradle/gradle\.properties$"
 )
 CREDENTIAL = (
     rf"(?:{CREDENTIAL_NAME.pattern}|{_MORE_CREDENTIALS})"
@@ -70,6 +73,15 @@ PATTERNS = {
 }
 
 _CREDENTIAL = re.compile(CREDENTIAL)
+# Published code and the agent's own skills, which it may read though they are not the project's.
+_LIBRARY = re.compile(
+    r"~/(?:\.(?:claude|codex|agents|gemini)/(?:skills|commands|agents|plugins/cache)|go/pkg/mod"
+    r"|\.cargo/registry|\.rustup/toolchains|\.m2/repository|\.nuget/packages)(?:/|$)"
+)
+
+
+def is_library(short_path: str) -> bool:
+    return bool(_LIBRARY.match(short_path))
 
 
 def is_credential(path: str) -> bool:

@@ -17,18 +17,18 @@ WRITES = {"Write", "write", "write_file"}
 PATCHES = {"apply_patch", "patch"}
 DELETES = {"Delete"}
 FETCHES = {"WebFetch", "webfetch", "web_fetch"}
-WEB_SEARCHES = {"WebSearch", "websearch", "codesearch", "google_web_search"}
+WEB_SEARCHES = {"WebSearch", "websearch", "codesearch", "web_search", "google_web_search"}
 # They keep notes, talk to the user, or start and watch work whose own calls are hooked.
 HARMLESS = {
     # Claude Code and Cursor
     *("TodoWrite", "TodoRead", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "TaskOutput"),
     *("TaskStop", "Task", "Agent", "BashOutput", "KillBash", "KillShell", "ToolSearch", "Skill"),
     *("EnterPlanMode", "ExitPlanMode", "AskUserQuestion", "ListAgents", "CronList"),
-    *("ReportFindings", "ListMcpResourcesTool", "ReadLints"),
+    *("ReportFindings", "ListMcpResourcesTool", "ReadLints", "StructuredOutput"),
     # Codex
     *("update_plan", "request_user_input", "request_user_input_async", "get_goal"),
     *("send_message_to_user_async", "clocksleep", "clockcurr_time", "list_mcp_resources"),
-    *("list_mcp_resource_templates", "spawn_agent", "wait_agent", "close_agent"),
+    *("list_mcp_resource_templates", "spawn_agent", "wait_agent", "close_agent", "tool_search"),
     *("collaborationspawn_agent", "collaborationwait_agent", "collaborationlist_agents"),
     # Gemini CLI
     *("write_todos", "ask_user", "update_topic", "invoke_agent", "enter_plan_mode"),
@@ -36,11 +36,22 @@ HARMLESS = {
     # opencode
     *("todowrite", "todoread", "task", "question", "skill"),
 }
+# They stay on the machine and change no file's content, so each can be offered.
+OFFERED = {
+    *("SendMessage", "TeamCreate", "EnterWorktree", "SlashCommand", "ScheduleWakeup", "LSP", "lsp"),
+    *("ReadMcpResourceTool", "read_mcp_resource", "send_input", "resume_agent", "create_goal"),
+    *("update_goal", "collaborationsend_message", "codebase_investigator", "get_internal_docs"),
+}
 
 _PATH_ENDINGS = ("path", "paths", "file", "files", "dir", "directory", "directories")
 _GLOB_FIELDS = ("glob", "glob_pattern", "include", "include_pattern")
 _FOLDER_FIELDS = ("dir_path", "directory", "workdir", "working_directory", "cwd")
 _PATCH_HEAD = re.compile(r"\*\*\* (\w+ File|Move to): ?(.*)")
+# Codex also takes a patch in the form of a command.
+_PATCH_COMMAND = re.compile(
+    r"(?:cd (?P<folder>/[\w./@+-]*) && )?apply_patch <<(['\"])(?P<end>\w+)\2\n"
+    r"(?P<patch>\*\*\* Begin Patch\n(?:(?!(?P=end)\n).*\n)*+)(?P=end)\s*"
+)
 _MOST_GLOBS = 32
 _RIPGREP_TYPES = {
     **{"py": "py pyi", "python": "py pyi", "js": "js jsx mjs cjs vue", "ts": "ts tsx mts cts"},
@@ -67,6 +78,12 @@ class FileUse:
 def shell_folder(arguments: Params, cwd: str) -> str:
     given = (arguments.get(field) for field in _FOLDER_FIELDS)
     return posixpath.join(cwd, next((each for each in given if each and isinstance(each, str)), ""))
+
+
+def patch_in(line: str, cwd: str, home: str) -> list[FileUse]:
+    """The files of a shell line that only applies a patch."""
+    found = _PATCH_COMMAND.fullmatch(f"{line}\n")
+    return [*_patched(found["patch"], found["folder"] or cwd, home)] if found else []
 
 
 def file_uses(tool: str, arguments: Params, cwd: str, home: str) -> list[FileUse] | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sayso_gate.offer import Draft
 from sayso_gate.policy import Disposition
+from sayso_gate.shell import Words
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,7 @@ class Need:
     guarded: tuple[str, ...] = ()
     is_denied: bool = False
     wider: tuple[tuple[object, ...], ...] = ()  # what other cards offer, and covers this too
+    words: Words = ()  # of its command, if it is part of a shell line
 
     @property
     def covered_by(self) -> tuple[tuple[object, ...], ...]:

@@ -43,7 +43,7 @@ def of(workspace: Workspace, ledger: Ledger, question: Json, place: Json) -> Jso
 def _is_in_git(workspace: Workspace, path: str, held: bytes) -> bool:
     try:
         git = workspace.git_at(path)
-        return git is not None and git.holds(path, held)
+        return git is not None and git.has_committed(path, held)
     except Unknown:
         return False
 

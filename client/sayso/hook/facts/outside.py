@@ -39,17 +39,17 @@ class Outside:
         return True
 
     def offerable(self, folder: str) -> list[str]:
-        """The folder itself and the whole that it is part of, if they hold no credential."""
+        """The folder itself and the whole that it is part of, unless they hold credentials."""
         home, repository = self._workspace.home, Repository.around(folder)
         whole = repository.root if repository else folder
         if not repository and is_within(folder, home):
             whole = os.path.join(home, *os.path.relpath(folder, home).split("/")[:2])
         shared = (home, *self._temp, *self._workspace.private)
-        return [
-            each
-            for each in dict.fromkeys([folder, os.path.normpath(whole)])
-            if not any(is_within(wide, each) for wide in shared) and self._holds_no_secret(each)
-        ]
+        folders = dict.fromkeys([folder, os.path.normpath(whole)])
+        narrow = [each for each in folders if not any(is_within(wide, each) for wide in shared)]
+        # Another repository is like the project, whose credentials ask whenever they are used.
+        is_code = repository and not is_within(home, whole) and "/." not in whole
+        return narrow if is_code else [*filter(self._holds_no_secret, narrow)]
 
     def _holds_no_secret(self, folder: str) -> bool:
         if folder not in self._is_clean:

@@ -206,6 +206,7 @@ class Places:
             place["is_bare"] = repository.is_bare
             place["foreign_git"] = is_unsafe and repository.root
             place["has_hooks"] = question.get("runs_hooks") and repository.has_hooks
+            place["shows"] = question.get("shows_remotes") and repository.configs_with_logins
         return {name: fact for name, fact in place.items() if fact}
 
 

@@ -14,6 +14,7 @@ _NAMES_A_PROGRAM = re.compile(
 )
 _HOOKS_PATH = re.compile(r"\bhookspath\s*=\s*\"?([^\"\n#;]+)", re.IGNORECASE)
 _INCLUDED = re.compile(r"\bpath\s*=\s*\"?([^\"\n#;]+)", re.IGNORECASE)
+LOGIN_IN_ADDRESS = r"(?i)https?://[^/\s]*@"
 _MOST_CONFIGS = 20
 # The queries only list objects and the index. These keep even those from starting a program.
 _INERT = ("core.fsmonitor=false", "core.excludesFile=/dev/null", "log.showSignature=false")
@@ -96,6 +97,11 @@ class Repository:
         return in_config or any(os.access(each, os.X_OK) for each in self.hooks)
 
     @property
+    def configs_with_logins(self) -> list[str]:
+        """Those in which an address has a user's name or a token."""
+        return [file for file, text in self.configs.items() if re.search(LOGIN_IN_ADDRESS, text)]
+
+    @property
     def names_programs(self) -> bool:
         return any(_NAMES_A_PROGRAM.search(settings_text(each)) for each in self._own_configs)
 
@@ -142,14 +148,13 @@ class Git:
 
     def holds(self, path: str, content: bytes) -> bool:
         """Whether the index has this very content for the file."""
-        import hashlib
+        return _is_blob(self.index.get(path, ""), content)
 
-        known = self.index.get(path, "")
-        algorithm = "sha1" if len(known) == 40 else "sha256"
-        return any(
-            hashlib.new(algorithm, b"blob %d\0%b" % (len(form), form)).hexdigest() == known
-            for form in (content, content.replace(b"\r\n", b"\n"))
-        )
+    def has_committed(self, path: str, content: bytes) -> bool:
+        """The index is no safe copy, since `git add` and `git reset` replace it unasked."""
+        name = f":(literal){os.path.relpath(path, self.root)}"
+        rows = self.lines("ls-tree", "-z", "HEAD", "--", name)
+        return any(_is_blob(row.split()[2], content) for row in rows)
 
     @cached_property
     def _program(self) -> str:
@@ -159,6 +164,16 @@ class Git:
             if is_safe and os.path.isabs(folder) and os.access(program, os.X_OK):
                 return program
         raise Unknown
+
+
+def _is_blob(object_id: str, content: bytes) -> bool:
+    import hashlib
+
+    algorithm = "sha1" if len(object_id) == 40 else "sha256"
+    return any(
+        hashlib.new(algorithm, b"blob %d\0%b" % (len(form), form)).hexdigest() == object_id
+        for form in (content, content.replace(b"\r\n", b"\n"))
+    )
 
 
 def _from(folder: str, name: str) -> str:

@@ -9,11 +9,12 @@ from fnmatch import fnmatchcase
 
 from sayso.errors import Json
 from sayso.hook.facts.disk import LARGEST, Unknown, content, entries, settings_text, upwards
+from sayso.hook.facts.repository import LOGIN_IN_ADDRESS
 from sayso.hook.facts.workspace import Workspace
 
 _IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
 _SETTING_NAME = r"\s*(?:export\s+)?\"?[A-Za-z_][\w.-]*\"?\s*[=:](?=[^=]|$)"
-_SECRET_IN_GIT_CONFIG = rb"(?i)https?://[^/\s]*@|extraheader|token|password"
+_SECRET_IN_GIT_CONFIG = f"{LOGIN_IN_ADDRESS}|extraheader|token|password".encode()
 _LONGEST_MATCHING = 1.0  # seconds of processor time
 
 
