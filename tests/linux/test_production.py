@@ -14,6 +14,7 @@ from sayso_adapters.config_file import load
 from sayso_adapters.linux.elevation import LAUNCHER, SUDOERS
 from sayso_bot.home.folder import SYSTEM_CONFIG, SYSTEM_HOME, SYSTEM_UNIT
 from sayso_bot.install import code
+from sayso_gate.auth import new_key
 from tests.link.destination import SENDER, Destination
 from tests.linux.machine import accounts_restored, run, saysod, start
 from tests.linux.test_install import serving, whoami_as_root
@@ -173,10 +174,51 @@ def test_what_cannot_be_moved_is_named_and_the_trial_goes_on():
     saysod("key", "issue", "owner")
     assert load(SYSTEM_CONFIG).permission.backend == "os"
     assert "already holds a gate" in run("root", BIN / "saysod", *MOVE, TOKEN="t").stderr
+    assert "not a trial" in run("root", BIN / "saysod", "install", "--from", SYSTEM_HOME).stderr
 
 
-def killed_before(is_due):
-    """Moves the trial, and is killed before the first change to a file that `is_due`."""
+def test_a_playbook_installs_its_own_config_and_a_key_that_only_root_can_read(tmp_path):
+    SYSTEM_CONFIG.parent.mkdir()
+    SYSTEM_CONFIG.write_text(f'[permission]\nbackend = "os"\n{PEOPLE}')
+    (tmp_path / "key").write_text(new_key())
+    assert "create the user agent-builder" in saysod("install", "--keep-code", "--fresh", "--apply")
+    for said in ("Added the key", "Nothing to change"):
+        assert said in saysod("init", "--key", f"owner=file:{tmp_path}/key")
+
+
+def test_a_trial_that_sudo_would_not_find_is_named_in_the_command_to_run():
+    Trial()
+    TRIAL.rename(SAM / "gate")
+    said = run("sam", BIN / "saysod", "install", SAYSO_HOME=SAM / "gate").stderr
+    assert f"saysod install --from {SAM}/gate" in said
+    assert f"no trial in {TRIAL}" in saysod("install", SUDO_USER="sam")
+
+
+def test_code_whose_python_is_gone_is_made_anew_and_a_killed_uninstall_goes_on(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(code, "_REQUIREMENTS", tmp_path / "requirements.txt")
+    (tmp_path / "requirements.txt").write_text("")  # spares a download
+    old = code.PREFIX / "lib/python3.9/site-packages"
+    old.mkdir(parents=True)
+    (code.PREFIX / "pyvenv.cfg").touch()
+    (code.PREFIX / "bin").mkdir()
+    (code.PREFIX / "bin/pip").touch()
+    (code.PREFIX / "bin/python").symlink_to("/usr/bin/python3.9-gone")
+    done = in_process.saysod(SYSTEM_HOME, "install", "--fresh", "--apply")
+    assert done.exit_code == 0, done.output
+    assert run("sam", code.PREFIX / "bin/python", "-Ic", "import sayso").returncode == 0
+    assert not old.exists()
+
+    for name in ("sudoers.d", "sayso.service", "bin/saysod", "pyvenv.cfg", str(code.INSTALLED)):
+        assert killed_before(lambda change, name=name: name in change, ["uninstall", "--apply"])
+    saysod("uninstall", "--apply")
+    assert not any(map(os.path.lexists, (code.PREFIX, *code.LINKS, SYSTEM_UNIT, SUDOERS)))
+    assert "Nothing to change" in saysod("uninstall", "--apply") and SYSTEM_CONFIG.exists()
+
+
+def killed_before(is_due, words=MOVE):
+    """Runs a verb, which is killed before the first change to a file that `is_due`."""
     if child := os.fork():
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
 
@@ -186,7 +228,7 @@ def killed_before(is_due):
 
     try:
         sys.addaudithook(die)
-        in_process.saysod(SYSTEM_HOME, *map(str, MOVE))
+        in_process.saysod(SYSTEM_HOME, *map(str, words))
     finally:
         os._exit(0)
 

@@ -14,6 +14,7 @@ from sayso_bot.home.opening import OpenHome, open_home
 from sayso_config.errors import ConfigError
 from sayso_config.files import write_new
 from sayso_config.lint import nearest
+from sayso_config.privilege import reaching
 from sayso_config.references import references
 from sayso_config.secrets import Secrets
 from sayso_gate import auth, given_keys
@@ -89,8 +90,12 @@ def _link_config(home: Home, config: Path) -> bool:
 
 
 async def _resolve(option: str, reference: str) -> str:
+    secrets = Secrets(Path.cwd(), _nothing_stored)
     try:
-        return await Secrets(Path.cwd(), _nothing_stored).resolve(reference)
+        if not reference.startswith("file:"):
+            return await secrets.resolve(reference)
+        with reaching(Path(reference.removeprefix("file:")).expanduser()) as file:
+            return await secrets.resolve(f"file:{file}")  # under sudo, it may be root's alone
     except ConfigError as error:
         raise ConfigError(f"{option}: {error}") from None
 

@@ -33,7 +33,9 @@ def system(*, delete_data: bool) -> Iterator[Step]:
         yield from service.systemctl("daemon-reload")
     if delete_data and SERVICE_USER in ours.users:
         yield from _deleting(SYSTEM_HOME, SYSTEM_CONFIG.parent)
-        yield Do(f"delete the user {SERVICE_USER}", partial(accounts.run, "userdel", SERVICE_USER))
+        # The service has stopped. Without --force, a container's process with that uid blocks it.
+        userdel = partial(accounts.run, "userdel", "--force", SERVICE_USER)
+        yield Do(f"delete the user {SERVICE_USER}", userdel)
     if delete_data and ADMIN_GROUP in ours.groups:
         yield Do(f"delete the group {ADMIN_GROUP}", partial(accounts.run, "groupdel", ADMIN_GROUP))
     if code.INSTALLED.exists():
