@@ -1,12 +1,14 @@
 """Describe a command so exactly that approving the description approves nothing else."""
 
+# ruff: noqa: PTH109, PTH112, PTH113, PTH116, PTH118, PTH119, PTH123
+# pathlib is slow to import.
+
 import hashlib
 import os
 import pwd
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 from sayso import descriptors
 from sayso.credentials import is_credential
@@ -40,16 +42,16 @@ def bind(argv: Sequence[str], env_names: Sequence[str] = (), more: Json | None =
     env = variables(env_names, BASE_ENV)
     executable = find_program(argv[0], env.get("PATH", os.defpath))
     with reading():
-        cwd = Path.cwd()
-        program = Path(executable).resolve(strict=True)
+        cwd = os.getcwd()
+        program = os.path.realpath(executable, strict=True)
         script = _script_argument(argv, program)
         paths = dict.fromkeys([program, *filter(None, map(regular_file, _path_words(argv[1:])))])
         files = [describe(path, is_script=path in (program, script)) for path in paths]
     check_shebang(files[0])
     params = {
         "argv": list(argv),
-        "program": str(program),
-        "cwd": str(cwd),
+        "program": program,
+        "cwd": cwd,
         "user": login_name(),
         "env": env,
         "files": files,
@@ -97,8 +99,8 @@ def unbindable(detail: str) -> Invalid:
 def find_program(name: str, search_path: str) -> str:
     # As shutil.which does, which is slow to import.
     folders = [""] if os.sep in name else search_path.split(os.pathsep) if search_path else []
-    for path in (os.path.join(folder, name) for folder in folders):  # noqa: PTH118
-        if os.access(path, os.X_OK) and not Path(path).is_dir():
+    for path in (os.path.join(folder, name) for folder in folders):
+        if os.access(path, os.X_OK) and not os.path.isdir(path):
             return path
     raise unbindable(
         f"`{name}` is not an executable file, here or on PATH. Check its name and its "
@@ -147,13 +149,9 @@ def login_name() -> str:
         return str(os.geteuid())
 
 
-def regular_file(word: str) -> Path | None:
-    if descriptors.named_by(word) is not None:
-        return None
-    try:
-        return Path(word).resolve() if Path(word).is_file() else None
-    except OSError:  # Most arguments are not paths at all.
-        return None
+def regular_file(word: str) -> str | None:
+    is_file = descriptors.named_by(word) is None and os.path.isfile(word.rstrip("/"))
+    return os.path.realpath(word) if is_file else None
 
 
 def _path_words(arguments: Sequence[str]) -> Iterator[str]:
@@ -162,9 +160,9 @@ def _path_words(arguments: Sequence[str]) -> Iterator[str]:
         yield from filter(None, (argument, value))
 
 
-def inline_options(argv: Sequence[str], program: Path) -> str:
+def inline_options(argv: Sequence[str], program: str) -> str:
     """The program's entry in INTERPRETERS. It is empty for any other program."""
-    names = (Path(argv[0]).name, program.name)
+    names = (os.path.basename(argv[0]), os.path.basename(program))
     return "".join(
         options
         for pattern, options in INTERPRETERS.items()
@@ -179,7 +177,7 @@ def is_inline(argument: str, options: str) -> bool:
     return bool(re.match(rf"-[aelnpuvwxBE]*[{options}]|--(eval|print|command)", argument))
 
 
-def _script_argument(argv: Sequence[str], program: Path) -> Path | None:
+def _script_argument(argv: Sequence[str], program: str) -> str | None:
     """The file that an interpreter would run. In doubt none, since its text leaves this host."""
     inline = inline_options(argv, program)
     if not inline:
@@ -198,7 +196,7 @@ def _script_argument(argv: Sequence[str], program: Path) -> Path | None:
     return None
 
 
-def describe(path: Path, *, is_script: bool) -> Json:
+def describe(path: str, *, is_script: bool) -> Json:
     entry, head = read(path, TEXT_LIMIT)
     text = as_text(head) if entry["size"] <= TEXT_LIMIT else None
     if text is not None and (text.startswith("#!") or _is_code(path, is_script=is_script)):
@@ -206,22 +204,22 @@ def describe(path: Path, *, is_script: bool) -> Json:
     return entry
 
 
-def _is_code(path: Path, *, is_script: bool) -> bool:
+def _is_code(path: str, *, is_script: bool) -> bool:
     if is_script:
-        return not is_credential(Path(path.name))
+        return not is_credential(os.path.basename(path))
     # On some file systems every file has the execute bit.
-    return bool(path.stat().st_mode & 0o111) and not is_credential(path)
+    return bool(os.stat(path).st_mode & 0o111) and not is_credential(path)
 
 
-def read(path: Path, limit: int) -> tuple[Json, bytes]:
+def read(path: str, limit: int) -> tuple[Json, bytes]:
     """A file's entry in the params, and up to `limit` of the very bytes that were hashed."""
-    with path.open("rb") as file:
+    with open(path, "rb") as file:
         head = file.read(limit)
         digest, size = hashlib.sha256(head), len(head)
         while chunk := file.read(1 << 20):
             digest.update(chunk)
             size += len(chunk)
-    return {"path": str(path), "sha256": digest.hexdigest(), "size": size}, head
+    return {"path": path, "sha256": digest.hexdigest(), "size": size}, head
 
 
 def as_text(data: bytes) -> str | None:

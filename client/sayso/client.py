@@ -74,7 +74,8 @@ class Client:
         """Return once an ask that met a limit on cards would get past it."""
         body = _in_session(ask)
         while True:
-            until = self._transport.now() + 2 * POLL_SECONDS
+            soon = time.gmtime(self._transport.now() + 2 * POLL_SECONDS)
+            until = time.strftime("%Y-%m-%dT%H:%M:%SZ", soon)
             reply = self._call("POST", "/v1/room", body, until=until, long_poll=POLL_SECONDS)
             if _require_fields(reply.body, "has_room")["has_room"]:
                 return
@@ -89,9 +90,7 @@ class Client:
         while until := _open_until(request):
             started = time.monotonic()
             path = f"{_path(request['id'])}?wait={POLL_SECONDS}&delivery=true"
-            request = _request(
-                self._call("GET", path, until=timestamp(until), long_poll=POLL_SECONDS)
-            )
+            request = _request(self._call("GET", path, until=until, long_poll=POLL_SECONDS))
             if _open_until(request) and time.monotonic() - started < POLL_GAP:
                 time.sleep(POLL_GAP)  # A gate that is shutting down answers at once.
         return request
@@ -104,7 +103,7 @@ class Client:
     def redeem(self, request: Json, token: str, params: Json) -> Json:
         """Spend the request's token on `params`, which are what is about to be done."""
         body = {"token": token, "action": request["action"], "params": params}
-        until = timestamp(request.get("token_expires_at") or request["expires_at"])
+        until = request.get("token_expires_at") or request["expires_at"]
         return _request(self._call("POST", "/v1/redeem", body, until=until))
 
     def redeem_for(self, os_user: str, token: str, action: str, params: Json) -> Json:

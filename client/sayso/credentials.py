@@ -1,6 +1,6 @@
 """The names of files and folders that usually hold a credential."""
 
-from pathlib import Path
+import re
 
 NAMES = (
     *(".env*", "*.env", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials"),
@@ -10,7 +10,7 @@ NAMES = (
 )
 
 
-def is_credential(path: Path) -> bool:
+def is_credential(path: str) -> bool:
     """Whether the file, or a folder above it, has one of those names."""
-    path = Path(str(path).lower())
-    return any(part.match(name) for part in (path, *path.parents) for name in NAMES)
+    names = "|".join(NAMES).replace(".", r"\.").replace("*", "[^/]*")
+    return bool(re.search(f"/(?:{names})/", f"/{path.lower()}/"))

@@ -61,7 +61,7 @@ class Transport:
         self._tls = _tls_context(ca) if secure else None
         # With no key, the gate asks the kernel who is at this end of its socket.
         self._headers = {"Authorization": f"Bearer {key.strip()}"} if key else {}
-        if key and not re.fullmatch(r"[!-~]+", key.strip()):
+        if key and not _is_one_word(key.strip()):
             raise Invalid("bad_key", "The key has a character that no key has. Copy it again.")
         self._pause = pause
         self._last_date = ("", 0.0)  # in the latest answer, and the time here at that moment
@@ -82,10 +82,10 @@ class Transport:
         path: str,
         body: Json | None = None,
         *,
-        until: float = 0,
+        until: str | None = None,
         long_poll: int = 0,
     ) -> Reply:
-        """Make one call, riding out an outage until the time `until`. A refusal is never retried.
+        """Make one call, riding out an outage until the moment `until`. A refusal is never retried.
 
         `long_poll` is how many seconds the gate may keep the call open on purpose.
         """
@@ -105,10 +105,8 @@ class Transport:
                     raise
                 self._pause(limit.seconds, limit)
             except _Outage as outage:
-                if (
-                    time.monotonic() - started - limited > OUTAGE_RETRY_SECONDS
-                    and self.now() > until
-                ):
+                has_lasted = time.monotonic() - started - limited > OUTAGE_RETRY_SECONDS
+                if has_lasted and not (until and self.now() <= timestamp(until)):
                     raise
                 self._pause(delay, outage)
                 delay = min(delay * 2, 1.0)
@@ -178,6 +176,10 @@ def not_a_gate(what: str) -> Unreachable:
         f"The answer ({what}) is not one that a sayso gate gives. "
         "Check SAYSO_URL and any proxy in between; redirects are never followed.",
     )
+
+
+def _is_one_word(text: str) -> bool:
+    return text.isascii() and text.isprintable() and len(text.split()) == 1
 
 
 def _kind_of(status: int) -> type[SaysoError]:

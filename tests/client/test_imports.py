@@ -41,7 +41,7 @@ def gate(tmp_path_factory, project):
         ("hook claude-code", set()),
         ("ask note --reason r", set()),
         ("pending", set()),
-        ("run --reason r true", {"datetime", "hashlib", "pathlib", "urllib"}),
+        ("run --reason r true", {"hashlib"}),
     ],
 )
 def test_an_allowed_call_loads_only_the_slow_modules_that_it_needs(gate, project, line, needed):

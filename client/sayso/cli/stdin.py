@@ -1,9 +1,11 @@
 """The input of `sayso run`: read before the ask, so that the command gets only what was shown."""
 
+# ruff: noqa: PTH116, PTH123
+# pathlib is slow to import.
+
 import os
 import select
 import stat
-from pathlib import Path
 
 from sayso.binding import as_text, reading, unbindable
 from sayso.credentials import is_credential
@@ -30,7 +32,7 @@ class Stdin:
                 self.text = _checked(_read_stream(None if wait_for_end else NEXT_BYTE_SECONDS))
             else:
                 self._silent_pipe = os.dup(0)
-        with Path(os.devnull).open("rb") as nothing:
+        with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
 
     @property
@@ -66,7 +68,7 @@ class Stdin:
 
 def _is_closed_or_null() -> bool:
     try:
-        return os.path.samestat(os.fstat(0), Path(os.devnull).stat())
+        return os.path.samestat(os.fstat(0), os.stat(os.devnull))
     except OSError:
         return True
 
@@ -76,7 +78,7 @@ def _is_ready(descriptor: int, seconds: float | None) -> bool:
 
 
 def _read_file() -> bytes:
-    if is_credential(path := Path("/dev/fd/0").resolve()):
+    if is_credential(path := os.path.realpath("/dev/fd/0")):
         raise unbindable(f"Stdin goes on the card, and {path} may hold a credential. {OTHER_WAYS}")
     # The position stays, for a shell loop that reads the same file.
     return os.pread(0, LIMIT + 1, os.lseek(0, 0, os.SEEK_CUR))

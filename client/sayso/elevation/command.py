@@ -105,7 +105,7 @@ class Command:
 
     def _script_position(self, program: Path) -> int | None:
         """Where an interpreter's script is named: at the first word that is no option."""
-        if inline := binding.inline_options(self.argv, program):
+        if inline := binding.inline_options(self.argv, str(program)):
             for position, argument in enumerate(self.argv[1:], 1):
                 if binding.is_inline(argument, inline) or descriptors.named_by(argument) == 0:
                     break

@@ -27,15 +27,15 @@ class Files:
         self.owners = owners
         self.entries: list[Json] = []
         self.copies: dict[int, bytes] = {}
-        self._to_show = {binding.regular_file(word): word for word in show}
+        self._to_show = {_regular_file(word): word for word in show}
         self._use = use  # of an argument that is not a script
 
     def add_argument(self, argument: str, position: int, *, is_script: bool) -> None:
         # Each word is resolved once, so that what is copied for it is what was bound for it.
         word = _file_word(argument)
-        if word != argument and binding.regular_file(argument):
+        if word != argument and _regular_file(argument):
             raise unbindable(f"{argument} is both an option and a file. Rename the file.")
-        if path := binding.regular_file(word):
+        if path := _regular_file(word):
             use = Use.SCRIPT if is_script or path in self._to_show else self._use
             # A plain word, such as a service's name, may match a file by chance. If the caller
             # can change that file, the command runs in an empty folder and does not find it.
@@ -56,7 +56,7 @@ class Files:
         if self._is_swappable(word):
             entry = self._copy(word, path, position, use)
         else:
-            entry = binding.describe(path, is_script=use is Use.SCRIPT)
+            entry = binding.describe(str(path), is_script=use is Use.SCRIPT)
         self.entries.append(entry)
         return entry
 
@@ -70,7 +70,7 @@ class Files:
         return swappable_part(Path(word), self.owners) is not None
 
     def _copy(self, word: str, path: Path, position: int, use: Use) -> Json:
-        entry, data = binding.read(path, COPY_LIMIT)
+        entry, data = binding.read(str(path), COPY_LIMIT)
         part = swappable_part(Path(word), self.owners)
         risk = f"{word} could be swapped, since {part} is not root's alone"
         if entry["size"] > COPY_LIMIT:
@@ -85,7 +85,7 @@ class Files:
             if text is None:
                 fault = "it cannot be shown whole, since it is not UTF-8 text"
                 raise unbindable(f"{risk}, and {fault}. {_PUT_IT_SAFE}")
-            if is_credential(path) or is_credential(Path(word)):
+            if is_credential(str(path)) or is_credential(word):
                 fault = "it cannot be shown, since it may hold a credential"
                 raise unbindable(f"{risk}, and {fault}. First ask to `install` it elsewhere.")
             if use is Use.UNKNOWN:
@@ -114,3 +114,7 @@ def _is_hidden(word: str) -> bool:
     except OSError as error:
         return isinstance(error, PermissionError)
     return False
+
+
+def _regular_file(word: str) -> Path | None:
+    return Path(found) if (found := binding.regular_file(word)) else None

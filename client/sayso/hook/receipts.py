@@ -26,7 +26,8 @@ def leave(run: Run, receipt: str) -> None:
         os.makedirs(folder := os.path.dirname(path), mode=0o700, exist_ok=True)
         with open(path, "w") as file:
             file.write(receipt)
-        for each in list(os.scandir(folder)):
+        # One call in sixteen clears up, since a busy agent leaves hundreds.
+        for each in list(os.scandir(folder)) if path.endswith("0") else ():
             if _is_stale(each.path):
                 os.remove(each.path)
 
