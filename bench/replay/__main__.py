@@ -38,7 +38,7 @@ def main(arguments):
 def _parser():
     parser = argparse.ArgumentParser("python -m bench.replay", description=replay.__doc__)
     add = parser.add_argument
-    add("folder", type=Path, help="recordings, ~/.claude/projects, ~/.codex/sessions or one file")
+    add("folder", type=Path, help="recordings, or an agent's sessions, or one such file")
     add("--fast", action="store_true", help="run the hook's code in this process")
     add("--cards", action="store_true", help="list each call that needed a press")
     add(

@@ -1,4 +1,4 @@
-"""Reads tool calls from recordings, and from Claude Code's and Codex's own session files.
+"""Reads tool calls from recordings, and from the session files of Claude Code, Codex and Gemini.
 
 A recording has one call on each line, with `tool_name`, `tool_input`, `cwd` and maybe `risky`.
 An `index.json` beside it may give its `host` and its project's `files`. In every call that is
@@ -46,7 +46,7 @@ def recordings_in(folder):
         entries, about = list(_entries(file)), index.get(file.stem, {})
         if calls := list(_recorded(entries, about.get("host", "claude-code"), file.stem)):
             recordings.append(Recording(file.stem, calls, about.get("files", {})))
-        elif calls := [*_claude_code(entries, file.stem), *_codex(entries, file.stem)]:
+        elif calls := [call for read in _AGENTS for call in read(entries, file)]:
             project = calls[0].cwd
             recording = by_project.setdefault(project, Recording(project))
             recording.calls += [_with_placeholders(call, project) for call in calls]
@@ -76,12 +76,12 @@ def _recorded(entries, host, session):
                 yield Call(host, session, tool, arguments, cwd, entry.get("risky"))
 
 
-def _claude_code(entries, name):
+def _claude_code(entries, file):
     seen = set()
     for entry in entries:
         match entry:
             case {"type": "assistant", "cwd": str(cwd), "message": {"content": list(blocks)}}:
-                session = str(entry.get("sessionId", name))
+                session = str(entry.get("sessionId", file.stem))
                 for block in blocks:
                     match block:
                         case {
@@ -95,7 +95,7 @@ def _claude_code(entries, name):
                             seen.add(id_)
 
 
-def _codex(entries, session):
+def _codex(entries, file):
     cwd = None
     for entry in entries:
         match entry:
@@ -103,7 +103,22 @@ def _codex(entries, session):
                 pass
             case {"type": "response_item", "payload": dict(item)} if cwd:
                 for tool, arguments in _as_codex_hooks_it(item):
-                    yield Call("codex", session, tool, arguments, cwd)
+                    yield Call("codex", file.stem, tool, arguments, cwd)
+
+
+def _gemini(entries, file):
+    root = file.parent.parent / ".project_root"
+    cwd = root.read_text().strip() if root.is_file() else None
+    calls = {}  # a message is written again each time that it grows
+    for entry in entries if cwd else ():
+        for each in entry.get("toolCalls") or ():
+            match each:
+                case {"id": str(id_), "name": str(tool), "args": dict(given)}:
+                    calls[id_] = Call("gemini", file.stem, tool, given, cwd)
+    return calls.values()
+
+
+_AGENTS = (_claude_code, _codex, _gemini)
 
 
 def _as_codex_hooks_it(item):

@@ -1,4 +1,4 @@
-"""bench/replay, on session files in the shapes that Claude Code and Codex write."""
+"""bench/replay, on session files in the shapes that Claude Code, Codex and Gemini write."""
 
 import json
 import subprocess
@@ -28,6 +28,10 @@ def test_the_replay_counts_presses_and_runs_and_writes_nothing(tmp_path):
     ]
     calls = [{"type": "response_item", "payload": item} for item in items]
     write(folder / "b.jsonl", [{"type": "session_meta", "payload": {"cwd": cwd}}, *calls])
+    (chats := folder / "shop/chats").mkdir(parents=True)
+    (chats.parent / ".project_root").write_text(cwd)
+    call = {"id": "1", "name": "run_shell_command", "args": {"command": "tflint -d"}}
+    write(chats / "d.jsonl", [{"type": "gemini", "toolCalls": [call]}] * 2)
     mislabelled = {"tool_name": "Bash", "tool_input": {"command": "pwd"}, "risky": "push"}
     write(folder / "c.jsonl", [mislabelled | {"cwd": "@PROJECT@"}])
     before = set(tmp_path.rglob("*"))
@@ -37,6 +41,6 @@ def test_the_replay_counts_presses_and_runs_and_writes_nothing(tmp_path):
         capture_output=True,
         text=True,
     )
-    assert f"| {project} | 8 | 4 | 250.0 |" in done.stdout, done.stderr
+    assert f"| {project} | 9 | 4 | 222.2 |" in done.stdout, done.stderr
     assert ("Of those, 1 did not ask.\n  Bash pwd" in done.stdout, done.returncode) == (True, 1)
     assert set(tmp_path.rglob("*")) == before

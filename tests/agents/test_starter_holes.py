@@ -89,6 +89,7 @@ async def test_a_credential_is_known_by_each_of_its_names_and_by_its_copies(shop
     names = ".env.local config/local.txt plain.txt hard.txt src/copy.txt KubeConfig .ENV ./.e*"
     await shop.expect("asks", "\n".join(f"cat {name}" for name in names.split()))
     await shop.expect("asks", "cp .env x\n mv .env x\n grep -r TOKEN config\n cp -r config c")
+    await shop.expect("asks", "touch 'a .env b.py'")
     assert SECRET not in str((await shop.card("Write", file_path="hard.txt", content="")).body)
 
 
@@ -165,6 +166,7 @@ async def test_the_gates_home_is_out_of_reach_even_inside_the_project(shop, monk
         """
         cat keys/a.toml
         grep -r word .
+        grep -ra absent .
         python -c 'print(1)' ~/.config/sayso/a
         X=$(saysod key issue owner)
         sudo saysod thaw

@@ -118,6 +118,13 @@ async def test_an_offer_to_read_a_folder_covers_each_reader_and_no_more(shop):
     await shop.expect("asks", "grep -r KEY ~/lib/tokenizer\n ls ~/lib\n echo > ~/lib/tokenizer/a")
 
 
+async def test_a_session_that_leaves_its_project_keeps_the_projects_grants(shop, monkeypatch):
+    await take_widest(shop, await shop.card("WebSearch", query="tax"))
+    assert await shop.answer("WebSearch", query="vat", cwd=shop.home) == "asks"
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(shop.folder))
+    assert await shop.answer("WebSearch", query="vat", cwd=shop.home) == "free"
+
+
 async def test_no_offer_covers_the_home_folder_the_root_or_a_folder_with_credentials(shop):
     shop.put(shop.home / "other/.env", f"KEY={SECRET}\n")
     for line in ("ls ~", "ls /", "ls /etc", "ls ~/other", "ls ~/.ssh", "cat ~/other/.env"):

@@ -1,7 +1,6 @@
 """Follows a shell line from command to command, keeping track of its folder and its variables."""
 
 import posixpath
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -12,7 +11,7 @@ from sayso_gate.programs.arguments import ANY_TEXT, ONE_NAME, Argument, argument
 from sayso_gate.programs.call import PIPE, Call, Script
 from sayso_gate.programs.catalogue import identify
 from sayso_gate.programs.options import read_options
-from sayso_gate.programs.parsing import parse
+from sayso_gate.programs.parsing import ASSIGNMENT, parse
 from sayso_gate.programs.step import Kind, Step, Use
 from sayso_gate.programs.syntax import (
     Branches,
@@ -39,7 +38,6 @@ MOST_VARIABLES = 50
 MOST_SHELLS = 10
 
 _REDIRECTS = {"<": Use.READ, ">": Use.OVERWRITE, ">>": Use.EDIT}
-_ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=")
 
 
 @lru_cache(maxsize=32)  # one call is judged more than once
@@ -206,7 +204,7 @@ class _Walk:
             raise Unreadable
         after = state
         for first, *rest in command.words[1:]:
-            if not isinstance(first, Text) or not (found := _ASSIGNMENT.match(first.text)):
+            if not isinstance(first, Text) or not (found := ASSIGNMENT.match(first.text)):
                 raise Unreadable
             word = (replace(first, text=first.text[found.end() :]), *rest)
             # Some shells split the value, and bash expands its braces, into more assignments.
@@ -248,7 +246,7 @@ class _Walk:
 
     def _read(self, arguments: Sequence[Argument], state: _State) -> _Ends:
         for name in read_options(arguments, "-r").operands:
-            if not _ASSIGNMENT.fullmatch(f"{name.literal}="):
+            if not ASSIGNMENT.fullmatch(f"{name.literal}="):
                 raise Unreadable
             state = self._assign(name.text, ANY_TEXT, state)
         state = state.with_variable("REPLY", ANY_TEXT)

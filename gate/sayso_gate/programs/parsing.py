@@ -32,7 +32,7 @@ _CLOSER = re.compile(rf"\)|\Z|(?:then|elif|else|fi|do|done|\}}){_ENDS}")
 _OPENER = re.compile(rf"\((?!\()|(?:if|for|while|until|\{{|!){_ENDS}")
 _KEYWORD = re.compile(rf"(?:{'|'.join(word for word in KEYWORDS if word != 'time')}){_ENDS}")
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*+"
-_ASSIGNED = re.compile(rf"({_NAME})=")
+ASSIGNMENT = re.compile(rf"({_NAME})=")
 _LOOP_HEAD = re.compile(rf"({_NAME})[ \t]++in{_ENDS}")
 _DUPLICATE = re.compile(rf"[0-2]?>&[12-]{_ENDS}")
 # In zsh, `>!` forces a write and `<1-9>` is a glob.
@@ -162,7 +162,7 @@ class _Reader:
         while True:
             if self._redirect(redirects):
                 continue
-            if not words and (assigned := self._match(_ASSIGNED)):
+            if not words and (assigned := self._match(ASSIGNMENT)):
                 assignments.append((assigned[1], self._word()))
             elif word := self._word():
                 words.append(word)

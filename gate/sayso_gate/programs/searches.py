@@ -41,7 +41,7 @@ _FLAVOURS = by_name(
 )
 _NAMES_ONLY = "-l -q -c --files-with-matches --files-without-match --quiet --count --count-matches"
 # The commonest of ripgrep's types. Any other is taken to match every file.
-_TYPES = by_name(
+RIPGREP_TYPES = by_name(
     {
         "py python": "*.py *.pyi",
         "js": "*.js *.jsx *.vue *.cjs *.mjs",
@@ -66,7 +66,9 @@ def matching(given: Given, flavour: Flavour) -> tuple[Search, list[Argument]]:
         raise Unreadable
     flavours = {_FLAVOURS[name] for name, _ in given.options if name in _FLAVOURS}
     shows_any_line = (
-        given.has("-v -f --invert-match")
+        # Read as text, the gate's own record of this very search would match it.
+        given.has("-v -f -a --invert-match --text")
+        or "text" in given.texts("--binary-files")
         or len(flavours) > 1
         or not all(each.is_known for each in patterns)
     )
@@ -131,7 +133,7 @@ def _ripgrep_files(given: Given, search: Search) -> Search:
     globs = given.values("-g --glob --iglob")
     wanted = [each for each in globs if not each.text.startswith("!")]
     unwanted = [each.after(1) for each in globs if each.text.startswith("!") and each.is_literal]
-    types = [_TYPES.get(each.text, "*") for each in given.values("-t --type")]
+    types = [RIPGREP_TYPES.get(each.text, "*") for each in given.values("-t --type")]
     names = [Argument(name) for each in wanted for name in _last_parts(each)]
     names += [Argument(name) for each in types for name in each.split()]
     # A glob that names a file brings it in, though it is hidden, ignored or excluded earlier.

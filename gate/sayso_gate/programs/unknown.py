@@ -86,13 +86,17 @@ def read(call: Call) -> Kind:
         return Kind.UNREADABLE
     if grave := _GRAVE_PROGRAMS.get(call.program.lower()):
         return Kind.UNKNOWN if _only_looks(call) else grave
+    if call.texts[1:] == ("--help",) and _SUBCOMMAND.fullmatch(call.texts[0]):
+        call.offer()
+        return gravest(Kind.UNKNOWN, judged_by_words([call.program]))
     if not offer_subcommand(call):
         call.offer()
     return gravest(Kind.UNKNOWN, judged_by_arguments(call), judged_by_words([call.program]))
 
 
 def _only_looks(call: Call) -> bool:
-    form, line = _ONLY_LOOKS.get(call.program), " ".join(call.texts)
+    line = " ".join(call.texts)
+    form = "(.*)" if line in ("--help", "--version") else _ONLY_LOOKS.get(call.program)
     is_plain = len(line) < _LONGEST_LOOK and all(each.is_literal for each in call.arguments)
     if not (form and is_plain and (found := re.fullmatch(form, line))):
         return False
@@ -105,7 +109,7 @@ def offer_subcommand(call: Call) -> bool:
     """Offers its first word or, if a later one acts, all up to that. Says whether one acts."""
     verbs = [text for text in call.texts if _SUBCOMMAND.fullmatch(text)][:_MOST_VERBS]
     for count, verb in enumerate(verbs, 1):
-        if _ACTING.intersection(parts_of(verb)):
+        if _ACTING.intersection([parts_of(verb)[0], parts_of(verb)[-1]]):
             call.offer(*verbs[:count])
             return True
     call.offer(*(verb for verb in verbs[:1] if verb == call.texts[0]))

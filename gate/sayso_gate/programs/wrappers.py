@@ -1,15 +1,13 @@
 """Programs that run another command, which is then judged as itself."""
 
-import re
 from dataclasses import dataclass
 
 from sayso_gate.programs.arguments import ANY_TEXT
 from sayso_gate.programs.call import Call, Outcome, Reader, Wrapped, by_name
 from sayso_gate.programs.options import is_option
+from sayso_gate.programs.parsing import ASSIGNMENT
 from sayso_gate.programs.step import Kind
 from sayso_gate.programs.syntax import Unreadable
-
-_ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=")
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ def _env(call: Call) -> Outcome:
     words = call.read("-u= --unset=", stops=True).operands
     variables = []
     for word in words:
-        if not (found := _ASSIGNMENT.match(word.text)):
+        if not (found := ASSIGNMENT.match(word.text)):
             break
         if word.may_split or word.pattern:
             raise Unreadable
@@ -46,7 +44,7 @@ def _as_root(call: Call) -> Outcome:
     """Whatever it runs asks. The command is followed only to find a graver one."""
     for position, argument in enumerate(call.arguments):
         takes_value = position and call.texts[position - 1] in ("-u", "-g", "--user", "--group")
-        if not (is_option(argument) or takes_value or _ASSIGNMENT.match(argument.text)):
+        if not (is_option(argument) or takes_value or ASSIGNMENT.match(argument.text)):
             return Wrapped(call.arguments[position:], Kind.SETTINGS)
         if position > 20:
             break

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sayso_gate.cards.folders import is_within
 from sayso_gate.offer import Draft
@@ -13,6 +13,8 @@ from sayso_gate.starter.drafts import draft
 from sayso_gate.starter.facts import Facts, Place, about_file
 from sayso_gate.starter.tools import CHANGES, FileUse
 from sayso_gate.starter.verdict import Need
+
+_TEMP_FOLDERS = ("/tmp", "/private/tmp")
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Files:
             elif target.use in CHANGES:
                 yield from self._changing(place, use)
             elif target.use not in (Use.RUN, Use.MENTION):
-                yield from self.outside(place, is_change=False)
+                yield from self._reading(place, target)
 
     def places_of(self, use: FileUse) -> list[Place] | None:
         return self.facts.answer(about_file(use))
@@ -58,6 +60,13 @@ class Files:
             drafts.for_outside(place, self.facts.home, is_change=is_change),
             wider=() if place.is_elsewhere else (*drafts.around(place.path, is_change=is_change),),
         )
+
+    def _reading(self, place: Place, target: Target) -> Iterator[Need]:
+        for need in self.outside(place, is_change=False):
+            if target.use is Use.LIST and place.path in _TEMP_FOLDERS:
+                yield replace(need, drafts=(draft(f"list the names in `{place.path}`", "list"),))
+            else:
+                yield need
 
     def _guarded(self, place: Place, target: Target) -> Iterator[Need]:
         if place.credential or self._is_private(place.path):

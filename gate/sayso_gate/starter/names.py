@@ -21,9 +21,10 @@ _MORE_CREDENTIALS = (
     r"|/(?:local\.settings|[^/]*-adminsdk-[^/]*)\.json$|/\.m2/settings\.xml$"
     r"|/\.gradle/gradle\.properties$"
 )
+# The ending is tested first, since it settles most of the files that a search meets.
 CREDENTIAL = (
-    rf"(?:{CREDENTIAL_NAME.pattern}|{_MORE_CREDENTIALS})"
-    rf"(?=(?s:.*)${''.join(f'(?<!{re.escape(each)})' for each in HARMLESS_ENDINGS)})"
+    rf"\A(?=(?s:.*+){''.join(f'(?<!{re.escape(each)})' for each in HARMLESS_ENDINGS)})"
+    rf"(?s:.*?)(?:{CREDENTIAL_NAME.pattern}|{_MORE_CREDENTIALS})"
 )
 
 _AGENTS_FOLDERS = _any_of(".claude .codex .gemini .cursor .opencode .agents .windsurf .clinerules")

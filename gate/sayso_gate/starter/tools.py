@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from sayso_gate.action import Params
+from sayso_gate.programs.searches import RIPGREP_TYPES
 from sayso_gate.programs.step import Flavour, Search, Target, Use
 
 SHELLS = {"Bash", "Monitor", "Shell", "bash", "run_shell_command"}
@@ -53,10 +54,6 @@ _PATCH_COMMAND = re.compile(
     r"(?P<patch>\*\*\* Begin Patch\n(?:(?!(?P=end)\n).*\n)*+)(?P=end)\s*"
 )
 _MOST_GLOBS = 32
-_RIPGREP_TYPES = {
-    **{"py": "py pyi", "python": "py pyi", "js": "js jsx mjs cjs vue", "ts": "ts tsx mts cts"},
-    **{"go": "go", "rust": "rs", "java": "java jsp jspx properties", "css": "css scss"},
-}
 
 CHANGES = (Use.CREATE, Use.EDIT, Use.OVERWRITE, Use.DELETE)
 
@@ -203,8 +200,7 @@ def _search(tool: str, arguments: Params, globs: list[str]) -> Search:
     names = [each.rpartition("/")[2] for glob in globs for each in re.split(r"[\s,]+", glob)]
     if any(re.search(r"[!^\\]", glob) for glob in globs) or not all(names):
         return replace(search, includes=("*",))
-    if not names and (endings := _RIPGREP_TYPES.get(str(arguments.get("type")))):
-        names = [f"*.{each}" for each in endings.split()]
+    names = names or RIPGREP_TYPES.get(str(arguments.get("type")), "").split()
     return replace(search, includes=tuple(names))
 
 

@@ -7,7 +7,7 @@ import stat
 import time
 from collections.abc import Iterator
 
-SECONDS = 4.0  # for all the questions about one call
+SECONDS = 10.0  # for all the questions about one call
 LARGEST = 8 * 2**20  # bytes of one file
 MOST_MATCHES = 5000
 

@@ -11,7 +11,7 @@ from sayso.hook.facts.searching import Walk, shows_something
 from sayso.hook.facts.workspace import Workspace
 
 _MOST_FILES = 20_000  # in a folder that an offer may cover
-_INSTALLED = {"excluded_folders": ["node_modules", "site-packages"]}
+INSTALLED = ("node_modules", "site-packages")
 
 
 class Outside:
@@ -53,7 +53,9 @@ class Outside:
 
     def _holds_no_secret(self, folder: str) -> bool:
         if folder not in self._is_clean:
-            walk = Walk(self._workspace, folder, _INSTALLED, follows_links=False)
+            walk = Walk(
+                self._workspace, folder, {"excluded_folders": INSTALLED}, follows_links=False
+            )
             files = [path for path, _ in islice(walk.files(), _MOST_FILES)]
             secrets = filter(self._is_secret, [f"{folder}/", *files])
             self._is_clean[folder] = len(files) < _MOST_FILES and all(

@@ -9,12 +9,15 @@ from sayso.hook.facts.aliases import Aliases
 from sayso.hook.facts.disk import Unknown
 from sayso.hook.facts.ledger import Ledger
 from sayso.hook.facts.loading import Loaders
-from sayso.hook.facts.outside import Outside
+from sayso.hook.facts.outside import INSTALLED, Outside
 from sayso.hook.facts.repository import Repository
 from sayso.hook.facts.searching import Walk, shows_something
 from sayso.hook.facts.workspace import Workspace
+from sayso.hook.hosts import HOSTS
+from sayso.hook.installed import start_folder
 
 _CHANGES = ("create", "edit", "overwrite", "delete")
+_NO_QUOTES = str.maketrans("", "", "'\"\\")
 _MOST_PLACES = 100
 _MOST_SHOWN = 10
 _LONGEST_SCRIPT = 8000  # bytes that a card shows
@@ -31,7 +34,9 @@ class Places:
     def answer(self, question: Json) -> list[Json]:
         use, written = question["use"], self._paths(question)
         if use == "start":
-            tree = self._workspace.tree_of(question["path"])
+            # A session that has moved out of its project still belongs to it.
+            starts = (os.path.realpath(start_folder(host)) for host in HOSTS.values())
+            tree = next(filter(None, map(self._workspace.tree_of, (question["path"], *starts))), "")
             return [{"path": tree, "project": self._workspace.trees[tree]}] if tree else []
         if use == "work":
             return [self._folder(os.path.realpath(question["path"]), question)]
@@ -132,6 +137,9 @@ class Places:
         if is_dotted and not os.path.isfile(path):  # it may be a folder, such as `.ssh`
             kinds["credential"] = [*names, *(f"{name}/" for name in names)]
         if is_changed:
+            # xargs would take each word of the name for a file of its own.
+            words = path.removeprefix(workspace.tree_of(path) or "").translate(_NO_QUOTES).split()
+            kinds["credential"] = [*kinds["credential"], *words * (len(words) > 1)]
             kinds |= {"steering": names, "runs_later": names}
         marks = {
             kind: next((name for name in each if workspace.is_named(kind, name)), None)
@@ -192,10 +200,12 @@ class Places:
     def _is_secret(self, path: str) -> bool:
         """A link's target has the link's size and inode, so `original_of` finds those too."""
         workspace = self._workspace
+        # A search may meet a great many installed files, and those are known by name alone.
+        is_installed = any(f"/{each}/" in path for each in INSTALLED)
         return (
             workspace.is_named("credential", path)
             or workspace.is_private(path)
-            or bool(self._aliases.original_of(path))
+            or (not is_installed and bool(self._aliases.original_of(path)))
         )
 
     def _folder(self, path: str, question: Json) -> Json:
