@@ -13,7 +13,7 @@ from sayso_bot.home.opening import open_home
 from sayso_gate.action import Action
 from sayso_gate.approval import tokens
 from sayso_gate.approval.asking import Ask, ask
-from sayso_gate.morning.night import Night
+from sayso_gate.morning.activity import Activity
 from sayso_gate.morning.schedule import Schedule
 from sayso_gate.sessions.records import session_id
 from sayso_gate.view import View
@@ -48,13 +48,13 @@ async def _make_calls(gate, session, count):
 
 async def _time_report(gate):
     async with open_home(Home(gate.home)) as home:
-        night, now = (
-            Night(View(home.gate, home.gate.rules.principals["owner"])),
+        activity, now = (
+            Activity(View(home.gate, home.gate.rules.principals["owner"])),
             home.gate.store.now(),
         )
         began = time.perf_counter()
-        await night.read(Schedule("", now, now - timedelta(days=1)), now)
-        assert "10,000 calls" in night.sections[0].lines[0]
+        await activity.read(Schedule("", now, now - timedelta(days=1)), now)
+        assert "10,000 calls" in activity.sections[0].lines[0]
         return f"{time.perf_counter() - began:.2f} s"
 
 

@@ -6,8 +6,10 @@ from sayso_gate.core import Gate
 from sayso_gate.principal import Principal
 
 
-async def sign_in_link(gate: Gate, server: Server, person: Principal, via: str) -> str:
-    return f"{server.url}/inbox/login/{await gate.act(sign_ins.make_link, person, via)}"
+async def sign_in_link(
+    gate: Gate, server: Server, person: Principal, via: str, *, unsigned: bool = False
+) -> str:
+    return f"{server.url}/inbox/login/{await gate.act(sign_ins.make_link, person, via, unsigned)}"
 
 
 def request_link(server: Server, request_id: str) -> str | None:

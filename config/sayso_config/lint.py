@@ -27,7 +27,7 @@ def errors(config: Config) -> list[str]:
             *_channel_errors(config),
             *projects.repeated(config.projects),
         ]
-        or [*_target_errors(config), *_site_errors(config), *_webhook_errors(config)]
+        or [*_target_errors(config), *_site_errors(config)]
     )
 
 
@@ -49,10 +49,15 @@ def _principal_errors(config: Config) -> Iterator[str]:
 def _selector_errors(config: Config) -> Iterator[str]:
     for table, entries in (("policies", config.policies), ("routes", config.routes)):
         for number, entry in enumerate(entries, 1):
-            agent = entry.agent or "*"
-            if "*" not in agent and not any(matches(agent, name) for name in config.principals):
-                hint = nearest(agent, config.principals)
-                yield f"{table}[{number}].agent: `{agent}` is not under [principals]; {hint}"
+            yield from _unknown_agent(config, f"{table}[{number}]", entry.agent)
+    for name, webhook in config.webhooks.items():
+        yield from _unknown_agent(config, f"webhooks.{name}", webhook.agent)
+
+
+def _unknown_agent(config: Config, entry: str, agent: str | None) -> Iterator[str]:
+    if agent and "*" not in agent and not any(matches(agent, name) for name in config.principals):
+        hint = nearest(agent, config.principals)
+        yield f"{entry}.agent: `{agent}` is not under [principals]; {hint}"
 
 
 def _channel_errors(config: Config) -> Iterator[str]:
@@ -93,14 +98,6 @@ def _site_errors(config: Config) -> Iterator[str]:
                 f"sites.{other}: sites.{one} also has {min(map(str, shared))}; "
                 "remove one, or give the two different `agents`"
             )
-
-
-def _webhook_errors(config: Config) -> Iterator[str]:
-    for name, webhook in config.webhooks.items():
-        agent = webhook.agent or "*"
-        if "*" not in agent and not any(matches(agent, each) for each in config.principals):
-            hint = nearest(agent, config.principals)
-            yield f"webhooks.{name}.agent: `{agent}` is not under [principals]; {hint}"
 
 
 def warnings(config: Config) -> Iterator[str]:

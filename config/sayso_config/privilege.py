@@ -35,14 +35,15 @@ def working_as(name: str) -> Iterator[None]:
         os.setgroups(groups)
 
 
-def _is_root_at_work() -> bool:
+def _can_return_to_root() -> bool:
+    """Whether root started this process, which now works as another user."""
     return os.getuid() == 0 and os.geteuid() != 0
 
 
 def give_up_root() -> None:
     """Makes `work_as` final."""
     uid, gid = os.geteuid(), os.getegid()
-    if _is_root_at_work():
+    if _can_return_to_root():
         os.seteuid(0)
         os.setgid(gid)
         os.setuid(uid)
@@ -52,7 +53,7 @@ def give_up_root() -> None:
 def as_root() -> Iterator[None]:
     """Does nothing in a process that root did not start."""
     uid, gid = os.geteuid(), os.getegid()
-    if not _is_root_at_work():
+    if not _can_return_to_root():
         yield
         return
     os.seteuid(0)
@@ -66,7 +67,7 @@ def as_root() -> Iterator[None]:
 
 def send_signal(pid: int, number: int) -> None:
     """The service user wrote that pid, so it must reach only that user's processes."""
-    if not _is_root_at_work():
+    if not _can_return_to_root():
         os.kill(pid, number)
         return
     os.setresuid(os.geteuid(), -1, -1)  # the kernel lets a real uid of root signal root's processes
@@ -83,7 +84,7 @@ def reaching(path: Path) -> Iterator[Path]:
     The block runs as root only if the service user can change nothing along the way. Otherwise
     it goes on as that user from where they can, so a link of theirs gains them nothing.
     """
-    if not _is_root_at_work():
+    if not _can_return_to_root():
         yield path
         return
     folder, rest = Path("/"), list(path.absolute().parts[1:])

@@ -250,7 +250,7 @@ class Config(Table):
     door: DoorConfig = DoorConfig()
     network: Network = Network()
 
-    # Of all that replicas must agree on, which is all but their own addresses.
+    # A hash of what replicas must agree on, which is everything but their own addresses.
     fingerprint: str = Field("", exclude=True)
 
     @model_validator(mode="before")

@@ -18,9 +18,12 @@ REPEAT_WITHIN = timedelta(minutes=1)
 
 
 @audited_as("make_link")
-async def make_link(tx: Transaction, person: Principal, via: str) -> str:
+async def make_link(tx: Transaction, person: Principal, via: str, unsigned: bool = False) -> str:
     tx.rules.permissions.require(person, APPROVE)
     require_human(person, "sign in")
+    if unsigned and any(tier.require_signed for tier in tx.rules.tiers.values()):
+        # In the inbox, they could approve what an unsigned press may not.
+        raise Refusal("forbidden", "A tier needs signed presses, so use `saysod login NAME`.")
     for old in await tx.state.all(SignIn):
         if old.until <= tx.now:
             tx.drop(old)

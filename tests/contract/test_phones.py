@@ -94,7 +94,7 @@ async def test_an_agents_text_stays_text_on_the_card_in_lists_and_in_outcomes(ch
     assert card.drawn.count(text) == 2
     await channel.ask("other")
     await channel.world.advance(minutes=10)
-    assert text in (await sees(channel, "Waiting or missed")).drawn
+    assert text in (await sees(channel, "2 to look at")).drawn
     await channel.world.owner.deny(request)
     assert text in (await sees(channel, "Denied by owner")).drawn
 

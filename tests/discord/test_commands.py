@@ -47,7 +47,7 @@ async def test_a_stranger_learns_nothing(scene, command):
 async def test_history_is_searched(scene, command):
     await scene.ask("tidy")
     await scene.ask("other")
-    found = (await command("history", words="TIDY", since="1h", status="pending")).text
+    found = (await command("history", words="TIDY", since="1H", status="pending")).text
     assert "tidy" in found and "other" not in found
     for given in ({"agent": "nobody"}, {"until": "2020-01-31"}, {"status": "denied"}):
         assert "nothing" in (await command("history", **given)).text

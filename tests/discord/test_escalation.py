@@ -78,15 +78,15 @@ async def test_a_channel_that_is_switched_on_gets_what_is_already_waiting(stage,
 
 async def test_nudges_leave_part_of_a_quota_for_new_cards(world):
     quota = Quota(world.service.gate, "phone", per_day=10)
-    await quota.spend(6, is_nudge=True)
+    await quota.spend(6, can_wait=True)
     with pytest.raises(NudgesHeld):
-        await quota.spend(is_nudge=True)
+        await quota.spend(can_wait=True)
     await quota.spend(4)
     with pytest.raises(Undelivered, match="used up") as spent:
         await quota.spend()
     assert (await quota.finding()).fix
     world.clock.now += timedelta(seconds=spent.value.retry_after)
-    await quota.spend(6, is_nudge=True)
+    await quota.spend(6, can_wait=True)
 
 
 async def test_a_raised_risk_brings_a_step_forward_and_adds_its_own(stage):

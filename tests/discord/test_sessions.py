@@ -15,7 +15,7 @@ from tests.support.questions import notice, question
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
     """On a busy machine, a card would go out before its thread is there."""
-    monkeypatch.setattr(statuses, "PATIENCE", 30)
+    monkeypatch.setattr(statuses, "THREAD_SECONDS", 30)
 
 
 def status_messages(discord, channel=CHANNEL):
@@ -166,7 +166,7 @@ async def test_once_its_status_is_deleted_a_sessions_cards_are_plain(scene, disc
 
 
 async def test_a_card_does_not_wait_for_a_thread_that_hangs(scene, discord, monkeypatch):
-    monkeypatch.setattr(statuses, "PATIENCE", 0.05)
+    monkeypatch.setattr(statuses, "THREAD_SECONDS", 0.05)
     discord.lossy_path = THREADS
     discord.accepting_posts.clear()
     request = await scene.world.builder.ask(session="night")

@@ -9,19 +9,19 @@ from sayso_adapters.channels.action_text import layouts, top
 from sayso_adapters.channels.base import Clock, Posting
 from sayso_adapters.channels.screen import TITLE, Screen
 from sayso_gate.approval.choices import Choice
-from sayso_gate.approval.phone_buttons import Button, buttons_on
+from sayso_gate.approval.phone_buttons import Button, Buttons, buttons_on
 from sayso_gate.cards.card import Card
 from sayso_gate.cards.story import Tone
 from sayso_gate.cards.text import cut
 from sayso_gate.morning.report import MorningReport
 from sayso_gate.offer import Offer
-from sayso_gate.records import Status
+from sayso_gate.records import Request, Status
 
 MOST_CHARACTERS = 1024  # Android cuts here, counting in UTF-16
 MOST_LISTED = 8
 LEAST_REASON = 100  # even where the phone has no rows left for it
-ELSEWHERE = "Approve it where all of it shows: Discord, the inbox or `sayso approve`."
-ANSWER_ELSEWHERE = "Answer in Discord, the inbox or with `sayso answer`."
+_APPROVE_ELSEWHERE = "Approve it where all of it shows: Discord, the inbox or `sayso approve`."
+_ANSWER_ELSEWHERE = "Answer in Discord, the inbox or with `sayso answer`."
 TITLE_LENGTH = 80
 CHOICE_LENGTH = 24  # on a button
 
@@ -41,16 +41,23 @@ class Notification:
     def label(self, button: Button, place: int) -> str:
         if button is Button.CHOICE:
             return self.choices[place - 1]
-        offer = self.offer_at(place)
+        offer = self._offer_at(place)
         return offer.label if offer else button.label
 
-    def offer_at(self, place: int) -> Offer | None:
+    def _offer_at(self, place: int) -> Offer | None:
         if self.buttons[place - 1] is not Button.OFFER:
             return None
         return self.offers[self.buttons[: place - 1].count(Button.OFFER)]
 
+    def secrets(self, buttons: Buttons, request: Request, approver: str) -> list[str]:
+        """What each of its buttons sends back when it is pressed."""
+        return [
+            buttons.secret(request, approver, button, self._offer_at(place), place)
+            for place, button in enumerate(self.buttons, 1)
+        ]
+
     def without_buttons(self, why: str) -> "Notification":
-        # Nothing waits on a send's button, and its message names the other ways.
+        # A message about a send already says where else to settle it, so it needs no reason.
         is_about_a_send = Button.ARRIVED in self.buttons
         return replace(
             self, message=self.message if is_about_a_send else f"{why}\n{self.message}", buttons=()
@@ -65,12 +72,11 @@ class NotificationFormat:
     has_text_field: bool = False
 
     def card(self, posting: Posting, now: Clock, *, is_nudge: bool) -> Notification:
-        card = posting.card
+        card, prefix = posting.card, "Still waiting: " if is_nudge else ""
         if Choice.ANSWER in card.choices or card.request.status is Status.POSTED:
-            return self._question(card, now, "Still waiting: " * is_nudge, posting.link)
+            return self._question(card, now, prefix, posting.link)
         if card.request.status is not Status.PENDING or card.reader.name in card.request.approvals:
             return self.outcome(card)
-        prefix = "Still waiting: " if is_nudge else ""
         return self._pending(card, now, prefix, buttons_on(card), posting.link)
 
     def second_step(self, card: Card, now: Clock) -> Notification:
@@ -91,7 +97,7 @@ class NotificationFormat:
             news = "A send needs a look."
         if all(card.request.is_notice for card in cards):
             news, pending = "An agent has sent a notice.", 0
-        advice = elsewhere(cards[0]) if pending else ""
+        advice = elsewhere(cards[0].request) if pending else ""
         return Notification("sayso", f"{news} {why} {advice}".strip())
 
     def summary(self, cards: Sequence[Card], now: Clock) -> Notification:
@@ -122,7 +128,7 @@ class NotificationFormat:
     def _pending(
         self, card: Card, now: Clock, prefix: str, buttons: tuple[Button, ...], link: str | None
     ) -> Notification:
-        """It takes a yes only if the phone draws the heading and the whole, unmasked action."""
+        """It has Approve only if the phone draws the heading and the whole, unmasked action."""
         foot = _foot(card, now)
 
         def fits(text: str) -> bool:
@@ -144,9 +150,10 @@ class NotificationFormat:
         offered = f"\n{offer.label}: {offer.text}" if offer else ""
         if card.is_masked or not fits(action):
             why = "Secrets are masked." if card.is_masked else "Too long to show here."
-            advice = f"\n{why} {f'See all of it at {link}' if link else ELSEWHERE}"
+            advice = f"\n{why} {f'See all of it at {link}' if link else _APPROVE_ELSEWHERE}"
             buttons = tuple(each for each in buttons if each is Button.DENY)
-            # An offer needs only its own words and the warnings. A spare row keeps its end safe.
+            # An offer can stand without the action, if its own words and the warnings fit with
+            # a row to spare.
             end = f"{advice}{offered}\n"
             if not (offer and fits(f"{top(card, with_heading=needs_heading(prefix))}\n…{end}")):
                 offer, end = None, advice
@@ -212,7 +219,7 @@ class NotificationFormat:
         if Choice.ANSWER not in card.choices:
             return
         if not self.has_text_field:
-            yield "Tap to answer in the inbox." if link else ANSWER_ELSEWHERE
+            yield "Tap to answer in the inbox." if link else _ANSWER_ELSEWHERE
         elif choices_with_buttons < len(card.wording.options):
             example = "#1 #2" if card.wording.takes_several else "#1"
             yield f"To pick by number, reply like this: {example}"
@@ -269,8 +276,9 @@ def _deadline(card: Card, now: Clock) -> str:
     return f"Expires {day} {end:%H:%M}, in {left}."
 
 
-def elsewhere(card: Card) -> str:
-    return ELSEWHERE if card.request.is_approval else ANSWER_ELSEWHERE
+def elsewhere(request: Request) -> str:
+    """Where to turn when the phone has no button for it."""
+    return _APPROVE_ELSEWHERE if request.is_approval else _ANSWER_ELSEWHERE
 
 
 def is_bad_news(card: Card) -> bool:

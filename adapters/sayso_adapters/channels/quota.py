@@ -22,13 +22,16 @@ class Quota:
     name: str  # whose allowance it is: a channel's kind, or a destination
     per_day: int  # 0 for none
 
-    async def spend(self, messages: int = 1, *, is_nudge: bool = False) -> None:
-        """Call before sending. Raises Undelivered, with the time until the day ends."""
-        allowed = self.per_day * (SHARE_FOR_NUDGES if is_nudge else 1)
+    async def spend(self, messages: int = 1, *, can_wait: bool = False) -> None:
+        """Call before sending. Raises Undelivered, with the time until the day ends.
+
+        A message that can wait, such as a nudge or a notice, may use only part of the allowance.
+        """
+        allowed = self.per_day * (SHARE_FOR_NUDGES if can_wait else 1)
         if not self.per_day or await self.gate.run(use_quota, self.name, messages, allowed):
             return
         wait = seconds_to_reset(self.gate.store.now())
-        if is_nudge:
+        if can_wait:
             raise NudgesHeld("the rest of the daily quota is kept for new cards", retry_after=wait)
         raise Undelivered("the daily quota is used up", retry_after=wait)
 

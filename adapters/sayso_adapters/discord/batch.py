@@ -1,6 +1,6 @@
 """`/sayso batch`: several whole actions in one private message, and one answer to them all.
 
-The message itself is the displayed set: each action has a button that holds its id and digest.
+The message itself records what was shown: each action has a button that holds its id and digest.
 """
 
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from sayso_gate.view import View
 VERDICTS = {f"batch-{verdict}": verdict for verdict in Verdict}
 
 
-def offer(cards: Sequence[Card]) -> Json:
+def listing(cards: Sequence[Card]) -> Json:
     text, cards = "", [card for card in cards if card.request.is_approval]
     buttons: list[Json] = []
     for card in cards[: layout.MOST_LISTED * 5]:

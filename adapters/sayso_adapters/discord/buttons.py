@@ -67,20 +67,20 @@ class Button(Struct, frozen=True):
     verb: Verb
     request_id: str
     digest: str  # of the action that it was shown with
-    page: int = 0  # or a grant's minutes, a question's choices, or the version of a send
+    number: int = 0  # a page, a grant's minutes, a question's choices, or the version of a send
     risk: Risk | None = None  # that it was shown with; cards from release 0.1 name none
-    offer: str = ""  # its id, which is written in the page's place
+    offer: str = ""  # its id, which is written in the number's place
 
     @classmethod
-    def on(cls, request: Request, verb: Verb, page: int = 0, offer: str = "") -> "Button":
-        return cls(verb, request.id, request.action.digest, page, request.risk, offer)
+    def on(cls, request: Request, verb: Verb, number: int = 0, offer: str = "") -> "Button":
+        return cls(verb, request.id, request.action.digest, number, request.risk, offer)
 
     @classmethod
     def parse(cls, custom_id: str) -> "Button | None":
         try:
-            verb, request_id, digest, page, *level = custom_id.split(":")
+            verb, request_id, digest, detail, *level = custom_id.split(":")
             risk = list(Risk)[int(level[0])] if level else None
-            number, offer = (0, page) if verb == Verb.OFFER else (int(page), "")
+            number, offer = (0, detail) if verb == Verb.OFFER else (int(detail), "")
             return cls(Verb(verb), request_id, urlsafe_b64decode(digest).hex(), number, risk, offer)
         except (ValueError, IndexError):
             return None
@@ -90,7 +90,7 @@ class Button(Struct, frozen=True):
         # In hex, the whole digest would not fit in Discord's 100 characters.
         digest = urlsafe_b64encode(bytes.fromhex(self.digest)).decode()
         level = f":{self.risk.level}" if self.risk else ""
-        return f"{self.verb}:{self.request_id}:{digest}:{self.offer or self.page}{level}"
+        return f"{self.verb}:{self.request_id}:{digest}:{self.offer or self.number}{level}"
 
     def drawn(self, label: str | None = None) -> Json:
         usual, style = _LOOKS[self.verb]

@@ -24,7 +24,7 @@ from sayso_adapters.discord.wire.errors import (
     Rejected,
     UnknownMessage,
 )
-from sayso_adapters.discord.wire.rest import Json, Rest
+from sayso_adapters.discord.wire.rest import SILENT, Json, Rest
 from sayso_adapters.finding import Finding
 from sayso_adapters.tasks import cancel
 from sayso_gate.morning.report import MorningReport
@@ -78,10 +78,10 @@ class DiscordChannel(Channel):
 
     async def find(self, posting: Posting) -> str | None:
         def is_its_card(message: Json) -> bool:
-            offers = {(button.verb, button.request_id) for button in buttons_of(message)}
+            buttons = {(button.verb, button.request_id) for button in buttons_of(message)}
             if request.is_notice:  # it may have no buttons
                 return f"\n-# {request.id}" in message["content"]
-            return (Verb.DENY if request.is_approval else Verb.WRITE, request.id) in offers
+            return (Verb.DENY if request.is_approval else Verb.WRITE, request.id) in buttons
 
         request, destination = posting.card.request, posting.row.destination
         with self._translated():
@@ -138,7 +138,7 @@ class DiscordChannel(Channel):
         self, postings: Sequence[Posting], message: Json, kind: str, thread: str | None = None
     ) -> str:
         if all(posting.silent for posting in postings):
-            message["flags"] |= layout.SILENT
+            message["flags"] |= SILENT
         row = postings[0].row
         identity = f"{kind} {row.request_id} {row.nudges}"
         with self._translated():

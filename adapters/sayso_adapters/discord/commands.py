@@ -80,7 +80,7 @@ async def answer_command(
         case [Option(name="status")]:
             return privately(await _status(view))
         case [Option(name="batch")]:
-            return privately(batch.offer(await _pending(view)))
+            return privately(batch.listing(await _pending(view)))
         case [Option(name="sessions")]:
             return privately(await sessions.listing(view))
         case [Option(name="grants")]:

@@ -1,4 +1,4 @@
-"""`/sayso login`, `grants`, `freeze` and `thaw`."""
+"""`/sayso login`, `grants`, `freeze` and `thaw`, and the budgets in `/sayso status`."""
 
 from sayso_adapters.channels.base import ChannelContext
 from sayso_adapters.discord import layout
@@ -8,7 +8,6 @@ from sayso_adapters.discord.wire.rest import Json
 from sayso_config.links import sign_in_link
 from sayso_gate.approval import freezing
 from sayso_gate.cards.text import cut
-from sayso_gate.errors import Refusal
 from sayso_gate.principal import Principal
 from sayso_gate.records import EVERYONE
 from sayso_gate.view import View
@@ -19,10 +18,8 @@ _THE_REST = "\nThe inbox and `sayso grants` list the rest."
 
 
 async def login(context: ChannelContext, person: Principal, *, signed: bool) -> str:
-    if not signed and any(tier.require_signed for tier in context.gate.rules.tiers.values()):
-        # A session could approve what this unsigned command may not.
-        raise Refusal("forbidden", "A tier needs signed presses, so use `saysod login NAME`.")
-    link = await sign_in_link(context.gate, context.config.server, person, "discord")
+    server = context.config.server
+    link = await sign_in_link(context.gate, server, person, "discord", unsigned=not signed)
     return f"This works once, for ten minutes: <{link}>"
 
 

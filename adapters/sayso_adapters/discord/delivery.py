@@ -21,7 +21,6 @@ from sayso_gate.outbox.destinations import owner_of
 # A search that needed more calls than one rate-limit window allows would never finish.
 _MOST_PAGES = 4
 _CLOCK_SLACK = timedelta(minutes=10)
-_NONCE_LENGTH = 25
 _MOST_REPOSTS = 3
 _USUAL_WAIT = 5  # seconds, for which any channel's rate limit may hold a message
 
@@ -50,7 +49,7 @@ class Delivery:
     ) -> Ref:
         """Posts a message. Soon after, the same identity gives the same message again.
 
-        If the thread refuses it, or is in slow mode, the channel itself does.
+        If the thread refuses it, or is in slow mode, it goes to the channel itself.
         """
         identity = f"{destination} {identity}"
         if thread:
@@ -66,7 +65,7 @@ class Delivery:
         for repost in range(_MOST_REPOSTS):
             nonce = hashlib.sha256(f"{identity} {repost}".encode()).hexdigest()
             with suppress(UnknownMessage):  # the nonce belongs to a message that was deleted
-                posted = await self._rest.post_message(channel, message, nonce[:_NONCE_LENGTH])
+                posted = await self._rest.post_message(channel, message, nonce)
                 # An earlier attempt may have gone to the thread, and this one to its channel.
                 return Ref(posted.get("channel_id", channel), posted["id"])
         raise DiscordError("Someone keeps deleting this message. Check the channel's moderation.")

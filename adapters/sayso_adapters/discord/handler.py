@@ -13,17 +13,10 @@ from pydantic import ValidationError
 from sayso_adapters.channels.base import ChannelContext
 from sayso_adapters.discord.commands import answer_command
 from sayso_adapters.discord.editing import Drafts
-from sayso_adapters.discord.interaction import (
-    PRIVATE,
-    Interaction,
-    Reply,
-    Sent,
-    in_place,
-    privately,
-)
+from sayso_adapters.discord.interaction import Interaction, Reply, Sent, in_place, privately
 from sayso_adapters.discord.presses import answer_press
 from sayso_adapters.discord.wire.errors import DiscordError, Rejected
-from sayso_adapters.discord.wire.rest import Json, Rest
+from sayso_adapters.discord.wire.rest import PRIVATE, Json, Rest
 from sayso_adapters.discord.wire.signature import FRESH_FOR_SECONDS
 from sayso_gate.auth import by_external_id
 from sayso_gate.errors import Refusal

@@ -18,7 +18,7 @@ OPTIONS: dict[str, Json] = {
     "agent": {"description": "Only what this agent asked"},
     "session": {"description": "Only what was asked in this session"},
     "status": {
-        "description": "Only what stands so",
+        "description": "Only requests with this status",
         "choices": [{"name": status.value, "value": status.value} for status in Status],
     },
     "since": {"description": "From a time ago or a date: 12h, 7d, 2027-01-31"},
@@ -51,7 +51,7 @@ def _moment(text: str | None, now: datetime, zone: tzinfo) -> datetime | None:
     if not text:
         return None
     try:
-        if text[-1] in "smhd":
+        if text[-1].lower() in "smhd":
             return now - TypeAdapter(Duration).validate_python(text)
         moment = datetime.fromisoformat(text)
     except ValueError:

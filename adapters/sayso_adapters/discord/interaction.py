@@ -8,10 +8,9 @@ from pydantic import BaseModel, Field
 from sayso_adapters.discord import layout
 from sayso_adapters.discord.buttons import Button
 from sayso_adapters.discord.editing import FORM_LENGTH, Box
-from sayso_adapters.discord.wire.rest import Json
+from sayso_adapters.discord.wire.rest import PRIVATE, Json
 from sayso_gate.cards.text import cut
 
-PRIVATE = 64
 _LABEL_LENGTH, _HINT_LENGTH = 45, 100
 
 

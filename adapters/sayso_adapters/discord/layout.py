@@ -16,7 +16,7 @@ from sayso_adapters.discord.markup import (
     relative,
     size,
 )
-from sayso_adapters.discord.wire.rest import Json
+from sayso_adapters.discord.wire.rest import NO_PREVIEWS, Json
 from sayso_gate.approval.choices import Choice
 from sayso_gate.approval.grants import OFFERED
 from sayso_gate.cards.card import WHERE_LENGTH, Card
@@ -25,8 +25,6 @@ from sayso_gate.cards.text import block, cut, visible
 from sayso_gate.records import Status
 from sayso_gate.risk import Risk
 
-NO_PREVIEWS = 4
-SILENT = 4096
 MOST_LISTED = 10
 
 _ACTION_ROOM = 1450  # with the heading and the warnings; the rest is for the gate's own lines
@@ -88,7 +86,7 @@ def card_message(card: Card, ping: Sequence[str] = (), link: str | None = None) 
     else:
         action, first = whole(card.body_start), Verb.APPROVE
     more = [Verb.MORE] if first is Verb.APPROVE else []
-    buttons = _offered(card, first, Verb.DENY, Verb.NOTE, Verb.SNOOZE, *more, *_AFTERWARDS)
+    buttons = _allowed_buttons(card, first, Verb.DENY, Verb.NOTE, Verb.SNOOZE, *more, *_AFTERWARDS)
     action, offers = _with_offers(card, action)
     ping = ping if request.needs_a_person else ()
     return message(_around(card, action, _ping_room(ping)), buttons + offers, ping)
@@ -105,7 +103,7 @@ def review(card: Card, page: int) -> Json:
     if not is_last:
         buttons.append(Button.on(request, Verb.PAGE, page + 1).drawn())
     verbs = [Verb.APPROVE, Verb.DENY, Verb.NOTE, Verb.MORE] if is_last else [Verb.DENY, Verb.NOTE]
-    buttons += _offered(card, *verbs, *_AFTERWARDS)
+    buttons += _allowed_buttons(card, *verbs, *_AFTERWARDS)
     action, offers = _with_offers(card, _page(pages, page))
     return message(_around(card, action), buttons + offers)
 
@@ -119,7 +117,7 @@ def confirmation(card: Card) -> Json:
     pages = _pages(card, card.body)
     action = f"{_page(pages, len(pages) - 1)}\n**This is critical.** Confirm to approve it."
     # Deny takes the place where Approve was, so that a double tap cannot confirm.
-    return message(_around(card, action), _offered(card, Verb.DENY, Verb.CONFIRM))
+    return message(_around(card, action), _allowed_buttons(card, Verb.DENY, Verb.CONFIRM))
 
 
 def options(card: Card) -> Json:
@@ -183,8 +181,8 @@ def _below_heading(card: Card) -> str:
     return "".join(f"\n{line}" for line in (inline(lead), warnings) if line)
 
 
-def _offered(card: Card, *verbs: Verb) -> list[Json]:
-    """Those of these buttons that the gate offers to the card's reader."""
+def _allowed_buttons(card: Card, *verbs: Verb) -> list[Json]:
+    """Those of these buttons that the gate lets the card's reader press."""
     return [
         Button.on(card.request, verb, card.request.version if verb is Verb.RESEND else 0).drawn()
         for verb in verbs

@@ -49,7 +49,7 @@ async def answer_press(view: View, event: Interaction, drafts: Drafts, *, signed
             return privately(layout.review(await view.card(request), 0))
         case Verb.PAGE:
             _require_unchanged(button, request)
-            return one_to_one(event, layout.review(await view.card(request), button.page))
+            return one_to_one(event, layout.review(await view.card(request), button.number))
         case Verb.CHOOSE | Verb.TICK | Verb.WRITE:
             return await answer_question(view, event, button, card, via, signed=signed)
         case Verb.NOTE:
@@ -78,7 +78,7 @@ async def answer_press(view: View, event: Interaction, drafts: Drafts, *, signed
             await gate.act(walls.lift, person, request.id)
             return privately(f"The wall is lifted: `{request.requester}` may ask this again.")
         case Verb.RESEND:
-            await gate.act(door.resend, person, request.id, button.page or None)
+            await gate.act(door.resend, person, request.id, button.number or None)
             return privately("It is queued again. Its card will show how that went.")
         case Verb.ARRIVED:
             await gate.act(door.mark_arrived, person, request.id)
@@ -89,7 +89,7 @@ async def answer_press(view: View, event: Interaction, drafts: Drafts, *, signed
         case Verb.APPROVE | Verb.CONFIRM:
             given = replace(answer(Verdict.APPROVE), confirmed=button.verb is Verb.CONFIRM)
         case Verb.GRANT:
-            given = replace(answer(Verdict.APPROVE), grant=timedelta(minutes=button.page))
+            given = replace(answer(Verdict.APPROVE), grant=timedelta(minutes=button.number))
         case Verb.OFFER:
             given = replace(answer(Verdict.APPROVE), offer=button.offer)
         case Verb.EDITED:  # submitting the form is the second step
@@ -137,6 +137,7 @@ async def _approve_edit(
 
 
 def _was_pressed(event: Interaction, person: Principal, row: OutboxRow) -> bool:
+    """Whether the press came from the card that this row stands for, and not from a copy."""
     if event.message is None:
         return False
     if row.ref:

@@ -20,7 +20,7 @@ from sayso_gate.view import View
 async def answer_question(
     view: View, event: Interaction, button: Button, card: Card, via: str, *, signed: bool
 ) -> Json:
-    request, chosen = card.request, from_bits(button.page)
+    request, chosen = card.request, from_bits(button.number)
     if button.verb is not Verb.CHOOSE and Choice.ANSWER not in card.choices:
         raise already_ended(request)
     if button.verb is Verb.TICK:
@@ -28,7 +28,7 @@ async def answer_question(
     if button.verb is Verb.WRITE:
         title = f"{'Reply to' if request.is_notice else 'Answer'} {request.requester}"
         box = Box("What should the agent know?", hint=CAUTION)
-        return form(Button.on(request, Verb.CHOOSE, button.page), title[:45], [box])
+        return form(Button.on(request, Verb.CHOOSE, button.number), title[:45], [box])
     typed = "".join(event.typed).strip()
     try:
         reply = Reply(via, typed, chosen, unsigned=not signed)

@@ -1,25 +1,21 @@
 """Posts a message in a Discord channel."""
 
-from datetime import UTC, datetime
-
 from sayso_adapters.discord.target import DiscordTarget
 from sayso_adapters.discord.wire.errors import BadToken, RateLimited, Rejected, Unavailable
-from sayso_adapters.discord.wire.rest import Rest
+from sayso_adapters.discord.wire.rest import NO_PREVIEWS, Rest
+from sayso_adapters.store.clock import system_clock
 from sayso_adapters.targets.context import SendContext
 from sayso_adapters.targets.failures import failed
 from sayso_gate.link.door import AttemptResult, AttemptStatus
 
-_LONGEST_NONCE = 25
-_SUPPRESS_EMBEDS = 1 << 2
-
 
 async def send(context: SendContext, target: DiscordTarget) -> AttemptResult:
     message = target.render(context.params)
-    body = {"content": message.text, "allowed_mentions": {"parse": []}, "flags": _SUPPRESS_EMBEDS}
+    body = {"content": message.text, "allowed_mentions": {"parse": []}, "flags": NO_PREVIEWS}
     token = context.secrets[target.token]
-    rest = Rest(context.http, target.api_url, token, lambda: datetime.now(UTC))
+    rest = Rest(context.http, target.api_url, token, system_clock)
     try:
-        await rest.post_message(message.discord_channel, body, context.key[:_LONGEST_NONCE])
+        await rest.post_message(message.discord_channel, body, context.key)
     except RateLimited as limit:
         return AttemptResult(AttemptStatus.NOT_SENT, str(limit), retry_after=limit.seconds)
     except BadToken:

@@ -9,7 +9,7 @@ from sayso_adapters.discord.buttons import Style, custom_ids_of, plain_button
 from sayso_adapters.discord.delivery import Delivery, Ref
 from sayso_adapters.discord.markup import MESSAGE_LIMIT, bold, inline, plain, relative, size
 from sayso_adapters.discord.wire.errors import Rejected, ThreadExists
-from sayso_adapters.discord.wire.rest import Json, Rest
+from sayso_adapters.discord.wire.rest import SILENT, Json, Rest
 from sayso_gate.cards.text import cut
 from sayso_gate.outbox.destinations import owner_of
 from sayso_gate.sessions import ending
@@ -33,7 +33,7 @@ class DiscordStatuses:
 
     async def post(self, status: StatusPosting) -> str:
         message, session = _status_message(status), status.summary.session
-        message["flags"] |= layout.SILENT
+        message["flags"] |= SILENT
         identity = f"status {session.id} {session.started_at.timestamp()}"
         with self._translated():
             return str(await self._delivery.send(status.destination, message, identity))

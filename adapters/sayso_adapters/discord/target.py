@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated, Literal
 
+from sayso_adapters.discord.markup import MESSAGE_LIMIT, size
 from sayso_adapters.discord.settings import API_URL
 from sayso_config.destinations import shared_addresses
 from sayso_config.schema import Config
@@ -43,9 +44,9 @@ class DiscordTarget(TargetTable):
 
     def render(self, params: Params) -> DiscordMessage:
         text = self.text.fill(params, _without_markup)
-        size = len(text.encode("utf-16-le")) // 2
         what = "the message, in characters once escaped,"
-        return DiscordMessage(self.channel.pick(params), within_limit(what, text, size, 2000))
+        channel = self.channel.pick(params)
+        return DiscordMessage(channel, within_limit(what, text, size(text), MESSAGE_LIMIT))
 
 
 def _without_markup(text: str) -> str:

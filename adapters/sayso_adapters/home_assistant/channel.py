@@ -9,7 +9,7 @@ from sayso_adapters.channels.notification import is_bad_news
 from sayso_adapters.channels.reconnecting import stay_connected
 from sayso_adapters.finding import Finding
 from sayso_adapters.home_assistant import checks, presses
-from sayso_adapters.home_assistant.layout import Tone
+from sayso_adapters.home_assistant.layout import Loudness
 from sayso_adapters.home_assistant.phones import KIND, Phone, phones_of, second_step_tag, translated
 from sayso_adapters.home_assistant.settings import HomeAssistantConfig
 from sayso_adapters.home_assistant.wire import HomeAssistant, HomeAssistantError
@@ -46,7 +46,7 @@ class HomeAssistantChannel(Channel):
         await self._running.aclose()
 
     async def post(self, posting: Posting) -> str:
-        return await self._show_card(posting, _tone([posting]))
+        return await self._show_card(posting, _loudness([posting]))
 
     async def find(self, posting: Posting) -> str | None:
         """A second post replaces the first. If none is to follow, the first has to go."""
@@ -57,9 +57,9 @@ class HomeAssistantChannel(Channel):
     async def update(self, posting: Posting, ref: str) -> None:
         destination = posting.row.destination
         if posting.card.request.status is Status.PENDING:
-            await self._show_card(posting, Tone.QUIET)
+            await self._show_card(posting, Loudness.QUIET)
         elif posting.card.request.is_notice:
-            if posting.card.request.status is not Status.POSTED:  # if so it stays, to be read
+            if posting.card.request.status is not Status.POSTED:  # else it stays, to be read
                 await self.withdraw(destination, ref)
         elif phone := self._phone(destination):
             # Cleared first, so that the buttons go even when the allowance has run out.
@@ -67,18 +67,21 @@ class HomeAssistantChannel(Channel):
             if posting.card.request.risk is Risk.CRITICAL:
                 await phone.clear(second_step_tag(posting.row.request_id))
             card, is_bad = posting.card, is_bad_news(posting.card)
-            shown, tone = phone.format.outcome(card), _tone([posting]) if is_bad else Tone.QUIET
+            shown, loudness = (
+                phone.format.outcome(card),
+                _loudness([posting]) if is_bad else Loudness.QUIET,
+            )
             with suppress(Undelivered):
-                await phone.show(shown, f"{ref}-end", tone, card, is_needed=is_bad)
+                await phone.show(shown, f"{ref}-end", loudness, card, is_needed=is_bad)
 
     async def nudge(self, postings: Sequence[Posting]) -> str:
         first = postings[0]
         if len(postings) == 1:
-            return await self._show_card(first, _tone(postings), is_nudge=True)
+            return await self._show_card(first, _loudness(postings), is_nudge=True)
         phone = await self._answerable(first.row.destination)
         summary = phone.format.summary([each.card for each in postings], phone.clock())
         tag = f"{_tag(first)}-{first.row.nudges}"
-        await phone.show(summary, tag, _tone(postings))
+        await phone.show(summary, tag, _loudness(postings))
         return tag
 
     async def report(
@@ -86,7 +89,7 @@ class HomeAssistantChannel(Channel):
     ) -> None:
         phone = await self._answerable(destination)
         tag = f"sayso-report-{report.due_at:%Y%m%d%H%M}"  # a second attempt replaces the first
-        await phone.show(phone.format.report(report, link), tag, Tone.NORMAL, is_needed=True)
+        await phone.show(phone.format.report(report, link), tag, Loudness.NORMAL, is_needed=True)
 
     async def withdraw(self, destination: str, nudge_ref: str) -> None:
         if phone := self._phone(destination):
@@ -125,11 +128,13 @@ class HomeAssistantChannel(Channel):
                 finally:
                     self.listening.clear()
 
-    async def _show_card(self, posting: Posting, tone: Tone, *, is_nudge: bool = False) -> str:
+    async def _show_card(
+        self, posting: Posting, loudness: Loudness, *, is_nudge: bool = False
+    ) -> str:
         phone = await self._answerable(posting.row.destination)
         shown = phone.format.card(posting, phone.clock(), is_nudge=is_nudge)
         is_needed = not (is_nudge or posting.card.request.is_notice)
-        await phone.show(shown, _tag(posting), tone, posting.card, is_needed=is_needed)
+        await phone.show(shown, _tag(posting), loudness, posting.card, is_needed=is_needed)
         return _tag(posting)
 
     async def _answerable(self, destination: str) -> Phone:
@@ -154,10 +159,10 @@ def _tag(posting: Posting) -> str:
     return f"sayso-{posting.row.request_id}"
 
 
-def _tone(postings: Sequence[Posting]) -> Tone:
+def _loudness(postings: Sequence[Posting]) -> Loudness:
     if all(posting.silent for posting in postings):
-        return Tone.QUIET
+        return Loudness.QUIET
     risks = {
         posting.card.request.risk for posting in postings if not posting.card.request.is_notice
     }
-    return Tone.URGENT if risks & {Risk.HIGH, Risk.CRITICAL} else Tone.NORMAL
+    return Loudness.URGENT if risks & {Risk.HIGH, Risk.CRITICAL} else Loudness.NORMAL

@@ -18,13 +18,17 @@ _MOST_BUTTONS = {"android": 3, "ios": 5}
 _NEED_UNLOCKING = {Button.APPROVE, Button.CONFIRM, Button.OFFER, Button.CHOICE, Button.REPLY}
 
 
-class Tone(Enum):
+class Loudness(Enum):
     URGENT = auto()
     NORMAL = auto()
     QUIET = auto()
 
 
-_IOS_LEVELS = {Tone.URGENT: "time-sensitive", Tone.NORMAL: "active", Tone.QUIET: "passive"}
+_IOS_LEVELS = {
+    Loudness.URGENT: "time-sensitive",
+    Loudness.NORMAL: "active",
+    Loudness.QUIET: "passive",
+}
 
 
 def _can_be_pushed(text: str) -> bool:
@@ -44,7 +48,7 @@ def push(
     notification: Notification,
     platform: Platform,
     tag: str,
-    tone: Tone,
+    loudness: Loudness,
     secrets: Sequence[str],  # one for each of its buttons
     *,
     takes_note: bool,
@@ -52,12 +56,12 @@ def push(
     title, message = notification.title, notification.message
     data: Json = {"tag": tag}
     if platform == "ios":
-        data["push"] = {"interruption-level": _IOS_LEVELS[tone]}
+        data["push"] = {"interruption-level": _IOS_LEVELS[loudness]}
     else:
         title, message = for_android(title), for_android(message)
         # `priority` gets it past a dozing phone; the channel decides whether it rings.
         data |= {"priority": "high", "channel": "sayso", "importance": "high"}
-        if tone is Tone.QUIET:
+        if loudness is Loudness.QUIET:
             data |= {"channel": "sayso quiet", "importance": "low"}
     if notification.link:
         data["url" if platform == "ios" else "clickAction"] = notification.link

@@ -48,25 +48,20 @@ class Phone:
         self,
         notification: Notification,
         tag: str,
-        tone: layout.Tone,
+        loudness: layout.Loudness,
         card: Card | None = None,  # the one that its buttons answer
         *,
         is_needed: bool = False,
     ) -> None:
         """Replaces whatever has this tag. The last of the allowance is for what an answer needs."""
-        await self.quota.spend(is_nudge=not is_needed)
+        await self.quota.spend(can_wait=not is_needed)
         secrets, takes_note = [], False
         if card and notification.buttons:
-            secrets = [
-                self._buttons.secret(
-                    card.request, self.name, button, notification.offer_at(place), place
-                )
-                for place, button in enumerate(notification.buttons, 1)
-            ]
+            secrets = notification.secrets(self._buttons, card.request, self.name)
             # The third place is Confirm's, and a tap that was meant for a no must not land on it.
             takes_note = Button.DENY in notification.buttons and Choice.CONFIRM not in card.choices
         platform = self.settings.platform
-        push = layout.push(notification, platform, tag, tone, secrets, takes_note=takes_note)
+        push = layout.push(notification, platform, tag, loudness, secrets, takes_note=takes_note)
         with translated():
             await self._server.call("notify", self.settings.notify, push)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from sayso_adapters.channels.base import Undelivered
-from sayso_adapters.home_assistant.layout import WITH_NOTE, Tone
+from sayso_adapters.home_assistant.layout import WITH_NOTE, Loudness
 from sayso_adapters.home_assistant.phones import Phone, second_step_tag
 from sayso_adapters.home_assistant.wire import Press
 from sayso_gate.approval.phone_buttons import Buttons
@@ -40,7 +40,7 @@ async def _decide(press: Press, phone: Phone, buttons: Buttons) -> None:
         try:
             # Under a tag of its own, since the app clears the card's after a press.
             await phone.show(
-                step, second_step_tag(card.request.id), Tone.URGENT, card, is_needed=True
+                step, second_step_tag(card.request.id), Loudness.URGENT, card, is_needed=True
             )
         except Undelivered as error:
             log.warning("%s did not get the second step: %s", phone.name, error)
@@ -49,7 +49,7 @@ async def _decide(press: Press, phone: Phone, buttons: Buttons) -> None:
         # Under a tag of its own, so that it does not replace a card that is still open.
         reply = phone.format.outcome(pressed.card, pressed.refusal)
         with suppress(Undelivered):
-            await phone.show(reply, f"sayso-reply-{pressed.card.request.id}", Tone.NORMAL)
+            await phone.show(reply, f"sayso-reply-{pressed.card.request.id}", Loudness.NORMAL)
 
 
 def _ignore(press: Press, why: str) -> None:

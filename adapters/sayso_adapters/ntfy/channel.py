@@ -63,8 +63,8 @@ class NtfyChannel(Channel):
     async def update(self, posting: Posting, ref: str) -> None:
         name, card = self._owner(posting.row.destination), posting.card
         if card.request.is_notice and card.request.ended_at:
-            if card.request.status is not Status.POSTED:  # if so it stays, to be read
-                await self._clear(name, ref, is_spare=True)
+            if card.request.status is not Status.POSTED:  # else it stays, to be read
+                await self._clear(name, ref, can_wait=True)
             return
         priority = layout.priority([posting]) if _is_worth_a_sound(posting) else layout.QUIET
         if card.request.status is not Status.PENDING and priority > layout.QUIET:
@@ -88,7 +88,7 @@ class NtfyChannel(Channel):
             shown = self._format(name).bare(cards, Flaw.OPEN_TOPIC.value)
         ref = f"nudge-{first.row.nudges}-{first.row.request_id}"
         summary = layout.message(self._phones[name].topic, ref, shown, priority)
-        await self._send(summary, is_nudge=True)
+        await self._send(summary, can_wait=True)
         return ref
 
     async def report(
@@ -140,10 +140,10 @@ class NtfyChannel(Channel):
         if flaw is Flaw.OPEN_TOPIC:
             shown = self._format(name).bare([posting.card], flaw.value)
         elif flaw and (request.is_approval or shown.buttons):
-            shown = shown.without_buttons(f"{flaw.value} {elsewhere(posting.card)}")
+            shown = shown.without_buttons(f"{flaw.value} {elsewhere(request)}")
         elif self._is_iphone(name):
             shown = await Turns(self.gate, name).allowed(request, shown, is_nudge=is_nudge)
-        await self._offer(name, request, request.id, shown, priority, is_nudge=is_nudge)
+        await self._send_with_buttons(name, request, request.id, shown, priority, is_nudge=is_nudge)
 
     async def _show_ending(self, name: str, card: Card, ref: str, priority: int) -> None:
         """It takes the card's place, and so its buttons go."""
@@ -153,7 +153,7 @@ class NtfyChannel(Channel):
             await self._clear(name, _second_step_ref(card.request))
         await self._send(layout.message(topic, ref, shown, priority))
 
-    async def _offer(
+    async def _send_with_buttons(
         self,
         name: str,
         request: Request,
@@ -163,15 +163,11 @@ class NtfyChannel(Channel):
         *,
         is_nudge: bool = False,
     ) -> None:
-        """Sends a notification together with its buttons."""
         phone = self._phones[name]
         url = f"{(self._settings.button_url or self._settings.url).rstrip('/')}/{phone.reply_topic}"
+        secrets = shown.secrets(self._buttons, request, name)
         actions = [
-            layout.action(
-                shown.label(button, place),
-                url,
-                self._buttons.secret(request, name, button, shown.offer_at(place), place),
-            )
+            layout.action(shown.label(button, place), url, secrets[place - 1])
             for place, button in enumerate(shown.buttons, 1)
         ]
         # On an iPhone, one more button would kill those of another request.
@@ -182,23 +178,23 @@ class NtfyChannel(Channel):
         message = layout.message(phone.topic, ref, shown, priority, actions)
         # Android replaces a notification that is still showing without a sound.
         clear_first = is_nudge and not self._is_iphone(name)
-        await self._send(message, clear_first=clear_first, is_nudge=is_nudge or request.is_notice)
+        await self._send(message, clear_first=clear_first, can_wait=is_nudge or request.is_notice)
         if self._is_iphone(name):
             await Turns(self.gate, name).record(request, shown.buttons)
 
     async def _send(
-        self, message: Json, *, clear_first: bool = False, is_nudge: bool = False
+        self, message: Json, *, clear_first: bool = False, can_wait: bool = False
     ) -> None:
-        await self._quota.spend(1 + clear_first, is_nudge=is_nudge)
+        await self._quota.spend(1 + clear_first, can_wait=can_wait)
         with translated(self.gate):
             if clear_first:
                 await self._ntfy.clear(message["topic"], message["sequence_id"])
             await self._ntfy.publish(message)
 
-    async def _clear(self, name: str, ref: str, *, is_spare: bool = False) -> None:
+    async def _clear(self, name: str, ref: str, *, can_wait: bool = False) -> None:
         # An iPhone ignores a clear, which would still cost a message of the quota.
         if not self._is_iphone(name):
-            await self._quota.spend(is_nudge=is_spare)
+            await self._quota.spend(can_wait=can_wait)
             with translated(self.gate):
                 await self._ntfy.clear(self._phones[name].topic, ref)
 
@@ -222,11 +218,11 @@ class NtfyChannel(Channel):
             if pressed.needs_second_step:
                 shown = form.second_step(card, self.context.clock(name))
                 ref = _second_step_ref(card.request)
-                await self._offer(name, card.request, ref, shown, layout.RINGING)
+                await self._send_with_buttons(name, card.request, ref, shown, layout.RINGING)
             elif pressed.refusal:
                 shown, ref = form.outcome(card, pressed.refusal), f"press-{card.request.id}"
                 reply = layout.message(self._phones[name].topic, ref, shown, layout.NORMAL)
-                await self._send(reply, is_nudge=True)
+                await self._send(reply, can_wait=True)
         except Undelivered as error:
             log.warning("%s was not told that a press changed nothing: %s", name, error)
             if pressed.needs_second_step:

@@ -18,10 +18,12 @@ LIMITED = Finding(
 )
 
 
-async def examine(gate: Ntfy, access: Access, phones: Mapping[str, NtfyPhone]) -> list[Finding]:
+async def examine(
+    signed_in: Ntfy, access: Access, phones: Mapping[str, NtfyPhone]
+) -> list[Finding]:
     if not phones:
         return []
-    limit = await _rate_limit(gate, access.anonymous, next(iter(phones.values())))
+    limit = await _rate_limit(signed_in, access.anonymous, next(iter(phones.values())))
     findings = [limit]
     for number, (name, phone) in enumerate(phones.items()):
         subject = f"ntfy:@{name}"
@@ -29,18 +31,18 @@ async def examine(gate: Ntfy, access: Access, phones: Mapping[str, NtfyPhone]) -
             detail = "its topics were not checked, to leave the gate some calls"
             findings.append(Finding(subject, detail, "lift the rate limit"))
         else:
-            findings += await _topics(gate, access, subject, phone)
+            findings += await _topics(signed_in, access, subject, phone)
     return findings
 
 
-async def _rate_limit(gate: Ntfy, anonymous: Ntfy, phone: NtfyPhone) -> Finding:
+async def _rate_limit(signed_in: Ntfy, anonymous: Ntfy, phone: NtfyPhone) -> Finding:
     """ntfy counts no message from an exempt address, so one message tells, and uses up nothing."""
     try:
-        before = await gate.usage()
+        before = await signed_in.usage()
         if before.has_tier:
             return Finding("ntfy", "the tier of its user sets the rate limit")
         await anonymous.publish({"topic": phone.reply_topic, "cache": "no", "firebase": "no"})
-        is_counted = (await gate.usage()).messages != before.messages
+        is_counted = (await signed_in.usage()).messages != before.messages
     except NtfyError as error:
         if error.status == 429:
             return LIMITED
@@ -48,13 +50,13 @@ async def _rate_limit(gate: Ntfy, anonymous: Ntfy, phone: NtfyPhone) -> Finding:
     return LIMITED if is_counted else Finding("ntfy", "this machine is exempt from the rate limit")
 
 
-async def _topics(gate: Ntfy, access: Access, subject: str, phone: NtfyPhone) -> list[Finding]:
+async def _topics(signed_in: Ntfy, access: Access, subject: str, phone: NtfyPhone) -> list[Finding]:
     topic, replies = phone.topic, phone.reply_topic
     faults = []
     try:
-        if not await gate.can_write(topic):
+        if not await signed_in.can_write(topic):
             faults.append((f"sayso cannot write to {topic}", f"sayso {topic} write-only"))
-        if not await gate.can_read(replies):
+        if not await signed_in.can_read(replies):
             faults.append((f"sayso cannot read {replies}", f"sayso {replies} read-only"))
         if flaw := await access.flaw(phone):
             rule = f"{topic} deny" if flaw is Flaw.OPEN_TOPIC else f"{replies} write-only"

@@ -6,7 +6,7 @@ leaves every earlier one dead. A question gives up its turn to any approval.
 
 from dataclasses import dataclass
 
-from sayso_adapters.channels.notification import ANSWER_ELSEWHERE, ELSEWHERE, Notification
+from sayso_adapters.channels.notification import Notification, elsewhere
 from sayso_gate.approval.choices import Choice
 from sayso_gate.approval.phone_buttons import Button, buttons_on
 from sayso_gate.auth import by_name, derive
@@ -34,8 +34,7 @@ class Turns:
         if not shown.buttons or current is None:
             return shown
         if not current.startswith(request.id):
-            advice = ELSEWHERE if request.is_approval else ANSWER_ELSEWHERE
-            return shown.without_buttons(f"{_NOT_YET} {advice}")
+            return shown.without_buttons(f"{_NOT_YET} {elsewhere(request)}")
         if is_nudge or current == self._turn(request, shown.buttons):
             return shown.without_buttons(_ON_ITS_CARD)
         return shown
@@ -80,7 +79,7 @@ class Turns:
 
 
 def holds_turn(card: Card) -> bool:
-    """A send of unknown outcome has a button too, but must not keep a waiting request from its."""
+    """Whether it needs the buttons. A send of unknown outcome has one, but can do without."""
     if Choice.ANSWER in card.choices:
         return bool(card.wording.options) and not card.wording.takes_several
     return Button.DENY in buttons_on(card)

@@ -1,4 +1,4 @@
-"""Performs sends. It takes a `SendPermit`, which only the door gives out."""
+"""Performs sends. It takes a `SendPermit`, which only the gate gives out."""
 
 import asyncio
 from dataclasses import replace

@@ -5,23 +5,16 @@ import asyncio
 import aiohttp
 
 from sayso_adapters.finding import Finding
-from sayso_adapters.network.session import outbound_session
 from sayso_adapters.targets.checks import check_ca_file, check_guarded, check_token
 from sayso_bot.doctor.targets import check_access
 from sayso_bot.home.opening import OpenHome
 from sayso_gate.site import SITE_PREFIX
 
 
-async def examine_sites(gate: OpenHome) -> list[Finding]:
-    async with outbound_session() as http:
-        each = await asyncio.gather(*(_examine(gate, name, http) for name in gate.config.sites))
-    return [finding for found in each for finding in found]
-
-
-async def _examine(gate: OpenHome, name: str, http: aiohttp.ClientSession) -> list[Finding]:
-    site, subject = gate.config.sites[name], f"site {name}"
+async def examine_site(opened: OpenHome, name: str, http: aiohttp.ClientSession) -> list[Finding]:
+    site, subject = opened.config.sites[name], f"site {name}"
     references = [site.token] if site.token else []
-    findings, context = await check_access(gate, subject, SITE_PREFIX + name, references, http)
+    findings, context = await check_access(opened, subject, SITE_PREFIX + name, references, http)
     problems = [check_token(context, each) for each in references]
     if isinstance(trust := check_ca_file(context, site.ca_file), Finding):
         problems.append(trust)

@@ -13,7 +13,7 @@ from sayso_config.schema import Config
 from sayso_gate.auth import ANY_APPROVER, by_name
 from sayso_gate.core import Gate
 from sayso_gate.morning import schedule
-from sayso_gate.morning.night import Night
+from sayso_gate.morning.activity import Activity
 from sayso_gate.morning.report import MorningReport
 from sayso_gate.morning.schedule import Schedule
 from sayso_gate.outbox.destinations import channel_of, owner_of
@@ -43,9 +43,9 @@ class Reports:
                 destination = person.report_time and report_destination(config, name)
                 channel = channels.get(channel_of(destination or ""))
                 if person.report_time and destination and channel:
-                    await self._tend(channel, destination, name, person.report_time)
+                    await self._plan_or_send(channel, destination, name, person.report_time)
 
-    async def _tend(self, channel: Channel, destination: str, name: str, at: time) -> None:
+    async def _plan_or_send(self, channel: Channel, destination: str, name: str, at: time) -> None:
         gate, (now, zone) = self._gate, channel.context.clock(name)
         stored, setting = await schedule.of(gate.store.state, name), f"{at} {zone}"
         if stored is None or stored.is_outdated(setting, now):
@@ -65,10 +65,10 @@ class Reports:
     ) -> tuple[str | None, list[str]]:
         """Returns where it went, if anywhere, and the requests whose end it could not tell."""
         reader = by_name(self._gate.rules, name) if owner_of(destination) else ANY_APPROVER
-        night = Night(View(self._gate, reader))
-        await night.read(due, until)
-        if not (sections := night.sections):
-            return None, night.left_open
+        activity = Activity(View(self._gate, reader))
+        await activity.read(due, until)
+        if not (sections := activity.sections):
+            return None, activity.left_open
         since = due.since.astimezone(channel.context.clock(name).zone)
         title = f"Morning report for {name}, since {since:%a} {since.day} {since:%b %H:%M}"
         link = inbox_link(channel.context.config.server)
@@ -79,4 +79,4 @@ class Reports:
             if failure.fallback in (None, destination):
                 raise
             return await self._send(channel, str(failure.fallback), name, due, until)
-        return destination, night.left_open
+        return destination, activity.left_open

@@ -1,4 +1,4 @@
-"""Takes approved sends through the door. Nothing else may perform one."""
+"""Performs approved sends, each attempt with the gate's permit. Nothing else may perform one."""
 
 import logging
 from collections.abc import Callable

@@ -21,10 +21,8 @@ from sayso_gate.sessions.access import may_follow
 from sayso_gate.sessions.records import AgentSession, StatusRow, session_id
 from sayso_gate.sessions.viewing import SessionView, Summary
 
-# A session's first card waits this many seconds at most for its thread. Once one has waited in
-# vain, no card waits for a while.
-PATIENCE = 1.5
-_IMPATIENCE = timedelta(minutes=1)
+THREAD_SECONDS = 1.5  # the longest that a session's first card waits for its thread
+_NO_WAITING_FOR = timedelta(minutes=1)  # after a card has waited in vain
 _POLL_SECONDS = 0.02
 
 log = logging.getLogger(__name__)
@@ -35,7 +33,7 @@ class Statuses:
 
     def __init__(self, gate: Gate, channel: Channel | None, destination: str) -> None:
         self._gate, self._channel, self._destination = gate, channel, destination
-        self._paused_until = self._impatient_until = gate.store.now()
+        self._paused_until = self._no_waiting_until = gate.store.now()
 
     async def show_all(self, rows: Iterable[StatusRow]) -> None:
         for row in rows:
@@ -49,10 +47,10 @@ class Statuses:
         if not (request.session and self._channel and self._channel.statuses):
             return None
         try:
-            async with asyncio.timeout(PATIENCE):
+            async with asyncio.timeout(THREAD_SECONDS):
                 return await self._thread(session_id(request.requester, request.session))
         except TimeoutError:
-            self._impatient_until = self._gate.store.now() + _IMPATIENCE
+            self._no_waiting_until = self._gate.store.now() + _NO_WAITING_FOR
         except DamagedRow:
             pass
         return None
@@ -64,7 +62,7 @@ class Statuses:
             return None
         row = await state.get(StatusRow, session_id, self._destination)
         is_new = row is None or not (row.thread is not None or row.failures or row.is_closed)
-        if is_new and self._gate.store.now() >= max(self._impatient_until, self._paused_until):
+        if is_new and self._gate.store.now() >= max(self._no_waiting_until, self._paused_until):
             await self._show(session_id)
             while (row := await state.get(StatusRow, session_id, self._destination)) and (
                 row.claimed_until
@@ -74,49 +72,51 @@ class Statuses:
 
     async def _show(self, session_id: str) -> None:
         if claimed := await self._gate.run(statuses.claim, session_id, self._destination):
-            turn = _Turn(self._gate, *claimed)
+            attempt = _Attempt(self._gate, *claimed)
             try:
-                await self._take(turn)
+                await self._make(attempt)
             finally:
-                await asyncio.shield(self._gate.run(statuses.release, turn.row, turn.began_at))
+                await asyncio.shield(
+                    self._gate.run(statuses.release, attempt.row, attempt.began_at)
+                )
 
-    async def _take(self, turn: "_Turn") -> None:
+    async def _make(self, attempt: "_Attempt") -> None:
         channel, now = self._channel, self._gate.store.now
         try:
             if channel is None or channel.statuses is None:
-                turn.close()
+                attempt.close()
             else:
-                link = session_link(channel.context.config.server, turn.row.session_id)
-                await turn.take(channel.statuses, link)
+                link = session_link(channel.context.config.server, attempt.row.session_id)
+                await attempt.make(channel.statuses, link)
         except CardGone:
-            turn.close()
+            attempt.close()
         except Undelivered as failure:
             if failure.fallback:
-                turn.close()
+                attempt.close()
             elif failure.retry_after is not None:
                 self._paused_until = now() + timedelta(seconds=failure.retry_after)
             else:
                 log.warning("%s did not take a session's status: %s", self._destination, failure)
-                turn.row = statuses.after_failure(turn.row, now())
+                attempt.row = statuses.after_failure(attempt.row, now())
         except Exception:
             log.exception("a session's status at %s could not be made", self._destination)
-            turn.row = statuses.after_failure(turn.row, now())
+            attempt.row = statuses.after_failure(attempt.row, now())
 
 
-class _Turn:
+class _Attempt:
     """One attempt at one status message. `row` stays due until all of it has been done."""
 
     def __init__(self, gate: Gate, session: AgentSession, row: StatusRow) -> None:
         self._gate, self._session = gate, session
         self.began_at: datetime = gate.store.now()
         self.row = replace(row, due_at=row.due_at or self.began_at)
-        if row.claimed_until:  # by a turn that crashed
+        if row.claimed_until:  # by an attempt that crashed
             self.row = replace(self.row, shown="")
 
     def close(self) -> None:
         self.row = replace(self.row, is_closed=True)
 
-    async def take(self, board: StatusBoard, link: str | None) -> None:
+    async def make(self, board: StatusBoard, link: str | None) -> None:
         gate, destination = self._gate, self.row.destination
         reader = reader_at(gate.rules, destination)
         if await may_follow(gate.read_only(), reader, self._session):

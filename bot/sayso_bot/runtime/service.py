@@ -80,8 +80,8 @@ class Service:
 
     async def sweep(self) -> None:
         """Ends what is overdue, and wakes the outbox. Deadlines hold even when this is late."""
-        async with self._sweeping, self._surviving():
-            await self._tend_channels(went_back=await self._time.keep())
+        async with self._sweeping, self._logging_store_errors():
+            await self._restart_channels_if_needed(went_back=await self._time.keep())
             await self._catch_up()
             await self._expire()
             await self.outbox.sweep_statuses()
@@ -101,7 +101,7 @@ class Service:
     async def erase_old(self) -> None:
         self.consumed.trim(self.store.now())
         age, is_more = self.config.retention.params, True
-        async with self._surviving():
+        async with self._logging_store_errors():
             while age and is_more:
                 is_more = await self.gate.run(erase_older_than, age)
                 self.store.engine.note_erasure()
@@ -109,30 +109,30 @@ class Service:
                 pass
 
     async def erase_secrets(self) -> None:
-        async with self._surviving():
+        async with self._logging_store_errors():
             await self._erasing_small.take_turn()
 
     async def erase_secrets_of_large_requests(self) -> None:
-        async with self._surviving():
+        async with self._logging_store_errors():
             await self._erasing_large.take_turn()
 
     async def update_index(self) -> None:
-        async with self._surviving():
+        async with self._logging_store_errors():
             await self.store.update_index()
 
     async def send_reports(self) -> None:
-        async with self._surviving():
+        async with self._logging_store_errors():
             await self._reports.send_due(self.config, self.outbox.channels)
 
     async def save_key_uses(self) -> None:
         while await self.keys.has_unsaved_uses.wait():
-            async with self._surviving():
+            async with self._logging_store_errors():
                 await self.keys.save_uses()
 
     async def follow_replicas(self) -> None:
         while await self._changed.wait():
             self._changed.clear()
-            async with self._surviving():
+            async with self._logging_store_errors():
                 await self._catch_up()
 
     async def _catch_up(self) -> None:
@@ -141,7 +141,7 @@ class Service:
             await self.outbox.sweep()
 
     @asynccontextmanager
-    async def _surviving(self) -> AsyncIterator[None]:
+    async def _logging_store_errors(self) -> AsyncIterator[None]:
         try:
             yield
         except (StoreError, ConfigError) as error:
@@ -149,7 +149,7 @@ class Service:
                 log.error("the sweep must wait: %s", error)
             self._problem = str(error)
 
-    async def _tend_channels(self, *, went_back: bool) -> None:
+    async def _restart_channels_if_needed(self, *, went_back: bool) -> None:
         if self._reloading.locked() and not went_back:
             return
         async with self._reloading:
@@ -183,7 +183,7 @@ class Service:
     async def start(self) -> None:
         await self._time.resume()
         self._store_id = await store_id(self._opened)
-        async with self._surviving():
+        async with self._logging_store_errors():
             await self._time.keep()
             await self.store.fill_new_columns()
         async with self._reloading:
@@ -205,7 +205,7 @@ class Service:
         # Only now is this config sure to be kept, so only now may it decide anything.
         self.config, self.gate.rules = config, rules_of(config, self.home)
         self._channels.post()
-        async with self._surviving():
+        async with self._logging_store_errors():
             await self.gate.run(grants.end_without_authority)
 
     def _context(self, config: Config) -> ChannelContext:
@@ -214,7 +214,7 @@ class Service:
     async def stop(self) -> None:
         async with self._sweeping:
             await self._channels.stop(for_good=True)
-        async with self._surviving():
+        async with self._logging_store_errors():
             await ErasingJob(self.gate, self.store, ANY_SIZE).erase_now()
 
 
@@ -242,12 +242,15 @@ async def running(opened: OpenHome) -> AsyncIterator[Service]:
         try:
             await service.start()
             tasks.append(asyncio.create_task(service.save_key_uses()))
-            tasks.append(asyncio.create_task(_every(SWEEP_SECONDS, service.sweep)))
-            tasks.append(asyncio.create_task(_every(ERASE_SECONDS, service.erase_old)))
-            for job in (service.erase_secrets, service.erase_secrets_of_large_requests):
-                tasks.append(asyncio.create_task(_every(ERASE_SECRETS_SECONDS, job)))
-            tasks.append(asyncio.create_task(_every(INDEX_SECONDS, service.update_index)))
-            tasks.append(asyncio.create_task(_every(REPORT_SECONDS, service.send_reports)))
+            for seconds, job in (
+                (SWEEP_SECONDS, service.sweep),
+                (ERASE_SECONDS, service.erase_old),
+                (ERASE_SECRETS_SECONDS, service.erase_secrets),
+                (ERASE_SECRETS_SECONDS, service.erase_secrets_of_large_requests),
+                (INDEX_SECONDS, service.update_index),
+                (REPORT_SECONDS, service.send_reports),
+            ):
+                tasks.append(asyncio.create_task(_every(seconds, job)))
             yield service
         finally:
             await asyncio.gather(*map(cancel, tasks))

@@ -142,6 +142,6 @@ async def close_destination(tx: Transaction, row: OutboxRow, fallback: str | Non
 
 
 def after_nudge(row: OutboxRow, ref: str, every: timedelta, now: datetime) -> OutboxRow:
-    # A punctual nudge keeps the beat. A late one starts a new beat, so no backlog follows it.
-    beat = row.nudge_at if row.nudge_at and now - row.nudge_at < ON_TIME else now
-    return replace(row, nudge_ref=ref, nudges=row.nudges + 1, nudge_at=beat + every)
+    # After a late nudge, the next is timed from now, so that no backlog follows it.
+    last = row.nudge_at if row.nudge_at and now - row.nudge_at < ON_TIME else now
+    return replace(row, nudge_ref=ref, nudges=row.nudges + 1, nudge_at=last + every)

@@ -26,5 +26,5 @@ async def session_to_follow(tx: Transaction, reader: Principal, session_id: str)
 
 
 def may_stop(rules: Rulebook, follower: Principal, session: AgentSession) -> bool:
-    """An approver reads exactly those of another's requests that it may decide."""
+    """An approver who can follow a session may decide its requests, so no more is checked."""
     return readable_by(rules, follower).is_approver and follower.name != session.agent

@@ -1,4 +1,4 @@
-"""The ways in which a session pauses or ends: by its own word, or by Stop."""
+"""The ways in which a session pauses or ends: the agent reports it, or a person presses Stop."""
 
 from msgspec.structs import replace
 
@@ -21,7 +21,7 @@ from sayso_gate.transaction import Transaction
 async def report(
     tx: Transaction, agent: Principal, name: str, phase: Phase, project: str | None
 ) -> None:
-    """The agent's own word. One that has ended may be taken up again, unless it was stopped."""
+    """The agent says how its session stands. An ended one may resume, but not a stopped one."""
     require_own_session(agent, name)
     name = agent.session or name
     session = await tracking.find(tx, agent.name, name)
@@ -32,7 +32,7 @@ async def report(
         phase = Phase.WAITING  # only its launcher knows that nothing runs there any more
     if phase is Phase.ENDED:
         await grants.end_with_session(tx, agent.name, name)
-    if session and (noted := tracking.with_news(session, phase, project)) != session:
+    if session and (noted := tracking.with_phase(session, phase, project)) != session:
         await tracking.save(tx, noted)
         if phase is Phase.ENDED and session.phase is not phase:
             tx.log("session.ended", agent.name, session=session.id, agent=agent.name)

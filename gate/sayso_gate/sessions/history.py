@@ -11,7 +11,7 @@ class Counts(NamedTuple):
     """Of those requests of a session that one reader may see."""
 
     calls: int
-    asked: int  # a person, which a notice does not
+    asked: int  # the cards and questions that went to a person, without notices
     pending: int
     denied: int
     expired: int

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from sayso_gate.sessions.records import PACE, AgentSession, StatusRow
 from sayso_gate.transaction import Transaction
 
-_CLAIM = timedelta(seconds=90)  # longer than all the calls that one turn can make
+_CLAIM = timedelta(seconds=90)  # longer than all the calls that one attempt can make
 _LONGEST_PAUSE = timedelta(minutes=10)
 _MOST_FAILURES = 40  # in a row, which takes about five hours
 
@@ -28,7 +28,7 @@ async def claim(
 
 
 async def release(tx: Transaction, row: StatusRow, read_at: datetime) -> None:
-    """`row` is as its turn left it, with a `due_at` only if that turn could not finish."""
+    """`row` is as the attempt left it, with a `due_at` only if that could not finish."""
     session = await tx.state.get(AgentSession, row.session_id)
     stored = await tx.state.get(StatusRow, row.session_id, row.destination)
     if session is None or stored is None:

@@ -43,7 +43,7 @@ def touched_by(action: Action) -> Iterator[tuple[TraceKind, str]]:
 async def note_changes(
     tx: Transaction, person: Principal, agent: str, name: str, changes: Changes
 ) -> None:
-    """The launcher's word, which no agent can give."""
+    """Notes what differed from the saved folder. Only the launcher can say so, not an agent."""
     require_human(person, "open a sandbox")
     tx.rules.permissions.require(person, ADMIN)
     session = await tracking.find(tx, agent, name)

@@ -56,7 +56,7 @@ async def note_call(tx: Transaction, draft: Request) -> None:
         return
     require_not_stopped(session)
     # A notice is often a session's last word, so it is no sign that work goes on.
-    noted = with_news(session, session.phase if draft.is_notice else Phase.WORKING, draft.project)
+    noted = with_phase(session, session.phase if draft.is_notice else Phase.WORKING, draft.project)
     if noted == session and session.seen_at <= tx.now < session.seen_at + PACE:
         return
     rows = await save(tx, noted)
@@ -66,7 +66,7 @@ async def note_call(tx: Transaction, draft: Request) -> None:
                 tx.save(StatusRow(session.id, destination, tx.now))
 
 
-def with_news(session: AgentSession, phase: Phase, project: str | None) -> AgentSession:
+def with_phase(session: AgentSession, phase: Phase, project: str | None) -> AgentSession:
     """A session keeps the first project that it names."""
     return replace(session, phase=phase, project=session.project or (project and masked(project)))
 

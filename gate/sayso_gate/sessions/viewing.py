@@ -71,7 +71,7 @@ class SessionView:
     async def summary(self, session: AgentSession, since: datetime | None = None) -> Summary:
         """Of a session that the reader may follow. With `since`, only later calls count."""
         counts = await self._history.counts(self._readable, session, since)
-        phase, label = _standing(session, counts, self.gate.store.now())
+        phase, label = _phase_and_label(session, counts, self.gate.store.now())
         # An agent's word that it has ended does not take Stop away from cards that still wait.
         is_live = session.phase is not Phase.ENDED or counts.pending > 0
         can_stop = is_live and may_stop(self.gate.rules, self.reader, session)
@@ -108,7 +108,7 @@ class SessionView:
         return readable_by(self.gate.rules, self.reader)
 
 
-def _standing(session: AgentSession, counts: Counts, now: datetime) -> tuple[Phase, str]:
+def _phase_and_label(session: AgentSession, counts: Counts, now: datetime) -> tuple[Phase, str]:
     if session.stopped_by:
         return Phase.ENDED, f"stopped by {session.stopped_by}"
     if session.phase is Phase.ENDED:

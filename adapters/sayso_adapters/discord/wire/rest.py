@@ -19,8 +19,10 @@ from sayso_adapters.network.failures import never_connected
 Json = dict[str, Any]
 
 HISTORY_PAGE = 100
+NO_PREVIEWS, PRIVATE, SILENT = 1 << 2, 1 << 6, 1 << 12  # the flags of a message
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
 _USER_AGENT = f"DiscordBot (sayso, {version('sayso')})"
+_NONCE_LENGTH = 25
 _DAY_IN_MINUTES = 1440
 _EPOCH_MS = 1_420_070_400_000
 
@@ -46,14 +48,14 @@ class Rest:
         self.token_refused = False
 
     def giving_way(self) -> "Rest":
-        """For calls that can wait. This one's never queue behind them, or lose to them."""
+        """A copy for calls that can wait. They never delay the original's, or use up its limit."""
         other = copy.copy(self)
         other._locks, other._gives_way = defaultdict(asyncio.Lock), True
         return other
 
     async def post_message(self, channel: str, message: Json, nonce: str) -> Json:
         """Post once: for a few minutes, the same nonce returns the first message."""
-        body = message | {"nonce": nonce, "enforce_nonce": True}
+        body = message | {"nonce": nonce[:_NONCE_LENGTH], "enforce_nonce": True}
         return _entity(await self._call("POST", "/channels/{}/messages", channel, body=body))
 
     async def edit_message(self, channel: str, message_id: str, message: Json) -> None:

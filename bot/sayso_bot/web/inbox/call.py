@@ -114,6 +114,11 @@ class PageCall:
         return f"{self.site.root}/s/{self.http.match_info['path_secret']}"
 
     @property
+    def id(self) -> str:
+        """Of the request, message or session that the path names."""
+        return self.http.match_info["id"]
+
+    @property
     def query(self) -> Mapping[str, str]:
         return self.http.query
 

@@ -48,10 +48,6 @@ def _risk(name: str) -> Risk | None:
         raise Refusal("invalid", "This form names no known risk. Reload the page.") from None
 
 
-def _id(call: PageCall) -> str:
-    return call.http.match_info["id"]
-
-
 def _version(call: PageCall) -> int | None:
     shown = call.field("shown")
     return int(shown) if re.fullmatch("[0-9]{1,9}", shown) else None
@@ -63,9 +59,9 @@ async def answer(call: PageCall) -> web.Response:
         given = _answer(call)
         # What stands in the editor is what is approved, whichever button is pressed.
         if typed and given.verdict is Verdict.APPROVE:
-            card = view.short_card(await view.request(_id(call)))
+            card = view.short_card(await view.request(call.id))
             given = replace(given, params=editor.edited_params(card, typed))
-        request = await call.service.gate.act(decide, call.person, _id(call), given)
+        request = await call.service.gate.act(decide, call.person, call.id, given)
     except Refusal as refusal:
         if typed and refusal.code == "request_changed":
             refusal.detail += " Your edit is kept: if you approve it, it replaces what is shown."
@@ -86,10 +82,10 @@ async def reply(call: PageCall) -> web.Response:
     numbers = [value for name, value in call.form if name == "chosen"]
     if not all(re.fullmatch("[0-9]{1,9}", number) for number in numbers):
         raise Refusal("invalid", "This form names no known choice. Reload the page.")
-    typed = call.field("text").replace("\r\n", "\n").strip()
+    typed = call.field("text").strip()
     given = answering.Reply(VIA, typed, tuple(map(int, numbers)))
     try:
-        request = await call.service.gate.act(answering.answer, call.person, _id(call), given)
+        request = await call.service.gate.act(answering.answer, call.person, call.id, given)
     except Refusal as refusal:
         if is_in_place(call.http):
             raise
@@ -115,32 +111,32 @@ async def answer_batch(call: PageCall) -> web.Response:
 
 async def lift(call: PageCall) -> web.Response:
     shown = call.field("shown") or None
-    request = await call.service.gate.act(walls.lift, call.person, _id(call), shown)
+    request = await call.service.gate.act(walls.lift, call.person, call.id, shown)
     return call.done(f"The wall is lifted. {request.requester} may ask again.", "/standing")
 
 
 async def revoke(call: PageCall) -> web.Response:
-    await call.service.gate.act(grants.revoke, call.person, _id(call))
+    await call.service.gate.act(grants.revoke, call.person, call.id)
     return call.done("The grant is revoked, with its unspent approvals.", "/standing")
 
 
 async def resend(call: PageCall) -> web.Response:
-    await call.service.gate.act(door.resend, call.person, _id(call), _version(call))
-    return call.done("It was queued to be sent again.", "/attention", _id(call))
+    await call.service.gate.act(door.resend, call.person, call.id, _version(call))
+    return call.done("It was queued to be sent again.", "/attention", call.id)
 
 
 async def arrived(call: PageCall) -> web.Response:
-    await call.service.gate.act(door.mark_arrived, call.person, _id(call), _version(call))
-    return call.done("It is marked as arrived.", "/attention", _id(call))
+    await call.service.gate.act(door.mark_arrived, call.person, call.id, _version(call))
+    return call.done("It is marked as arrived.", "/attention", call.id)
 
 
 async def release(call: PageCall) -> web.Response:
-    message = await call.service.gate.act(inbound.release, call.person, _id(call))
+    message = await call.service.gate.act(inbound.release, call.person, call.id)
     return call.done(f"Released to {message.box}.", "/attention")
 
 
 async def discard(call: PageCall) -> web.Response:
-    await call.service.gate.act(inbound.discard, call.person, _id(call))
+    await call.service.gate.act(inbound.discard, call.person, call.id)
     return call.done("Discarded.", "/attention")
 
 

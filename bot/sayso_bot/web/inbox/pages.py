@@ -107,7 +107,7 @@ async def cards(call: PageCall) -> web.Response:
 async def request_page(
     call: PageCall, problem: str | None = None, typed: dict[str, str] | None = None
 ) -> web.Response:
-    request = await call.view.request(call.http.match_info["id"])
+    request = await call.view.request(call.id)
     await _mark_seen(call, [request])
     shown = await _shown(call, request, whole=True)
     status = 409 if problem else 200
@@ -148,6 +148,6 @@ async def changes(call: PageCall) -> web.Response:
     """
     store = call.service.store
     seq, period = (await store.state.audit_head()).seq, store.now().timestamp() // REREAD_SECONDS
-    response = call.page("notices")
+    response = call.page("frozen")
     response.etag = derive(call.service.gate.server_key, "changes", f"{seq} {period}")
     return response

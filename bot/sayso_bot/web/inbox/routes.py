@@ -61,7 +61,7 @@ def routes(service: Service) -> list[tuple[str, str, Handler]]:
         ("GET", "/", open_to_all(signing_in.signed_out)),
         ("GET", "/inbox", open_to_all(signing_in.signed_out)),
         ("GET", "/inbox/", open_to_all(signing_in.signed_out)),
-        ("GET", _LINK, open_to_all(signing_in.offer)),
+        ("GET", _LINK, open_to_all(signing_in.link_page)),
         ("POST", _LINK, open_to_all(signing_in.sign_in)),
         ("GET", r"/inbox/static/{name:inbox\.css|(?:inbox|merge)\.js|icon\.svg}", _static),
         ("GET", f"{_SIGNED_IN}/", signed_in(pages.pending)),

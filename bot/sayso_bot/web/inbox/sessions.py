@@ -23,7 +23,7 @@ async def list_page(call: PageCall) -> web.Response:
 
 async def session_page(call: PageCall) -> web.Response:
     view, only_asked = _view(call), "asked" in call.query
-    summary = await view.one(call.http.match_info["id"])
+    summary = await view.one(call.id)
     session, filters = summary.session, {"asked": "on"} if only_asked else {}
     wanted = Filter(requester=session.agent, session=session.name, asked_person=only_asked)
     requests, older = await call.view.page(wanted, CALLS_IN_A_PAGE, call.cursor)
@@ -42,7 +42,7 @@ async def session_page(call: PageCall) -> web.Response:
 
 async def session_of_request(call: PageCall) -> web.Response:
     """A session that has no record still has its requests in the history."""
-    request = await call.view.request(call.http.match_info["id"])
+    request = await call.view.request(call.id)
     filters = {"agent": request.requester, "session": request.session or ""}
     found, _ = await _view(call).page(Wanted(request.requester, request.session), 1)
     if found and request.session:
@@ -51,7 +51,7 @@ async def session_of_request(call: PageCall) -> web.Response:
 
 
 async def stop(call: PageCall) -> web.Response:
-    session = await call.service.gate.act(ending.stop, call.person, call.http.match_info["id"])
+    session = await call.service.gate.act(ending.stop, call.person, call.id)
     return call.done(f"You stopped this session of {session.agent}.", f"/sessions/{session.id}")
 
 

@@ -18,7 +18,7 @@ async def signed_out(service: Service, http: web.Request) -> web.Response:
     return Site.of(service, http).page("signed_out", resume=True)
 
 
-async def offer(service: Service, http: web.Request) -> web.Response:
+async def link_page(service: Service, http: web.Request) -> web.Response:
     person = await sign_ins.by_link(service.gate.read_only(), http.match_info["link"])
     return Site.of(service, http).page(
         "login", name=person.name, nonce=secrets.token_hex(_NONCE_BYTES)

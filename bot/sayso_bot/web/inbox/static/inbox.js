@@ -64,12 +64,12 @@ let updates = Promise.resolve();
 async function updateNow() {
   const offline = document.getElementById("offline");
   try {
-    const { page: notices, mark } = await read(`${base}/changes`);
+    const { page: banner, mark } = await read(`${base}/changes`);
     if (mark === shownMark && offline.hidden) return;
     const page = content.dataset.source && (await readContent());
     steadily(() => {
       offline.hidden = true;
-      merge(document.getElementById("frozen"), notices.getElementById("frozen"));
+      merge(document.getElementById("frozen"), banner.getElementById("frozen"));
       if (page) merge(content, page.getElementById("content"));
     });
     if (page) document.title = page.title;

@@ -29,8 +29,8 @@ EXPIRED, DENIED, APPROVED = "Expired with no answer", "Denied", "Approved by a p
 NOTICES = "Notices"
 
 
-class Night:
-    """It keeps counts, names and a few lines, and none of the requests."""
+class Activity:
+    """What one report covers. It keeps counts, names and a few lines, and none of the requests."""
 
     def __init__(self, view: View) -> None:
         self.left_open: list[str] = []
@@ -53,7 +53,7 @@ class Night:
 
     @property
     def sections(self) -> list[Section]:
-        """None for a night in which nothing was asked and nothing ended."""
+        """There are none if nothing was asked and nothing ended."""
         if not (self._actions or self._counts.keys() - {WAITING}):
             return []
         agents = sorted(self._actions, key=lambda name: -self._actions[name].total())
