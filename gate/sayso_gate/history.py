@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from sayso_gate.action import Purpose
 from sayso_gate.records import Request, Status
+from sayso_gate.sessions.records import session_name
 
 LONGEST_SEARCH = 200  # characters
 MOST_ENDINGS = 5000
@@ -39,6 +40,9 @@ class Filter:
     hide_allowed: bool = False  # by a policy
     text: str = ""  # words, all of which must appear
     purpose: Purpose | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "session", self.session and session_name(self.session))
 
 
 class Page(NamedTuple):

@@ -1,5 +1,6 @@
 """What the gate keeps of each session, and who sees it."""
 
+from sayso_gate.records import Request
 from sayso_gate.sessions import tracking
 from sayso_gate.sessions.records import AgentSession, Trace
 from tests.sessions.calls import (
@@ -83,6 +84,26 @@ async def test_a_reader_sees_only_the_sessions_and_counts_of_requests_that_it_ma
     assert len(await sessions(world.builder)) == 2
     assert (await world.second.call("GET", f"/v1/sessions/{secret['id']}")).status == 404
     assert (await stop(world.second, secret)).status == 404
+
+
+async def test_a_secret_in_the_name_of_a_session_or_a_project_is_never_kept(world):
+    await world.start()
+    secret = "ghp_Zq3vT8kLm2Xw9Rb5Ny7Hc4Jd6Fs1Ga0PeUoI"
+    name, other = f"run-{secret}", f"run-{secret}2"
+    await say(world.builder, name, "working")
+    asked = await world.builder.ask(session=name, project=f"/home/{secret}", subagent=secret)
+    await world.builder.ask(session=other)
+
+    found = await session_named(world.owner, name)
+    assert found == await session_named(world.owner, found["session"])
+    assert (found["project"], found["counts"]["calls"]) == ("/home/[masked]", 1)
+    listed = await world.owner.call("GET", "/v1/requests", params={"session": name})
+    assert [each["id"] for each in listed["items"]] == [asked["id"]]
+    assert (await stop(world.owner, found))["stopped_by"] == "owner"
+    assert (await say(world.builder, name, "working")).refusal[1] == "session_stopped"
+    assert (await say(world.builder, other, "working")).status == 200
+    state = world.service.store.state
+    assert secret not in repr([await state.all(AgentSession), await state.all(Request)])
 
 
 async def test_the_list_is_paged_without_a_gap(world):

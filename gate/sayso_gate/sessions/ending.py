@@ -13,7 +13,7 @@ from sayso_gate.principal import Principal
 from sayso_gate.rule import audited_as
 from sayso_gate.sessions import tracking
 from sayso_gate.sessions.access import may_stop, session_to_follow
-from sayso_gate.sessions.records import AgentSession, Phase
+from sayso_gate.sessions.records import AgentSession, Phase, session_name
 from sayso_gate.transaction import Transaction
 
 
@@ -23,7 +23,7 @@ async def report(
 ) -> None:
     """The agent says how its session stands. An ended one may resume, but not a stopped one."""
     require_own_session(agent, name)
-    name = agent.session or name
+    name = agent.session or session_name(name)
     session = await tracking.find(tx, agent.name, name)
     if session is None and phase is not Phase.ENDED:
         session = await tracking.begin(tx, agent.name, name, project, is_proven=agent.confined)

@@ -14,7 +14,7 @@ from sayso_gate.history import Readable
 from sayso_gate.principal import Principal
 from sayso_gate.sessions.access import may_stop, session_to_follow
 from sayso_gate.sessions.history import Counts, SessionHistory, Wanted
-from sayso_gate.sessions.records import AgentSession, Phase, Trace, TraceKind
+from sayso_gate.sessions.records import AgentSession, Phase, Trace, TraceKind, session_name
 
 
 class Summary(NamedTuple):
@@ -65,6 +65,7 @@ class SessionView:
         self, wanted: Wanted, limit: int, before: str | None = None
     ) -> tuple[list[Summary], str | None]:
         """The most lately seen first, and the cursor of the next page."""
+        wanted = wanted._replace(name=wanted.name and session_name(wanted.name))
         sessions, cursor = await self._history.latest(self._readable, wanted, limit, before)
         return [await self.summary(each, wanted.since) for each in sessions], cursor
 
