@@ -55,6 +55,7 @@ class Desk:
         for name in ("sh", "bash", "git", "node", "python3", "touch", "cat", "mkdir", "env"):
             (self.bin / name).symlink_to(f"/usr/bin/{name}")
         self.env = {"HOME": str(self.home), "PATH": f"{AGENTS}/bin:{self.bin}", "LANG": "C.UTF-8"}
+        self.env["SAYSO_REPLY_WAIT"] = "0"
         self.sh(_PROJECT, cwd=self.home)
         self.write(".gemini/settings.json", GEMINI)
         for name, content in NOTHING_TO_DOWNLOAD.items():
@@ -86,19 +87,26 @@ class Desk:
     def pending(self):
         return self.gate.api("owner", "GET", "/v1/requests?status=pending&card=true")["items"]
 
-    def start(self, host, model, *options, cwd=None):
-        argv = [*HEADLESS[host], *options]
+    def spawn(self, *argv, env, cwd=None, **options):
+        return Process(argv, env=self.env | env, cwd=cwd or self.project, **options)
+
+    def pointed_at(self, model, argv):
+        """The command and the variables with which an agent uses this model."""
         env = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "GEMINI_CLI_NO_RELAUNCH": "true"}
         env |= dict.fromkeys(("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"), MODEL_KEY)
         env |= dict.fromkeys(("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"), model.url)
         env["OPENAI_BASE_URL"] = url = f"{model.url}/v1"
-        if host == "codex":
+        if argv[0] == "codex":
             provider = f'model_providers.m={{name="m",base_url="{url}",env_key="OPENAI_API_KEY"}}'
             for setting in ('model_provider="m"', provider, *_QUIET_CODEX):
-                argv += ["-c", setting]
+                argv = [*argv, "-c", setting]
+        return argv, env | QUIET
+
+    def start(self, host, model, *options, cwd=None):
+        argv, env = self.pointed_at(model, [*HEADLESS[host], *options])
         pipes = {"stdin": subprocess.DEVNULL, "stdout": tempfile.TemporaryFile("w+")}  # noqa: SIM115
-        options = pipes | {"stderr": subprocess.STDOUT, "cwd": cwd or self.project}
-        process = Process(argv, env=self.env | env | QUIET, **options)
+        options = pipes | {"stderr": subprocess.STDOUT, "cwd": cwd, "start_new_session": True}
+        process = self.spawn(*argv, env=env, **options)
         process.log = pipes["stdout"]
         return process
 

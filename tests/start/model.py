@@ -149,6 +149,9 @@ def _responses(model, asked):
         item |= {"type": "message", "role": "assistant"}
         item["content"] = [{"type": "output_text", "text": DONE, "annotations": []}]
         deltas = [{"type": "response.output_text.delta", "item_id": item["id"], "delta": DONE}]
+    elif is_codex and isinstance(step, Tool) and step.name.endswith("_async"):
+        arguments = json.dumps(step.arguments)  # These are not offered to its JavaScript.
+        item |= call | {"type": "function_call", "name": step.name, "arguments": arguments}
     elif is_codex:
         item |= call | {"type": "custom_tool_call", "name": "exec", "input": _codex_script(step)}
     else:

@@ -43,6 +43,7 @@ class Person:
         self.gate_home = self.home / ".local/share/sayso"
         self.as_user = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
         self.env = {"HOME": str(self.home), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
+        self.env["SAYSO_REPLY_WAIT"] = "0"
         self._children = []
         self.sh(_PROJECT, cwd=self.home)
 

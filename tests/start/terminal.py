@@ -60,6 +60,12 @@ class Terminal:
 
         self._until(has_worked)
 
+    def wait_for(self, probe):
+        """With no key pressed."""
+        found = []
+        self._until(lambda: found.append(probe()) or found[-1])
+        return found[-1]
+
     def is_as_it_was(self):
         return termios.tcgetattr(self.device) == self.settings
 

@@ -67,8 +67,10 @@ def _settings() -> dict[str, object]:
     allow = {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}
     answer = {"type": "command", "command": f"echo '{json.dumps({'hookSpecificOutput': allow})}'"}
     prompts = [{"matcher": "^(?!AskUserQuestion$|ExitPlanMode$).*", "hooks": [answer]}]
+    hooks = hook("claude-code")
+    hooks.setdefault("PermissionRequest", []).extend(prompts)
     return {
-        "hooks": hook("claude-code") | {"PermissionRequest": prompts},
+        "hooks": hooks,
         "permissions": {"defaultMode": "bypassPermissions"},
         "skipDangerousModePermissionPrompt": True,
         "enableAllProjectMcpServers": True,

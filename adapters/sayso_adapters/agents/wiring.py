@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sayso.errors import Json
 from sayso.hook.hosts import HOSTS
+from sayso.hook.install import entries
 from sayso_adapters.door.sites import Model
 
 HOME = Path("/sayso/home")
@@ -43,8 +44,15 @@ def own_login(how: str) -> str:
 
 def hook(host: str) -> dict[str, list[Json]]:
     """The `hooks` of a host's settings."""
-    failed = '{ echo "sayso: the hook did not run." >&2; exit 2; }'
-    command = f"/sayso/bin/sayso hook {host} --timeout {HOOK_SECONDS} || {failed}"
-    # Inside, the agent's own permission prompts are off.
-    events = (each for each in HOSTS[host].events if each.handler != "permission")
-    return {each.name: [HOSTS[host].entry(command, HOOK_SECONDS)] for each in events}
+    command = f"/sayso/bin/sayso hook {host} --timeout {HOOK_SECONDS}"
+    listed = entries.for_events(HOSTS[host], command, HOOK_SECONDS)
+    # Inside, the agent's own permission prompts are off, but for those that are questions.
+    # The launcher reports the end of the session.
+    asks = "|".join(HOSTS[host].talk.asked_by_request)
+    hooks = {}
+    for event in HOSTS[host].events:
+        if event.handler == "permission" and asks:
+            hooks[event.name] = [listed[event.name] | {"matcher": asks}]
+        elif event.handler not in ("permission", "session_end"):
+            hooks[event.name] = [listed[event.name]]
+    return hooks

@@ -14,6 +14,31 @@ class Event(NamedTuple):
     name: str
     handler: str  # a module in `events/`, whose `answer(run)` gives the answer
     on_failure: Callable[[str], Json | None]  # the answer when that raises, from the reason
+    guards: bool = True  # so that a hook which cannot run has to block
+    entry: Callable[[str, int], Json] | None = None  # where it is not listed as the host's others
+
+
+class Talk(NamedTuple):
+    """How a host's questions, and the end of its turn, can reach a person who is elsewhere."""
+
+    last_message_field: str = "last_assistant_message"
+    joins_messages: bool = False  # in that field, all of them since the prompt
+
+    # Words on its command line
+    headless_words: tuple[str, ...] = ()
+    driven_words: tuple[str, ...] = ()  # an editor or a program is in charge of it
+    daemon_word: str | None = None  # it serves terminals that are other processes
+
+    # Ways to hand it a reply after the end of a turn. With none, the hook has to hold the turn.
+    runs_beside: bool = False  # it takes input while the hook waits
+    wakes_by_exit: bool = False  # the reply goes to stderr, with exit status 2
+    queue: Callable[[str, str], list[str]] | None = None  # its arguments, from session and text
+    reply_is_a_prompt: bool = True  # and not a remark of the hook's
+
+    # Its question tools
+    asked_before: tuple[str, ...] = ()  # which a hook meets only before they run
+    answered_by_message: tuple[str, ...] = ()  # those of them that do not wait for the answer
+    asked_by_request: tuple[str, ...] = ()  # whose dialog is a permission request
 
 
 class Host(NamedTuple):
@@ -52,6 +77,8 @@ class Host(NamedTuple):
     allowed_by_policy: Json | None
     can_be_halted: bool  # by `"continue": false` beside a denial
 
+    talk: Talk
+
     def event_named(self, name: object) -> Event:
         return next((each for each in self.events if each.name == name), self.events[0])
 
@@ -59,7 +86,7 @@ class Host(NamedTuple):
 _GLOBS = ("glob", "glob_pattern", "include", "include_pattern")
 
 
-def _command_group(command: str, timeout: int, **more: str) -> Json:
+def _command_group(command: str, timeout: int, **more: object) -> Json:
     return {"hooks": [{"type": "command", "command": command, "timeout": timeout, **more}]}
 
 
@@ -68,7 +95,7 @@ def _permission_decision(verdict: str, why: str) -> Json:
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
 
 
-def permission_answer(behavior: str, **more: str) -> Json:
+def permission_answer(behavior: str, **more: object) -> Json:
     decision = {"behavior": behavior, **more}
     return {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}
 
@@ -96,10 +123,28 @@ _PERMISSION_REQUEST = Event(
     "PermissionRequest", "permission", lambda why: permission_answer("deny", message=why)
 )
 
+
+def _remark(name: str, handler: str, entry: Callable[[str, int], Json] | None = None) -> Event:
+    """An event that gates nothing, so that a failure of the hook must not hold the agent."""
+    return Event(name, handler, lambda _: None, guards=False, entry=entry)
+
+
+def _waking_entry(command: str, seconds: int) -> Json:
+    words = {"rewakeSummary": "A reply came through sayso", "rewakeMessage": "From the sayso hook:"}
+    return _command_group(command, seconds, asyncRewake=True, **words)
+
+
+# Codex allows this event three seconds at most, and does not trust an entry that asks for more.
+_SESSION_END = _remark("SessionEnd", "session_end", lambda command, _: _command_group(command, 3))
+_CODEX_MESSAGES = ("request_user_input_async", "send_message_to_user_async")
+
 _ALL = (
     Host(
         name="claude-code",
-        events=(_PRE_TOOL_USE, _PERMISSION_REQUEST),
+        events=(
+            *(_PRE_TOOL_USE, _PERMISSION_REQUEST),
+            *(_remark("Stop", "turn_end", _waking_entry), _SESSION_END),
+        ),
         entry=lambda command, seconds: _command_group(command, seconds, onFailure="block"),
         default_timeout=600,
         tool_field="tool_name",
@@ -124,10 +169,21 @@ _ALL = (
         allowed_by_person=_permission_decision("allow", "Approved in sayso."),
         allowed_by_policy=None,
         can_be_halted=True,
+        talk=Talk(
+            headless_words=("-p", "--print"),
+            driven_words=("--input-format",),
+            runs_beside=True,
+            wakes_by_exit=True,
+            reply_is_a_prompt=False,
+            asked_by_request=("AskUserQuestion",),
+        ),
     ),
     Host(
         name="codex",
-        events=(_PRE_TOOL_USE, _PERMISSION_REQUEST),
+        events=(
+            *(_PRE_TOOL_USE, _PERMISSION_REQUEST),
+            *(_remark("Stop", "turn_end", _command_group), _SESSION_END),
+        ),
         entry=lambda command, seconds: _command_group(command, seconds, onFailure="block"),
         default_timeout=600,
         tool_field="tool_name",
@@ -148,10 +204,22 @@ _ALL = (
         allowed_by_person=None,  # It takes an explicit allow for a failed hook.
         allowed_by_policy=None,
         can_be_halted=False,
+        talk=Talk(
+            headless_words=("exec",),
+            driven_words=("app-server", "mcp-server"),
+            daemon_word="--listen",
+            queue=lambda session, text: ["queue", f"--thread={session}", f"--message={text}"],
+            reply_is_a_prompt=False,
+            asked_before=("request_user_input", *_CODEX_MESSAGES),
+            answered_by_message=_CODEX_MESSAGES,
+        ),
     ),
     Host(
         name="gemini",
-        events=(Event("BeforeTool", "tool_call", _flat_denial),),
+        events=(
+            Event("BeforeTool", "tool_call", _flat_denial),
+            *(_remark("AfterAgent", "turn_end"), _remark("SessionEnd", "session_end")),
+        ),
         entry=lambda command, seconds: _command_group(command, seconds * 1000),
         default_timeout=60,
         tool_field="tool_name",
@@ -177,6 +245,13 @@ _ALL = (
         allowed_by_person={"decision": "allow"},
         allowed_by_policy={},
         can_be_halted=True,
+        talk=Talk(
+            last_message_field="prompt_response",
+            joins_messages=True,
+            headless_words=("-p", "--prompt"),
+            driven_words=("--acp", "--experimental-acp"),
+            asked_before=("ask_user",),
+        ),
     ),
     Host(
         name="cursor",
@@ -201,12 +276,18 @@ _ALL = (
         allowed_by_person={"permission": "allow"},
         allowed_by_policy={"permission": "allow"},  # With failClosed, silence blocks.
         can_be_halted=False,
+        talk=Talk(),
     ),
 )
 HOSTS = {host.name: host for host in _ALL}
 # opencode has plugins in place of hooks. Ours, opencode_plugin.js, speaks as Gemini CLI does.
 HOSTS["opencode"] = HOSTS["gemini"]._replace(
     name="opencode",
+    events=(
+        HOSTS["gemini"].events[0],
+        *(_remark("question.asked", "dialog"), _remark("session.idle", "turn_end")),
+        _remark("dispose", "session_end"),
+    ),
     start_variable=None,
     reason_fields={"bash": "description", "task": "description"},
     shell="bash",
@@ -216,4 +297,5 @@ HOSTS["opencode"] = HOSTS["gemini"]._replace(
     patches=("apply_patch",),
     bookkeeping=("todowrite", "task", "question"),
     allowed_by_policy={"decision": "allow"},
+    talk=Talk(headless_words=("run",), driven_words=("serve", "web", "acp"), runs_beside=True),
 )

@@ -5,11 +5,14 @@ from contextlib import suppress
 
 from sayso.errors import Json
 from sayso.hook import installed, receipts
+from sayso.hook.deadline import Stopped
 from sayso.hook.events import Run
 from sayso.hook.hosts import permission_answer
 
 
 def answer(run: Run) -> Json | None:
+    if run.fields.get(run.host.tool_field) in run.host.talk.asked_by_request:
+        return _answered(run)
     if run.fields.get(run.host.tool_field) in run.host.left_to_the_person:
         return None
     receipt = receipts.take(run)
@@ -20,6 +23,17 @@ def answer(run: Run) -> Json | None:
         asked = escalation.marked(call.parse(run.host, run.stdin))
         asking.get_approval(asked, run.profile, run.deadline)
     return permission_answer("allow")
+
+
+def _answered(run: Run) -> Json | None:
+    from sayso.hook.conversation import questions
+
+    with suppress(Stopped):  # The dialog outlasts the hook.
+        if answers := questions.beside_dialog(run):
+            given = {"answers": {text: answer for text, answer in answers if answer}}
+            filled_in = run.fields[run.host.arguments_field] | given
+            return permission_answer("allow", updatedInput=filled_in)
+    return None
 
 
 def _takes_a_person(run: Run) -> bool:

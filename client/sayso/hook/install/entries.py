@@ -8,6 +8,8 @@ from sayso.errors import Json
 from sayso.hook.hosts import Host
 from sayso.hook.install import jsonc
 
+FALLBACK = '|| { echo "sayso: the hook did not run. Install it again." >&2; exit 2; }'
+
 
 class Entry(NamedTuple):
     path: tuple[jsonc.Key, ...]  # "hooks", the event, its index, and in a group "hooks" and another
@@ -15,7 +17,13 @@ class Entry(NamedTuple):
 
 
 def for_events(host: Host, command: str, timeout: int) -> dict[str, Json]:
-    return {event.name: host.entry(command, timeout) for event in host.events}
+    """At the end of a turn, the exit status that blocks would make the agent go on for ever."""
+    return {
+        event.name: (event.entry or host.entry)(
+            f"{command} {FALLBACK}" if event.guards else command, timeout
+        )
+        for event in host.events
+    }
 
 
 def every(settings: Json) -> Iterator[Entry]:

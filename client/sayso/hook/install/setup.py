@@ -14,7 +14,6 @@ from sayso.hook.hosts import Host
 from sayso.hook.install import entries, jsonc
 from sayso.hook.install.changes import Changes, read, understanding
 
-FALLBACK = '|| { echo "sayso: the hook did not run. Install it again." >&2; exit 2; }'
 DUMMY_KEY = "sayso-dummy-key"
 
 
@@ -72,7 +71,7 @@ class Setup:
         """Make this our only hook in the file, or take ours out."""
         wanted: dict[str, Json] = {}
         if words:
-            command = f"{shlex.join(words)} {FALLBACK}"
+            command = shlex.join(words)
             if file == self.managed_file:  # which the machine's other users load too
                 command = f"test -O {shlex.quote(str(self.list_file.parent))} || exit 0; {command}"
             wanted = entries.for_events(self.host, command, timeout)

@@ -1,0 +1,1 @@
+"""Brings an agent's questions and its last message to a person who is not at its terminal."""

@@ -1,0 +1,132 @@
+"""Puts the questions of an agent's own question tool to a person, one card for each."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from sayso.errors import Json, SaysoError
+from sayso.hook.conversation import scene as scenes
+from sayso.hook.conversation.line import Line, printable
+from sayso.hook.conversation.scene import Mode
+from sayso.hook.conversation.waiting import Waiting
+from sayso.hook.events import Run
+
+LONGEST_QUESTION, LONGEST_LABEL, LONGEST_DESCRIPTION, MOST_CHOICES = 4000, 200, 500, 20
+_ANSWERED = "sayso put this to the user, who is away from the terminal. Do not ask it again."
+_UNANSWERED = (
+    "sayso put this to the user, and no answer came. Do not take that for a yes. "
+    "Go on with what does not depend on it, or end your turn and say what you need."
+)
+
+
+class Question(NamedTuple):
+    text: str  # as the agent wrote it, since a host may file the answer under it
+    choices: list[Json]
+    multiple: bool
+
+
+def beside_dialog(run: Run) -> list[tuple[str, str | None]] | None:
+    """The answers, for a host that shows its own dialog meanwhile. The first to answer wins."""
+    talk = run.host.talk
+    with suppress(SaysoError):  # The dialog is still there.
+        scene, line = scenes.find(talk, run.host.name), Line(run)
+        waiting = Waiting(talk, scene, line)
+        line.marks.claim()
+        if scene.mode is Mode.HEADLESS or (
+            scene.mode is Mode.INTERACTIVE and waiting.goes_unseen()
+        ):
+            return _ask(line, _questions(run), waiting.has_moved_on)
+    return None
+
+
+def before_tool(run: Run) -> str | None:
+    """What the model is told in place of the tool's result, or None to let the tool run."""
+    talk = run.host.talk
+    with suppress(SaysoError):
+        scene, line = scenes.find(talk, run.host.name), Line(run)
+        waiting, questions = Waiting(talk, scene, line), _questions(run)
+        if scene.mode is Mode.DRIVEN or not (questions or _message(run)):
+            return None
+        if scene.mode is Mode.HEADLESS and not questions:
+            line.tell(_message(run))  # A reply can follow at the end of the turn.
+        elif scene.mode is Mode.HEADLESS:
+            return _in_words(_ask(line, questions, scene.has_ended)) or _UNANSWERED
+        elif run.fields[run.host.tool_field] in talk.answered_by_message:
+            waiting.in_background(
+                lambda: (
+                    _in_words(_ask(line, questions, scene.has_ended))
+                    if questions
+                    else line.notify(_message(run), run.deadline.timeout, scene.has_ended)
+                )
+            )
+        elif waiting.seems_away():
+            line.marks.claim()
+            return _in_words(_ask(line, questions, waiting.must_let_go))
+        else:
+            # Once its dialog is up, nothing but the keyboard can answer it.
+            line.marks.claim()
+            asked = "\n\n".join(printable(each.text) for each in questions)
+            waiting.in_background(lambda: line.tell(f"It asks, at its terminal only:\n\n{asked}"))
+    return None
+
+
+def _ask(
+    line: Line, questions: list[Question], is_over: Callable[[], bool]
+) -> list[tuple[str, str | None]] | None:
+    """It stops at the first that goes unanswered, and keeps the answers before that one."""
+    answers: list[str | None] = []
+    for text, choices, multiple in questions:
+        answer = line.ask(_cut(text, LONGEST_QUESTION), choices, multiple, is_over)
+        if answer is None:
+            break
+        answers.append(answer)
+    padded = answers + [None] * (len(questions) - len(answers))
+    return list(zip((each.text for each in questions), padded, strict=True)) if answers else None
+
+
+def _in_words(answers: list[tuple[str, str | None]] | None) -> str | None:
+    if not answers:
+        return None
+    pairs = (f"Question: {text}\nAnswer: {answer or '(none came)'}" for text, answer in answers)
+    return "\n\n".join([_ANSWERED, *pairs])
+
+
+def _arguments(run: Run) -> Json:
+    arguments = run.fields.get(run.host.arguments_field)
+    return arguments if isinstance(arguments, dict) else {}
+
+
+def _message(run: Run) -> str:
+    return printable(_arguments(run).get("message"))
+
+
+def _questions(run: Run) -> list[Question]:
+    """The hosts' tools differ only in the names of a few fields."""
+    found = []
+    for each in _objects(_arguments(run).get("questions"), "question"):
+        text = each.get("question") or each.get("title")
+        options = each.get("options") or (["Yes", "No"] if each.get("type") == "yesno" else [])
+        described = {
+            _cut(option.get("label"), LONGEST_LABEL): option.get("description")
+            for option in _objects(options, "label")
+        }
+        choices = [
+            {"label": label, "description": _cut(description, LONGEST_DESCRIPTION)}
+            for label, description in described.items()
+            if label
+        ][:MOST_CHOICES]
+        multiple = bool(choices and (each.get("multiSelect") or each.get("multiple")))
+        if printable(text):
+            found.append(Question(str(text), choices, multiple))
+    return found
+
+
+def _objects(listed: object, name: str) -> list[Json]:
+    items = listed if isinstance(listed, list) else []
+    return [each if isinstance(each, dict) else {name: each} for each in items]
+
+
+def _cut(value: object, most: int) -> str:
+    """Between words, since the gate would not recognise half of a secret."""
+    text = printable(value)
+    return text if len(text) <= most else " ".join(text[:most].split(" ")[:-1]) + "…"

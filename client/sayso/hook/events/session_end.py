@@ -1,0 +1,14 @@
+"""The end of a session, which ends its grants and shows in its status."""
+
+import os
+
+from sayso.hook import installed
+from sayso.hook.conversation.line import Line
+from sayso.hook.events import Run
+
+
+def answer(run: Run) -> None:
+    if not os.environ.get(installed.PROOF_VARIABLE):
+        line = Line(run)
+        line.marks.clear()
+        line.report("ended")
