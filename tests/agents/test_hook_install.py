@@ -116,7 +116,7 @@ def test_install_keeps_other_settings_and_undo_restores_them(gate, host):
 def test_comments_and_trailing_commas_outlast_install_and_undo(before):
     (file := user_file("gemini")).write_bytes(before.encode())
     assert install("gemini", "--yes") == 0
-    assert len(SETUPS["gemini"]().commands_in(file)) == 1
+    assert len(SETUPS["gemini"]().commands_in(file)) == len(HOSTS["gemini"].events)
     assert install("gemini", "--undo", "--yes") == 0
     assert file.read_bytes().decode() == before
 
@@ -132,7 +132,9 @@ def test_codex_trusts_the_hook_and_its_config_is_otherwise_kept():
     (config := user_file("codex").with_name("config.toml")).write_bytes(before)
     install("codex", "--yes")
     install("codex", "--yes", "--timeout", "2h")
-    assert len(tomllib.loads(config.read_text())["hooks"]["state"]) == 3
+    assert len(tomllib.loads(config.read_text())["hooks"]["state"]) == 1 + len(
+        HOSTS["codex"].events
+    )
     install("codex", "--undo", "--yes")
     assert config.read_bytes() == before
 

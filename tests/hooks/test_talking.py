@@ -1,5 +1,7 @@
 """With a hook alone, the real programs' questions and last messages reach a person, and back."""
 
+from contextlib import contextmanager
+
 import pytest
 
 from tests.hooks.desk import GEMINI, HEADLESS
@@ -26,16 +28,24 @@ def no_card_is_left(gate):
     eventually(lambda: not cards(gate, "all"))
 
 
+@contextmanager
 def at_a_terminal(desk, host, model):
     answers = {"hasCompletedOnboarding": True}
     answers["projects"] = {str(desk.project): {"hasTrustDialogAccepted": True}}
     answers["customApiKeyResponses"] = {"approved": [MODEL_KEY[-20:]]}
     desk.write(".claude.json", answers)
     desk.write(".gemini/settings.json", GEMINI | {"general": {"enableAutoUpdate": False}})
-    desk.write(".codex/config.toml", f'[projects."{desk.project}"]\ntrust_level = "trusted"\n')
-    desk.install(host, starter=True)
     argv, env = desk.pointed_at(model, INTERACTIVE[host])
-    return Terminal(desk, *argv, env=env)
+    if host == "codex":  # With no `-c`, it runs its hooks in a daemon, which has no terminal.
+        trust = f'projects."{desk.project}".trust_level = "trusted"'
+        desk.write(".codex/config.toml", "\n".join([*argv[3::2], trust, ""]))
+    desk.install(host, starter=True)
+    try:
+        with Terminal(desk, *INTERACTIVE[host], env=env) as screen:
+            yield screen
+    finally:
+        if host == "codex":
+            desk.sh("codex app-server daemon stop")
 
 
 @pytest.mark.parametrize("host", HEADLESS)
@@ -69,3 +79,17 @@ def test_a_person_who_walked_away_answers_and_replies_from_elsewhere(desk, gate,
         last = talking.reply_to_the_notice(gate, model, screen.wait_for)
         screen.press("\x03", until=lambda: screen.process.poll() is not None)
     eventually(lambda: state_of(gate, last) == "ended")
+
+
+@pytest.mark.parametrize("host", ["claude-code", "gemini"])  # which wait in different ways
+def test_someone_at_the_terminal_is_neither_held_up_nor_pinged(desk, gate, host):
+    before = cards(gate, "notice", status="posted")
+    with Model([ASKS[INTERACTIVE[host][0]]]) as model, at_a_terminal(desk, host, model) as screen:
+        screen.expect("SQLite")
+        screen.press("\r", until=lambda: model.results)
+        screen.expect(DONE)
+        screen.type("and again")
+        screen.expect("again")
+        screen.press("\r", until=lambda: "and again" in model.heard())
+        assert "Postgres" in model.results[0] and not cards(gate, "all")
+    assert cards(gate, "notice", status="posted") == before

@@ -32,6 +32,7 @@ class Terminal:
 
     def __exit__(self, *_):
         self.process.kill()
+        self.process.wait()
         os.close(self._ours)
         os.close(self.device)
 

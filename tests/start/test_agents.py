@@ -203,6 +203,7 @@ def test_a_terminal_ui_takes_a_task_with_no_prompt_and_no_card(program, person, 
             assert screen.exit_status() in (0, 128 + signal.SIGINT)
         assert (person.project / "made").exists()
         assert unapproved(gate) == []
+        assert gate.api("owner", "GET", "/v1/requests?kind=notice")["items"] == []
 
         resume = {"codex": ["resume", "--last"], "gemini": ["--resume"]}.get(
             program, ["--continue"]

@@ -1,6 +1,7 @@
 """How the agent was started, and whether a person is at its terminal."""
 
 import os
+import select
 import time
 from enum import Enum, auto
 from pathlib import PurePath
@@ -64,9 +65,16 @@ def find(talk: Talk, host_name: str) -> Scene:
     agent = running.get(os.getppid())
     while agent and _is_the_hooks_shell(agent, host_name):
         agent = running.get(agent.parent)
-    if agent is None:
+    # An orphan has a new parent, which must not pass for a headless agent.
+    if agent is None or not _is_output_read():
         raise Invalid("no_agent", "The agent's process is gone, or is another user's.")
     return Scene(talk, agent, list(running.values()))
+
+
+def _is_output_read() -> bool:
+    output = select.poll()
+    output.register(1, select.POLLHUP)
+    return not any(what & (select.POLLHUP | select.POLLERR) for _, what in output.poll(0))
 
 
 def _is_the_hooks_shell(process: Process, host_name: str) -> bool:
