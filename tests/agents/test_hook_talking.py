@@ -91,7 +91,8 @@ def test_a_turn_that_someone_is_following_is_neither_held_nor_posted(
     gate, hook, started, host, words, idle
 ):
     started(words, idle)
-    assert hook(host, turn_end(host, session := os.urandom(4).hex())) is None
+    session = os.urandom(4).hex()
+    assert hook(host, turn_end(host, session)) is None
     assert cards(gate, session) == []
     [shown] = gate.api("owner", "GET", f"/v1/sessions?session={session}")["items"]
     assert shown["state"] == "waiting"
