@@ -139,7 +139,10 @@ def hooks(project):
             "The hook in a sandbox": confined,
         }
         for way, run in ways.items():
-            for what, event in {"a file edit": edit, "a shell line of 100 bytes": line}.items():
+            for what, event in {
+                "the first edit of a file": edit,
+                "a shell line of 100 bytes": line,
+            }.items():
                 yield f"{way}, on {what}", at_both_sizes(partial(allowed, run, event))
 
 

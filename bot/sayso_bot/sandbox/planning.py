@@ -1,5 +1,6 @@
 """Decides what one agent's sandbox holds, and refuses one that would expose the gate."""
 
+import compileall
 import os
 import shlex
 import sys
@@ -46,6 +47,8 @@ def plan_apart_from(
     if not python.exists():
         python = Path(sys.executable).resolve()
     libraries = {Path(sys.base_prefix, name).resolve() for name in ("lib", sys.platlibdir)}
+    # Inside it is read-only, so what an installer left uncompiled would be compiled at every call.
+    compileall.compile_dir(_package("sayso"), quiet=2)
     start = f"import sys; sys.path.append('{_LIB}'); from sayso.__main__ import main; main()"
     launcher = shlex.join([str(python), "-I", "-S", "-c", start])
     return Plan(

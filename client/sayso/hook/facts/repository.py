@@ -7,13 +7,13 @@ from functools import cached_property
 
 from sayso.hook.facts.disk import Budget, Unknown, entries, is_within, settings_text, upwards
 
-_NAMES_A_PROGRAM = re.compile(
-    r"^\s*\[\s*(?:filter|include|includeif|pager|hook|gpg|merge\s+\"|diff\s+\")"
-    r"|\b(?:fsmonitor|hookspath|pager|editor|external|sshcommand|askpass|worktree|uploadpack)\s*=",
-    re.IGNORECASE | re.MULTILINE,
+# Left uncompiled, since most calls use none of them.
+_NAMES_A_PROGRAM = (
+    r"(?im)^\s*\[\s*(?:filter|include|includeif|pager|hook|gpg|merge\s+\"|diff\s+\")"
+    r"|\b(?:fsmonitor|hookspath|pager|editor|external|sshcommand|askpass|worktree|uploadpack)\s*="
 )
-_HOOKS_PATH = re.compile(r"\bhookspath\s*=\s*\"?([^\"\n#;]+)", re.IGNORECASE)
-_INCLUDED = re.compile(r"\bpath\s*=\s*\"?([^\"\n#;]+)", re.IGNORECASE)
+_HOOKS_PATH = r"(?i)\bhookspath\s*=\s*\"?([^\"\n#;]+)"
+_INCLUDED = r"(?i)\bpath\s*=\s*\"?([^\"\n#;]+)"
 LOGIN_IN_ADDRESS = r"(?i)https?://[^/\s]*@"
 _MOST_CONFIGS = 20
 # The queries only list objects and the index. These keep even those from starting a program.
@@ -78,12 +78,12 @@ class Repository:
             if (file := os.path.normpath(waiting.pop())) not in found:
                 found[file] = settings_text(file)
                 folder = os.path.dirname(file)
-                waiting += [_from(folder, each) for each in _INCLUDED.findall(found[file])]
+                waiting += [_from(folder, each) for each in re.findall(_INCLUDED, found[file])]
         return found
 
     @property
     def hook_folders(self) -> list[str]:
-        named = [each for text in self.configs.values() for each in _HOOKS_PATH.findall(text)]
+        named = [each for text in self.configs.values() for each in re.findall(_HOOKS_PATH, text)]
         return [f"{self.shared_folder}/hooks", *(_from(self.root, each) for each in named)]
 
     @property
@@ -103,7 +103,7 @@ class Repository:
 
     @property
     def names_programs(self) -> bool:
-        return any(_NAMES_A_PROGRAM.search(settings_text(each)) for each in self._own_configs)
+        return any(re.search(_NAMES_A_PROGRAM, settings_text(each)) for each in self._own_configs)
 
 
 class Git:
