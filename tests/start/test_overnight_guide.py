@@ -1,6 +1,8 @@
 """docs/guides/overnight.md, with the real Claude Code, a scripted model and simulated Discord."""
 
+import re
 import subprocess
+import time
 from asyncio import to_thread
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -22,6 +24,8 @@ pytestmark = pytest.mark.real
 
 STEPS = [
     model.Shell("git switch -c fix-tax && sed -i s/20/21/ tax.py && git commit -qam 'Raise it'"),
+    model.Shell("git push origin fix-tax 2>&1 | grep -om1 'sayso wait [0-9a-f-]*' >~/next"),
+    model.Tool("Bash", {"command": "sh ~/next", "timeout": 12 * 3600 * 1000}),
     model.Shell("git push origin fix-tax"),
 ]
 
@@ -52,14 +56,14 @@ async def posted(discord, words):
 
 
 def end_the_night(ana):
-    """The gate has the real clock, so the quiet hours end at the next minute instead."""
-    soon = datetime.now(ZoneInfo("Europe/Berlin")) + timedelta(seconds=65)
+    """The gate has the real clock, so the quiet hours end within the next minute or so instead."""
+    soon = datetime.now(ZoneInfo("Europe/Berlin")) + timedelta(seconds=75)
     hours = f"{soon - timedelta(hours=8):%H:%M}-{soon:%H:%M}"
     ana.add_to_config(f'principals.owner.quiet_hours = "{hours}"')
     ana.run("saysod reload")
 
 
-async def test_the_guide_leads_to_a_push_a_report_and_an_undo(person, remote, discord):
+async def test_the_guide_leads_to_a_push_a_report_and_an_undo(discord, person, remote):
     person.install_agents()
     with (
         model.Model(STEPS) as scripted,
@@ -69,7 +73,8 @@ async def test_the_guide_leads_to_a_push_a_report_and_an_undo(person, remote, di
         outside = {"ANTHROPIC_BASE_URL": scripted.url, "SSL_CERT_FILE": f"{person.home}/ca.pem"}
         ana.env = person.env | outside | {"PATH": f"{person.env['PATH']}:{ana.env['PATH']}"}
         await set_up_discord(discord, ana.start(guide.sh("setup")))
-        ana.add_to_config(guide.toml() + '[network]\nallow_private = ["127.0.0.3/32"]')
+        ana.add_to_config(guide.toml())
+        ana.add_to_config('network.allow_private = ["127.0.0.3/32"]\ndoor.hold = "1s"')
         ana.run(guide.sh("check"))
         night = await to_thread(ana.start_and_agree, guide.sh("saysod start claude"))
 
@@ -78,6 +83,10 @@ async def test_the_guide_leads_to_a_push_a_report_and_an_undo(person, remote, di
         assert card.channel == status.id and "Stop" in status.buttons
         assert {"Approve", "Allow branch", "Deny with a note"} <= card.buttons.keys()
         assert "Raise it" in card.text and "fix-tax" not in remote()
+        await discord.until(lambda: len(scripted.results) == 2, PATIENCE)  # nobody is awake yet
+        assert "86400000" in scripted.heard(), "the model is told that it may wait so long"
+        expires = int(re.search(r"<t:(\d+)", card.text)[1])
+        assert expires > time.time() + 11 * 3600
         await discord.press(card, "Approve", OWNER)
         done = await to_thread(finished, night)
         assert (done.returncode, model.DONE in done.stdout) == (0, True), done.stderr

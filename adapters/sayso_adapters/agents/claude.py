@@ -31,6 +31,7 @@ def wire(workdir: Path, variables: Mapping[str, str]) -> Wiring:
     key = models.first_set(variables, *_KEYS)
     environment = {name: variables[name] for name in _CHOICES if name in variables}
     environment |= {
+        "BASH_MAX_TIMEOUT_MS": "86400000",  # a day, so that one `sayso wait` can last the night
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
         "DISABLE_AUTOUPDATER": "1",
