@@ -21,13 +21,15 @@ from tests.support.process import Process, clean_env, eventually, free_port, lis
 SRT, MITMDUMP = Path(".real/sandbox-runtime").absolute(), ".real/mitmproxy/bin/mitmdump"
 ADDRESS, HOST, HOST_WITH_TOKEN = "127.0.0.2", "api.test", "git.test"
 ROUNDS = 5
-SMALL, REQUESTS, CONNECTIONS = 1000, 4000, 16
-BULK = 400_000_000
+SMALL, REQUESTS = 1000, 4000
+# The usual size, and ten times that.
+CONNECTIONS = (16, 160)
+BULK = (40_000_000, 400_000_000)
 OURS = ("sayso", "sayso with a token")
 PEERS = ("sandbox-runtime", "mitmproxy")
 
 NGINX = """
-daemon off; master_process off; pid nginx.pid; events {}
+daemon off; master_process off; pid nginx.pid; events { worker_connections 4096; }
 http {
     access_log off; keepalive_requests 1000000;
     server { listen 443 ssl; ssl_certificate site.pem; ssl_certificate_key site.pem; root .; }
@@ -36,10 +38,14 @@ http {
 
 
 async def door(folder):
-    """Runs this module in a network of its own."""
-    command = ["tests/support/own_network.sh", sys.executable, "-m", "bench.door", folder]
-    for measure, result in json.loads(subprocess.check_output(command)):
+    for measure, result in in_own_network(__name__, folder):
         yield measure, result
+
+
+def in_own_network(module, folder):
+    """Runs a module that prints its rows as JSON."""
+    command = ["tests/support/own_network.sh", sys.executable, "-m", module, folder]
+    return json.loads(subprocess.check_output(command))
 
 
 class Client:
@@ -48,9 +54,9 @@ class Client:
     def __init__(self, shell, host=HOST):
         self._shell, self._host = shell, host
 
-    def rate(self, path, size, count):
+    def rate(self, path, size, count, connections):
         """Answers a second. Each must have come whole."""
-        curl = f"curl -sS --http1.1 -Z --parallel-immediate --parallel-max {CONNECTIONS}"
+        curl = f"curl -sS --http1.1 -Z --parallel-immediate --parallel-max {connections}"
         report = "--no-progress-meter -o /dev/null -w '%{http_code} %{size_download}\\n'"
         began = time.perf_counter()
         self._shell.stdin.write(f"{curl} {report} 'https://{self._host}/{path}?[1-{count}]'\n")
@@ -67,14 +73,13 @@ def origin(folder, authority):
     issued.private_key_and_cert_chain_pem.write_to_path(folder / "site.pem")
     (folder / "nginx.conf").write_text(NGINX)
     (folder / "small").write_bytes(os.urandom(SMALL))
-    (folder / "bulk").write_bytes(os.urandom(BULK))
     with Process(["nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr"]):
         eventually(lambda: listening(ADDRESS, 443))
         yield
 
 
-@contextmanager
-def sandbox_runtime(folder):
+def sandbox_runtime_command(folder):
+    """The words to put before a command, and their environment."""
     network = {"allowedDomains": [HOST, ADDRESS], "deniedDomains": [], "tlsTerminate": {}}
     files = {"denyRead": [], "allowWrite": [], "denyWrite": []}
     settings = folder / "srt.json"
@@ -84,8 +89,13 @@ def sandbox_runtime(folder):
         "HOME": folder,
         "NODE_EXTRA_CA_CERTS": folder / "ca.pem",
     }
-    command = [SRT / "node_modules/.bin/srt", "--settings", settings, "sh"]
-    with Process(command, env=env, cwd=folder) as shell:
+    return [SRT / "node_modules/.bin/srt", "--settings", settings, "--"], env
+
+
+@contextmanager
+def sandbox_runtime(folder):
+    command, env = sandbox_runtime_command(folder)
+    with Process([*command, "sh"], env=env, cwd=folder) as shell:
         yield shell
         shell.finish()  # so that it stops its helpers
 
@@ -141,10 +151,14 @@ def compare(folder):
             PEERS[1]: Client(start(mitmproxy(folder))),
             "no proxy": Client(start(plain_shell(folder / "ca.pem"))),
         }
-        small = in_turns(clients, "small", SMALL, REQUESTS)
-        bulk = in_turns(clients, "bulk", BULK, 1)
-    yield from rows(f"1 kB reads a second, {CONNECTIONS} connections", small)
-    yield from rows("One large read, MB/s", {name: r * BULK / 1e6 for name, r in bulk.items()})
+        for connections in CONNECTIONS:
+            small = in_turns(clients, "small", SMALL, REQUESTS, connections)
+            yield from rows(f"1 kB reads a second, {connections} connections", small)
+        for size in BULK:
+            (folder / "bulk").write_bytes(os.urandom(size))
+            bulk = in_turns(clients, "bulk", size, 1, 1)
+            speeds = {name: rate * size / 1e6 for name, rate in bulk.items()}
+            yield from rows(f"One read of {size // 10**6} MB, MB/s", speeds)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What saving, comparing and restoring cost on a repository of 50,000 files."""
+"""What saving, comparing and restoring cost on a usual repository, and on ten times that."""
 
 import os
 import shutil
@@ -10,7 +10,7 @@ from statistics import median
 from sayso_bot.sandbox.snapshots.run import saved_run
 from tests.support.process import Saysod
 
-FILES = 50_000
+SIZES = (5_000, 50_000)
 
 
 def timed(step):
@@ -23,8 +23,8 @@ def words(wall, cpu):
     return f"{wall:.2f} s ({cpu:.2f} s of CPU)"
 
 
-def make(work):
-    for number in range(FILES):
+def make(work, files):
+    for number in range(files):
         folder = work / f"package{number // 1000}" / f"module{number // 25}"
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"file{number}.py").write_text(f"value = {number}\n" * 60)
@@ -52,9 +52,15 @@ def second_start(folder, work):
 
 
 async def snapshots(folder):
+    for files in SIZES:
+        for measure, result in rows(folder / str(files), files):
+            yield f"{files:,} files: {measure}", result
+
+
+def rows(folder, files):
     os.environ["XDG_STATE_HOME"] = str(folder / "state")
     work = (folder / "work").resolve()
-    make(work)
+    make(work, files)
 
     def start():
         with saved_run(work) as run:
@@ -64,11 +70,11 @@ async def snapshots(folder):
         command = [sys.executable, "-c", "from sayso_bot.cli import main; main()", "undo", "--yes"]
         subprocess.run(command, cwd=work, check=True, capture_output=True)
 
-    yield f"First snapshot and comparison at exit, {FILES:,} files", words(*timed(start))
+    yield "first snapshot and comparison at exit", words(*timed(start))
     again = zip(*(timed(start) for _ in range(5)), strict=True)
-    yield "The same again, unchanged, median of five", words(*map(median, again))
+    yield "the same again, unchanged, median of five", words(*map(median, again))
     both = "the program runs after {:.2f} s, and the command ends after {:.2f} s"
-    yield "A second `saysod start`, median of five", both.format(*second_start(folder, work))
+    yield "a second `saysod start`, median of five", both.format(*second_start(folder, work))
     shutil.rmtree(work)
     work.mkdir()
-    yield "Undo after all was deleted", words(*timed(undo))
+    yield "undo after all was deleted", words(*timed(undo))

@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from sayso_gate.action import Action
-from sayso_gate.detection.files import is_credential
+from sayso_gate.detection.file_names import is_credential
 from sayso_gate.kinds import kind_of
 from sayso_gate.kinds.tool_call import ToolCallKind
 from sayso_gate.matching import NOT_PLAIN

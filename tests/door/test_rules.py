@@ -51,9 +51,10 @@ def policy(action, then, when="{}"):
 
 
 def door_process(gate):
-    pid = gate.process.pid
-    oldest_first = eventually(Path(f"/proc/{pid}/task/{pid}/children").read_text).split()
-    return int(oldest_first[0])  # the other waits for the next sandbox
+    def child_of(pid):
+        return int(eventually(Path(f"/proc/{pid}/task/{pid}/children").read_text))
+
+    return child_of(child_of(gate.process.pid))
 
 
 def megabytes(pid):

@@ -8,8 +8,10 @@ import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
+from sayso_adapters.linux import mounts, private_files
 from sayso_adapters.linux.sandbox import SYSTEM_PATH, Plan, Sandbox
 from sayso_bot.sandbox.workspace.guard import guarding
 
@@ -25,6 +27,13 @@ plant() {
 
 
 @dataclass
+@cache
+def private_in_system():
+    """The system's folders are walked once, and not for each of many sandboxes."""
+    with private_files.searching(mounts.system_folders(), None) as found:
+        return found()
+
+
 class Ran:
     out: str
     notes: str
@@ -76,7 +85,9 @@ class Project:
         plan = Plan(workdir, {}, {}, [], environment, False, None, Path(sys.executable))
         with guarding(plan, **options) as guard:
             command = ["sh", "-c", f"exec >&2\n{HELPERS}{script}"]
-            process = Sandbox(guard.plan).start(command, (None, None, subprocess.PIPE))
+            process = Sandbox(guard.plan, private_in_system()).start(
+                command, (None, None, subprocess.PIPE)
+            )
             said = process.stderr.readline() if lingers else process.communicate()[1]
             out = said.decode(errors="replace").strip()
             self.sh(meanwhile)

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from sayso_adapters.linux import mounts
 from sayso_adapters.linux.sandbox import SandboxError
 from sayso_bot.sandbox.project import reflog_message
-from tests.linux.project import HELPERS, Project
+from tests.linux.project import HELPERS, Project, private_in_system
 from tests.linux.test_sandbox import Box
 
 pytestmark = pytest.mark.real
@@ -22,13 +21,7 @@ both_users = pytest.mark.parametrize("empty", ["root", USER], indirect=True)
 @pytest.fixture(scope="module", autouse=True)
 def machine(throwaway):
     subprocess.run(["useradd", USER], check=True)
-    # The system's folders are walked once, and not for each of these many sandboxes.
-    private = {
-        each: list(mounts.private_in(each, None)) for each in mounts._SYSTEM if each.is_dir()
-    }
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(mounts, "private_in", lambda folder, _: private[folder])
-        yield
+    private_in_system()  # before any test forks
 
 
 @pytest.fixture

@@ -11,6 +11,13 @@ from sayso_gate.action import Params
 LONGEST_LINE = 2**24
 
 
+class Order(Struct, frozen=True):
+    """For the process that forks the doors."""
+
+    door: int
+    signal: int | None = None  # without one, it starts the door
+
+
 class Settings(Struct, frozen=True):
     """The gate's part. It is sent again whenever it, or the config, has changed."""
 

@@ -10,6 +10,8 @@ from pathlib import Path
 # Python changes two signals and the locale's variables, so both are put back for the command.
 _SCRIPT = """
 import _signal, _socket as s, posix, sys
+if not posix.access(sys.argv[3], posix.W_OK | posix.X_OK):
+    sys.exit(1)
 out = s.socket(fileno=int(sys.argv[1]))
 for address in sys.argv[2].split():
     host, port = address.rsplit(":", 1)
@@ -24,14 +26,19 @@ out.close()
 for number in _signal.SIGPIPE, _signal.SIGXFSZ:
     _signal.signal(number, _signal.SIG_DFL)
 variables = open("/proc/self/environ", "rb").read().split(b"\\0")[:-1]
-posix.execve(sys.argv[3], sys.argv[3:], dict(each.split(b"=", 1) for each in variables))
+posix.execve(sys.argv[4], sys.argv[4:], dict(each.split(b"=", 1) for each in variables))
 """
 
 
-def command(python: Path, handover: socket.socket, ports: Sequence[tuple[str, int]]) -> list[str]:
-    """The words to put before the sandbox's command. It runs before any of the agent's code."""
+def command(
+    python: Path, handover: socket.socket, ports: Sequence[tuple[str, int]], workdir: Path
+) -> list[str]:
+    """The words to put before the sandbox's command. It runs before any of the agent's code.
+
+    The sockets show that the sandbox works, so none comes if the work folder cannot be written to.
+    """
     addresses = " ".join(f"{host}:{port}" for host, port in ports)
-    return [str(python), "-I", "-S", "-c", _SCRIPT, str(handover.fileno()), addresses]
+    return [str(python), "-I", "-S", "-c", _SCRIPT, str(handover.fileno()), addresses, str(workdir)]
 
 
 def receive(handover: socket.socket, count: int) -> list[socket.socket]:

@@ -2,11 +2,13 @@
 
 import os
 import pwd
-from collections.abc import Collection, Iterable, Mapping
-from itertools import takewhile
+import stat
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice, takewhile
 from pathlib import Path
 
-from sayso_adapters.linux.private_files import is_private, private_in
+from sayso_adapters.linux.find_private import is_private
 
 _SYSTEM = [
     Path("/", name) for name in ("usr", "etc", "opt", "bin", "sbin", "lib", "lib32", "lib64")
@@ -18,15 +20,16 @@ _OFF_LIMITS = [Path("/", name) for name in ("boot", "dev", "etc", "proc", "run",
 _FOR_NETWORK = [Path("/etc/resolv.conf"), Path("/var/lib/ca-certificates")]
 _ETC = Path("/etc")
 _FIRST_PERSON_UID = 1000
+_LARGEST_COPY, _MOST_COPIES = 100_000, 200  # each takes an open file
 
 
 def holds(folder: Path, path: Path) -> bool:
     """Whether `path` is in the folder, or is reached through a link that could be swapped there."""
-    return any(step.resolve().is_relative_to(folder) for step in (path, *path.parents))
+    return any(_is_within(step, str(folder)) for step in _resolved_steps(path))
 
 
 def overlaps(folder: Path, path: Path) -> bool:
-    return holds(folder, path) or folder.is_relative_to(path.resolve())
+    return holds(folder, path) or _is_within(str(folder), os.path.realpath(path))
 
 
 def is_system(folder: Path) -> bool:
@@ -36,7 +39,27 @@ def is_system(folder: Path) -> bool:
 
 
 def is_always_shown(path: Path) -> bool:
-    return any(path.is_relative_to(folder) for folder in _SYSTEM)
+    return any(_is_within(str(path), str(folder)) for folder in _SYSTEM)
+
+
+def system_folders() -> list[Path]:
+    return [path for path in _SYSTEM if path.is_dir() and not path.is_symlink()]
+
+
+def _is_within(path: str, folder: str) -> bool:
+    """A start asks this thousands of times, for which `is_relative_to` is too slow."""
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def _resolved_steps(path: Path) -> Iterator[str]:
+    """Where the path leads, and each folder above it."""
+    reached = os.path.realpath(path.anchor)
+    yield reached
+    for name in path.parts[bool(path.anchor) :]:
+        reached = os.path.join(reached, name)  # noqa: PTH118
+        if name == ".." or os.path.islink(reached):  # noqa: PTH114
+            reached = os.path.realpath(reached)
+        yield reached
 
 
 def arguments(
@@ -47,19 +70,18 @@ def arguments(
     network: bool,
     links: Mapping[Path, Path],
     written: Collection[Path],
-    notes: Path | None,
+    private: Iterable[Path],
 ) -> list[str]:
     """The first two map a path inside to its source. `hidden` is masked wherever it shows.
 
+    `private` is what a stranger could not read in the system's folders.
     `written` are files that are already there, and that /etc must not cover.
     """
-    system = [path for path in _SYSTEM if path.is_dir() and not path.is_symlink()]
-    sources = {path: path for path in system}
+    sources = {path: path for path in system_folders()}
     if network:
         sources |= {path.resolve(): path for path in _FOR_NETWORK if path.exists()}
     sources |= {**shown, **writable}
 
-    private = (path for folder in system for path in private_in(folder, notes))
     unwanted = {path for path in private if writable.keys().isdisjoint(path.parents)} | _homes()
     masks: set[Path] = set()
     for path in sorted((unwanted - set(sources)) | {path.resolve() for path in hidden}):
@@ -81,7 +103,7 @@ def arguments(
         elif path in masks:
             words += ["--ro-bind", os.devnull, str(path)]  # a device on such a mount cannot open
         elif path == _ETC:
-            words += _around(path, written)
+            words += _around(path, written, _folders_of(written))
         elif path in writable:
             words += _writable(path, sources[path], {*sources, *masks})
         else:
@@ -94,16 +116,42 @@ def arguments(
     return words
 
 
-def _around(path: Path, written: Collection[Path]) -> list[str]:
+def _around(path: Path, written: Collection[Path], split: set[Path]) -> list[str]:
     """Nothing can be added to a read-only mount, so a folder that gains files goes in by parts."""
     if path in written:
         return []
-    if not any(each.is_relative_to(path) for each in written):
-        if path.is_symlink():
-            return ["--symlink", str(path.readlink()), str(path)]
-        return ["--ro-bind-try", str(path), str(path)]
-    entries = path.iterdir() if os.access(path, os.R_OK | os.X_OK) and path.is_dir() else ()
-    return [word for entry in entries for word in _around(entry, written)]
+    if path in split:
+        return [word for entry in _entries(path) for word in _around(entry, written, split)]
+    if path.is_symlink():
+        return ["--symlink", str(path.readlink()), str(path)]
+    return ["--ro-bind-try", str(path), str(path)]
+
+
+def copies_around(written: Collection[Path]) -> dict[Path, tuple[bytes, int]]:
+    """The small public files among those parts, with their modes, to be written as well.
+
+    Bubblewrap reads the whole list of mounts again for each one that it adds.
+    """
+    copies = {}
+    split = [folder for folder in _folders_of(written) if folder.is_relative_to(_ETC)]
+    for path in (entry for folder in split for entry in _entries(folder) if entry not in written):
+        with suppress(OSError):
+            if stat.S_ISREG(path.lstat().st_mode):
+                with path.open("rb") as file:
+                    seen = os.fstat(file.fileno())
+                    if not is_private(seen.st_mode) and seen.st_size <= _LARGEST_COPY:
+                        copies[path] = file.read(), seen.st_mode & 0o777
+    return dict(islice(copies.items(), _MOST_COPIES))
+
+
+def _folders_of(files: Iterable[Path]) -> set[Path]:
+    return {
+        folder for parent in {file.parent for file in files} for folder in (parent, *parent.parents)
+    }
+
+
+def _entries(folder: Path) -> Iterable[Path]:
+    return folder.iterdir() if os.access(folder, os.R_OK | os.X_OK) and folder.is_dir() else ()
 
 
 def _writable(folder: Path, source: Path, mounted: set[Path]) -> list[str]:

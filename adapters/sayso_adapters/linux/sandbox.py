@@ -48,7 +48,6 @@ class Plan:
     # Addresses on the loopback inside, where the launcher is to accept the connections.
     ports: Sequence[tuple[str, int]] = ()
     links: Mapping[Path, Path] = field(default_factory=dict)  # each with its target
-    notes: Path | None = None  # a hidden folder, for what makes the next start quicker
 
 
 def owner_inside(plan: Plan) -> tuple[int, int]:
@@ -69,7 +68,7 @@ def owner_inside(plan: Plan) -> tuple[int, int]:
 
 def require_usable(workdir: Path) -> None:
     """A quick check of the machine, for before anything is set up."""
-    _require_linux()
+    require_linux()
     as_user = ["--unshare-user"] if os.geteuid() else []
     mounted = ["--ro-bind", "/", "/", "--proc", "/proc"]
     trial = subprocess.run(
@@ -83,9 +82,9 @@ def require_usable(workdir: Path) -> None:
 
 
 class Sandbox:
-    def __init__(self, plan: Plan) -> None:
-        """Raises unless a trial run shows that the plan works here."""
-        _require_linux()
+    def __init__(self, plan: Plan, private: Sequence[Path]) -> None:
+        """`private` is what `private_files` found. A plan with ports is tried only if it fails."""
+        require_linux()
         self._plan = plan
         self._outside = [_bubblewrap(plan.workdir)]
         self._options = [*_ISOLATION, *(() if plan.network else ("--unshare-net",))]
@@ -99,6 +98,8 @@ class Sandbox:
             self._options.append("--unshare-user")
         for name, value in plan.environment.items():
             self._options += ["--setenv", name, value]
+        self._written = mounts.copies_around(plan.scripts)
+        self._written |= {path: (os.fsencode(text), 0o755) for path, text in plan.scripts.items()}
         writable = {plan.workdir: plan.workdir, **plan.writable}
         self._options += mounts.arguments(
             writable,
@@ -106,10 +107,11 @@ class Sandbox:
             plan.hidden,
             network=plan.network,
             links=plan.links,
-            written=plan.scripts,
-            notes=plan.notes,
+            written=self._written,
+            private=private,
         )
-        self._try()
+        if not plan.ports:
+            self.require_working()
 
     def start(
         self,
@@ -120,9 +122,12 @@ class Sandbox:
         """Killing the process, or the thread that started it, ends all that is inside.
 
         `streams` replace stdin, stdout and stderr. A listening socket for each of the plan's ports
-        comes out through `handover`.
+        comes out through `handover`. If they do not, `require_working` says why.
         """
-        first = listeners.command(self._plan.python, handover, self._plan.ports) if handover else []
+        plan = self._plan
+        first = (
+            listeners.command(plan.python, handover, plan.ports, plan.workdir) if handover else []
+        )
         with ExitStack() as stack:
             files: list[IO[bytes]] = []
 
@@ -133,9 +138,9 @@ class Sandbox:
 
             options = ["--seccomp", passed()]
             seccomp.write_filter(files[0], as_root=self._uid == 0)
-            for path, text in self._plan.scripts.items():
-                options += ["--dir", str(path.parent), "--perms", "0755"]
-                options += ["--file", passed(os.fsencode(text)), str(path)]
+            for path, (content, mode) in self._written.items():
+                options += ["--dir", str(path.parent), "--perms", f"{mode:04o}"]
+                options += ["--file", passed(content), str(path)]
             # In a file, since anyone can read a command line and these hold the variables.
             listed = passed(b"".join(os.fsencode(w) + b"\0" for w in (*options, *self._options)))
             for file in files:
@@ -171,7 +176,7 @@ class Sandbox:
             *("--bounding-set=-all", "--inh-caps=-all", "--ambient-caps=-all", "--"),
         ]
 
-    def _try(self) -> None:
+    def require_working(self) -> None:
         """Tells a failed set-up from a failed command, which bubblewrap's exit status does not."""
         trial = self.start(["/bin/sh", "-c", "test -w ."], (None, None, subprocess.PIPE))
         said = trial.communicate()[1].decode(errors="replace").strip()
@@ -185,7 +190,7 @@ class Sandbox:
         raise _cannot_set_up(said)
 
 
-def _require_linux() -> None:
+def require_linux() -> None:
     if sys.platform != "linux":
         raise SandboxError(
             "The sandbox needs Linux. Here, run the agent in a container or a virtual "

@@ -43,12 +43,14 @@ def send(to: socket.socket, message: bytes, sockets: Sequence[socket.socket] = (
     socket.send_fds(to, [message], [each.fileno() for each in sockets])
 
 
-async def receive(
-    source: socket.socket, longest: int = _LONGEST_MESSAGE
-) -> tuple[bytes, list[socket.socket]]:
+async def receive(source: socket.socket) -> tuple[bytes, list[socket.socket]]:
     """Raises ConnectionError once the peer has gone."""
     await readable(source)
-    message, numbers, *_ = socket.recv_fds(source, longest, _MOST_SOCKETS)
+    return receive_now(source)
+
+
+def receive_now(source: socket.socket) -> tuple[bytes, list[socket.socket]]:
+    message, numbers, *_ = socket.recv_fds(source, _LONGEST_MESSAGE, _MOST_SOCKETS)
     if not message:
         raise ConnectionResetError
     for number in numbers:

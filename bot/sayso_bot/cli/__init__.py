@@ -1,5 +1,7 @@
 """The `saysod` command. Each verb's module is imported only when it is used."""
 
+import atexit
+import gc
 import os
 from pathlib import Path
 from pkgutil import resolve_name
@@ -44,6 +46,9 @@ _VERBS = {
     "undo": ("undo:undo", "Put a folder back as it was before the last start."),
     "uninstall": ("install:uninstall", "Remove the system service."),
 }
+
+
+atexit.register(gc.freeze)  # or Python would go through all that it has loaded, only to exit
 
 
 class _Saysod(click.Group):

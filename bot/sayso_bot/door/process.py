@@ -1,16 +1,18 @@
 """Runs each door's process, and carries its calls."""
 
 import asyncio
+import os
+import signal
 import socket
 import sys
 from collections.abc import Sequence
-from contextlib import closing, suppress
-from typing import NamedTuple
+from contextlib import ExitStack, closing, suppress
+from itertools import count
 
 from msgspec import Raw, json
 
 from sayso_adapters.door.attachment import Setup
-from sayso_adapters.door.protocol import LONGEST_LINE, Numbered, Reply
+from sayso_adapters.door.protocol import LONGEST_LINE, Numbered, Order, Reply
 from sayso_adapters.linux import sockets
 from sayso_adapters.serving.problems import problem_for
 from sayso_bot.door.answering import Answering
@@ -18,52 +20,39 @@ from sayso_bot.door.answering import Answering
 _SECONDS_TO_END = 2
 
 
-class _Process(NamedTuple):
-    process: asyncio.subprocess.Process
-    link: socket.socket
-
-    @classmethod
-    async def start(cls) -> "_Process":
-        ours, theirs = socket.socketpair()
-        with theirs:
-            process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "sayso_adapters.door"),
-                stdin=theirs.fileno(),
-                start_new_session=True,  # a Ctrl-C is for the service, which then ends this one
-            )
-        return cls(process, ours)
-
-    async def end(self) -> None:
-        with suppress(ProcessLookupError):
-            self.process.kill()
-        self.link.close()
-        await self.process.wait()
-
-
 class Doors:
-    """A door takes longer to load than a sandbox to start, so one process is loaded beforehand.
-
-    Each serves one sandbox only. A gate that has had no door keeps no such process.
-    """
+    """The process that forks them starts with the first sandbox that has a door, and then stays."""
 
     def __init__(self) -> None:
-        self._spare: _Process | None = None
-        self._changing = asyncio.Lock()
+        self._forker: tuple[asyncio.subprocess.Process, socket.socket] | None = None
+        self._starting = asyncio.Lock()
+        self._numbers = count()
 
-    async def prepare(self) -> None:
-        async with self._changing:
-            await self._require_spare()
-
-    async def _require_spare(self) -> _Process:
-        if self._spare and self._spare.process.returncode is not None:
+    async def prepare(self) -> socket.socket:
+        """Returns the socket on which that process takes orders."""
+        async with self._starting:
+            if self._forker and self._forker[0].returncode is None:
+                return self._forker[1]
             await self.close()
-        self._spare = self._spare or await _Process.start()
-        return self._spare
+            orders, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            with theirs:
+                process = await asyncio.create_subprocess_exec(
+                    *(sys.executable, "-P", "-m", "sayso_adapters.door"),
+                    stdin=theirs.fileno(),
+                    start_new_session=True,  # a Ctrl-C is for the service, which then ends this
+                )
+            orders.setblocking(False)
+            self._forker = process, orders
+            return orders
 
     async def close(self) -> None:
-        spare, self._spare = self._spare, None
-        if spare:
-            await spare.end()
+        if self._forker:
+            (process, orders), self._forker = self._forker, None
+            orders.close()
+            if process.returncode is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)  # with any door that is left
+            await process.wait()
 
     async def run(
         self,
@@ -72,33 +61,28 @@ class Doors:
         answering: Answering,
         stop: asyncio.Event,
     ) -> None:
-        """Returns when the process has ended, which `stop` asks it to do."""
-        async with self._changing:
-            door, self._spare = await self._require_spare(), None
-        try:
-            sockets.send(door.link, b".", listeners)
-            reader, writer = await asyncio.open_connection(sock=door.link.dup(), limit=LONGEST_LINE)
-            with closing(writer):
-                writer.write(json.encode(setup) + b"\n")
-                await self._attend(
-                    door, asyncio.create_task(_carry(reader, writer, answering)), stop
-                )
-        finally:
-            await door.end()
+        """Returns when the door has ended, which `stop` asks it to do."""
+        orders, number = await self.prepare(), next(self._numbers)
 
-    async def _attend(
-        self, door: _Process, carrying: asyncio.Task[None], stop: asyncio.Event
-    ) -> None:
-        stopping = asyncio.create_task(stop.wait())
-        try:
-            await self.prepare()
-            await asyncio.wait((carrying, stopping), return_when=asyncio.FIRST_COMPLETED)
-            with suppress(ProcessLookupError):
-                door.process.terminate()
-            await asyncio.wait((carrying,), timeout=_SECONDS_TO_END)
-        finally:
-            carrying.cancel()
-            stopping.cancel()
+        def send_signal(which: int) -> None:
+            with suppress(OSError):  # a door also ends when its socket to the gate closes
+                sockets.send(orders, json.encode(Order(number, which)))
+
+        ours, theirs = socket.socketpair()
+        with theirs:
+            reader, writer = await asyncio.open_connection(sock=ours, limit=LONGEST_LINE)
+            with closing(writer), ExitStack() as stack:
+                sockets.send(orders, json.encode(Order(number)), [theirs, *listeners])
+                stack.callback(send_signal, signal.SIGKILL)
+                theirs.close()
+                writer.write(json.encode(setup) + b"\n")
+                carrying = asyncio.create_task(_carry(reader, writer, answering))
+                stopping = asyncio.create_task(stop.wait())
+                stack.callback(carrying.cancel)
+                stack.callback(stopping.cancel)
+                await asyncio.wait((carrying, stopping), return_when=asyncio.FIRST_COMPLETED)
+                send_signal(signal.SIGTERM)
+                await asyncio.wait((carrying,), timeout=_SECONDS_TO_END)
 
 
 async def _carry(

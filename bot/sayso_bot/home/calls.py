@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 READY = b"ready\n"
 _READY_SECONDS = 0.5
-_ANSWER_SECONDS = 10
+_ANSWER_SECONDS = 2
 
 
 class Freeze(Struct, frozen=True, tag=True):
@@ -96,7 +96,8 @@ def _exchange(home: Home, call: Call) -> bytes:
         # Anyone can take an abstract name. And a stalled service must not act on the call later.
         if peer_pid(link) != home.serving_pid() or said.readline() != READY:
             raise ConnectionRefusedError
-        link.settimeout(_ANSWER_SECONDS)
+        # A thaw that was given up on could still arrive, after a later freeze.
+        link.settimeout(None if isinstance(call, Thaw) else _ANSWER_SECONDS)
         proof = operator_proof(read_key(home.server_key_file))
         link.sendall(json.encode(Proven(proof, call)) + b"\n")
         return said.readline()

@@ -63,7 +63,6 @@ def plan_apart_from(
         network=False,
         os_user=None,
         python=python,
-        notes=all_state(),
     )
 
 

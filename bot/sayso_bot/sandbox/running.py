@@ -41,6 +41,7 @@ async def run_confined(
     session: Attached,
     start: Start,
     signals: asyncio.Queue[int],
+    private: Sequence[Path],
     *,
     stop: Awaitable[object] | None = None,
     servers: Mapping[tuple[str, int], Serve] | None = None,
@@ -52,8 +53,8 @@ async def run_confined(
         plan, setup = _with_door(plan, session)
     async with AsyncExitStack() as stack:
         # Not in TMPDIR: no work folder can hold /tmp, so no other sandbox can reach this socket.
-        private = Path(stack.enter_context(TemporaryDirectory(prefix="sayso-sandbox-", dir="/tmp")))
-        relay = private / SOCKET.name
+        own = Path(stack.enter_context(TemporaryDirectory(prefix="sayso-sandbox-", dir="/tmp")))
+        relay = own / SOCKET.name
         plan = replace(plan, shown={**plan.shown, SOCKET: relay})
         calls = stack.enter_context(
             socket.create_server(str(relay), family=socket.AF_UNIX, backlog=1024)
@@ -62,12 +63,15 @@ async def run_confined(
         relaying = asyncio.create_task(_relay_once_called(calls, session))
         stack.push_async_callback(cancel, relaying)
         ours, theirs = map(stack.enter_context, socket.socketpair())
-        process = start(Sandbox(plan), theirs if plan.ports else None)
+        box = Sandbox(plan, private)
+        process = start(box, theirs if plan.ports else None)
         stack.callback(process.kill)
         theirs.close()
         found = await asyncio.to_thread(listeners.receive, ours, len(plan.ports))
         for listener in found:
             stack.enter_context(listener)
+        if len(found) < len(plan.ports):
+            box.require_working()
         for serve, listener in zip(servers.values(), found, strict=False):
             stack.push_async_callback(cancel, asyncio.ensure_future(serve(listener)))
         staying = asyncio.create_task(session.stay(setup, found[len(servers) :]))

@@ -7,7 +7,7 @@ from itertools import dropwhile, islice
 
 import regex
 
-from sayso_gate.detection.files import is_credential
+from sayso_gate.detection.file_names import is_credential
 from sayso_gate.shell import KEYWORDS, LONGEST, Words
 
 DELETES = "Deletes files."

@@ -8,7 +8,6 @@ from difflib import SequenceMatcher
 from itertools import takewhile
 from operator import eq
 
-from sayso_gate.cards.marking import with_look_alikes_marked
 from sayso_gate.characters import BLANK
 
 ESCAPE_START = "⟦"
@@ -42,7 +41,11 @@ def visible(text: str, newline: str = escape("\n"), tab: str = escape("\t")) -> 
     if marks and "m" * _TOWER in text.replace("m", ".").translate(dict.fromkeys(marks, "m")):
         table |= marks
     shown = text.translate(table)
-    return shown if text.isascii() else with_look_alikes_marked(shown, escape)
+    if text.isascii():
+        return shown
+    from sayso_gate.cards.marking import with_look_alikes_marked  # slow for a command to load
+
+    return with_look_alikes_marked(shown, escape)
 
 
 def _stands_for_itself(char: str) -> bool:

@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from sayso_gate.detection import params
-from sayso_gate.detection.files import credential_text_in, is_credential
+from sayso_gate.detection.file_names import is_credential
+from sayso_gate.detection.files import credential_text_in
 from sayso_gate.detection.names import Label, label_of
 from sayso_gate.detection.patterns import NOWHERE, Context, merged, replaced, secrets_in
 from sayso_gate.detection.values import is_secret, looks_generated

@@ -1,25 +1,12 @@
-"""Recognises credential files, and the text that a patch or a shell line puts in one."""
+"""Recognises the text that a patch or a shell line puts in a credential file."""
 
 from collections.abc import Iterator
 
 import regex
 
+from sayso_gate.detection.file_names import LONGEST_PATH, is_credential
 from sayso_gate.detection.patterns import Span
 
-_LONGEST_PATH = 4096
-CREDENTIAL_NAME = regex.compile(
-    r"(?:^|/)(?:\.env(?:rc|[._-][^/]*)?|[._]netrc|\.(?:npmrc|pypirc|pgpass|git-credentials|htpasswd"
-    r"|my\.cnf|s3cfg|vault-token|dockercfg|mcp\.json|git/config|dev\.vars)|kubeconfig"
-    r"|gh/hosts\.yml|rclone\.conf"
-    r"|etc/g?shadow|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*|(?:service[_-]account|client_secret)[^/]*\.json"
-    r"|\.?(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|ini|txt|xml|properties))?)$"
-    r"|\.(?:env|pem|key|p12|pfx|p8|ppk|jks|keystore|tfstate|tfvars|tfvars\.json)$"
-    r"|(?:^|/)(?:\.(?:ssh|aws|gnupg|kube|docker)|\.?secrets|credentials)/"
-)
-HARMLESS_ENDINGS = (
-    *(".example", ".sample", ".template", ".dist", ".pub", ".md", "/dockerfile"),
-    *(".py", ".js", ".jsx", ".ts", ".tsx", ".go", ".rs", ".rb", ".java", ".sh"),
-)
 _WORD = r"""[^\s;&|<>()"']++"""
 _WORDS = regex.compile(r"""[^\s;&|<>()"'=]++""")
 _DESTINATION = regex.compile(
@@ -56,14 +43,9 @@ _TAKES_A_SECRET = regex.compile(
 _NO_SETTING = regex.compile(r"^(?!(?:export\ )?[A-Z][A-Z0-9_]*+=|\#|\r?$)", regex.MULTILINE)
 
 
-def is_credential(path: str) -> bool:
-    path = path[-_LONGEST_PATH:].strip().lower().replace("\\", "/")
-    return not path.endswith(HARMLESS_ENDINGS) and bool(CREDENTIAL_NAME.search(path))
-
-
 def is_secret_input(argv: list[object], text: str) -> bool:
     """Whether a command's stdin is a credential file's text, or a password."""
-    command = " ".join(map(str, argv))[:_LONGEST_PATH]
+    command = " ".join(map(str, argv))[:LONGEST_PATH]
     is_env_file = "=" in text and not _NO_SETTING.search(text)
     names_a_file = any(map(is_credential, _WORDS.findall(command)))
     return is_env_file or names_a_file or bool(_TAKES_A_SECRET.search(command))

@@ -18,7 +18,7 @@ from sayso_gate.cards.folders import LONGEST_PATH, Folders, is_plain, project_of
 from sayso_gate.cards.letter import Letter
 from sayso_gate.cards.text import ADDED, KEPT, REMOVED, block, counted, diff, visible
 from sayso_gate.cards.writer import BodyWriter
-from sayso_gate.detection.files import is_credential
+from sayso_gate.detection.file_names import is_credential
 from sayso_gate.kinds.tool_findings import Findings
 from sayso_gate.shell import LONGEST
 from sayso_gate.starter import tools

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sayso_gate.detection.files import is_credential
+from sayso_gate.detection.file_names import is_credential
 from sayso_gate.programs import unknown
 from sayso_gate.programs.arguments import Argument
 from sayso_gate.programs.call import Call, Outcome, Reader, Script, Wrapped, by_name

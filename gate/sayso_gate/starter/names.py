@@ -5,7 +5,7 @@ The hook writes a name in lower case: from `/` if it is in a project, and from `
 
 import re
 
-from sayso_gate.detection.files import CREDENTIAL_NAME, HARMLESS_ENDINGS
+from sayso_gate.detection.file_names import CREDENTIAL_NAME, HARMLESS_ENDINGS
 
 
 def _any_of(names: str) -> str:

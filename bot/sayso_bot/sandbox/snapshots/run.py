@@ -42,6 +42,5 @@ def saved_run(workdir: Path, first: Callable[[], object] = lambda: None) -> Iter
             previous = store.newest()
             snapshot = scanning.save(workdir, previous, store)
             number = store.add(snapshot, Occasion.START, previous)
-            store.drop_old()
         del previous  # large, and the run is long
         yield SavedRun(workdir, number, snapshot)

@@ -111,6 +111,8 @@ class Store:
         self._db.executemany(
             "INSERT OR REPLACE INTO retired VALUES (?, ?)", ((d, number - 1) for d in gone)
         )
+        if occasion is Occasion.START:  # an undo may yet need the oldest
+            self.drop_old()
         self._db.commit()
         return int(number)
 

@@ -19,13 +19,14 @@ from sayso_bot.sandbox.start.private_home import with_private_home
 from sayso_bot.sandbox.start.toolchains import Toolchains
 
 _INSIDE, _ORDERS = Path("/sayso/inside.py"), Path("/sayso/orders.json")
+_INSIDE_PORTS = Path("/sayso/inside_ports.py")
 _PREFERENCES = (
     *("COLORTERM", "COLORFGBG", "NO_COLOR", "FORCE_COLOR", "TERM_PROGRAM", "TERM_PROGRAM_VERSION"),
     *("LC_CTYPE", "USER", "LOGNAME", "SHELL", "VIRTUAL_ENV", "CONDA_PREFIX"),
 )
 # ssh finds its own files by the account's home, and not by HOME.
 _SSH_CONFIG = """\
-ProxyCommand {inside} tunnel %h %p
+ProxyCommand {tunnel} %h %p
 IdentityFile {home}/.ssh/id_ed25519
 UserKnownHostsFile {home}/.known_hosts
 StrictHostKeyChecking accept-new
@@ -59,18 +60,18 @@ def furnish(
     }
     folders = [str(BIN), *_users_path(), f"{HOME}/.local/bin", *SYSTEM_PATH.split(":")]
     path = ":".join(dict.fromkeys(folders))
-    inside = [str(plan.python), "-I", "-S", str(_INSIDE)]
+    python = [str(plan.python), "-I", "-S"]
     at_home = {name: text for name, text in wiring.files.items() if name.is_relative_to(HOME)}
     scripts = {
         **{name: text for name, text in wiring.files.items() if name not in at_home},
         BRIEFING: briefing(),
-        _INSIDE: (files(__package__) / _INSIDE.name).read_text(),
+        **{each: (files(__package__) / each.name).read_text() for each in (_INSIDE, _INSIDE_PORTS)},
         _ORDERS: json.dumps(orders),
         # A login shell would start again from the system's PATH.
         Path("/etc/profile.d/zz-sayso.sh"): f"export PATH={shlex.quote(path)}\n",
     }
     if not plan.network:
-        ssh = _SSH_CONFIG.format(inside=shlex.join(inside), home=HOME)
+        ssh = _SSH_CONFIG.format(tunnel=shlex.join([*python, str(_INSIDE_PORTS)]), home=HOME)
         scripts[Path("/etc/ssh/ssh_config")] = ssh
     plan = replace(
         plan,
@@ -87,7 +88,7 @@ def furnish(
             "PATH": path,
         },
     )
-    words = [*inside, "run", str(_ORDERS), str(program), *wiring.with_arguments(command[1:])]
+    words = [*python, str(_INSIDE), str(_ORDERS), str(program), *wiring.with_arguments(command[1:])]
     return with_private_home(plan, at_home), words
 
 

@@ -1,30 +1,34 @@
-"""The first program inside a started sandbox, and the way out for its `ssh`.
+"""The first program inside a started sandbox.
 
 It runs there as a script with only the standard library, and has no more rights than the agent.
 So it, and not the launcher, writes to the agent's home, where any file may be a link.
 """
 
+# It loads afresh at each start, and pathlib and typing would double the time that this takes.
+# ruff: noqa: PTH103, PTH108, PTH111, PTH113, PTH120, PTH123, PTH211
+
+from __future__ import annotations
+
 import fcntl
 import json
 import os
 import signal
-import socket
 import sys
 import termios
-import threading
 from contextlib import suppress
-from pathlib import Path
-from typing import Any, NoReturn
-from urllib.parse import urlsplit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
 
 
 def run(orders: dict[str, Any], command: list[str]) -> NoReturn:
     for name, answers in orders["answers"].items():
-        _merge_into(Path(name), answers)
+        _merge_into(name, answers)
     for name, target in orders["links"].items():
         with suppress(OSError):  # the agent's own file of that name stays
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            Path(name).symlink_to(target)
+            os.makedirs(os.path.dirname(name), exist_ok=True)
+            os.symlink(target, name)
     _repeat_git_settings()
     terminal = next(filter(os.isatty, range(3)), None)
     if terminal is not None:
@@ -34,7 +38,8 @@ def run(orders: dict[str, Any], command: list[str]) -> NoReturn:
     if (child := os.fork()) == 0:
         _become(command, terminal)
     if address := orders["publisher"]:
-        threading.Thread(target=_publish, args=(tuple(address),), daemon=True).start()
+        sys.path.append(os.path.dirname(__file__))
+        __import__("inside_ports").publish(tuple(address))
     # There is no shell here to bring a program back from Ctrl-Z.
     while os.WIFSTOPPED(status := os.waitpid(child, os.WUNTRACED)[1]):
         os.killpg(child, signal.SIGCONT)
@@ -58,23 +63,29 @@ def _become(command: list[str], terminal: int | None) -> NoReturn:
 
 def _repeat_git_settings() -> None:
     """The user's identity comes as git's system settings, which some agents switch off."""
-    link = Path.home() / ".config/git/config"
     with suppress(OSError, KeyError):
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.unlink(missing_ok=True)
-        link.symlink_to(os.environ["GIT_CONFIG_SYSTEM"])
-        (Path.home() / ".gitconfig").touch()  # for `git config --global` to write to
+        os.symlink(
+            os.environ["GIT_CONFIG_SYSTEM"], _cleared(os.path.expanduser("~/.config/git/config"))
+        )
+        # For `git config --global` to write to.
+        os.close(os.open(os.path.expanduser("~/.gitconfig"), os.O_CREAT | os.O_NONBLOCK, 0o666))
 
 
-def _merge_into(path: Path, answers: dict[str, Any]) -> None:
+def _merge_into(path: str, answers: dict[str, Any]) -> None:
     before = None
-    with suppress(OSError, ValueError, RecursionError):
-        before = json.loads(path.read_bytes()) if path.is_file() else None
+    if os.path.isfile(path):
+        with suppress(OSError, ValueError, RecursionError), open(path, "rb") as old:
+            before = json.load(old)
     if (after := _merged(before, answers)) != before:
-        with suppress(OSError):  # then the agent asks its questions
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.unlink(missing_ok=True)
-            path.write_text(json.dumps(after))
+        with suppress(OSError), open(_cleared(path), "w") as new:  # or the agent asks its questions
+            json.dump(after, new)
+
+
+def _cleared(path: str) -> str:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+    return path
 
 
 def _merged(old: object, new: object) -> object:
@@ -83,57 +94,6 @@ def _merged(old: object, new: object) -> object:
     return new
 
 
-def _publish(launcher: tuple[str, int]) -> None:
-    """Keeps one connection to the launcher waiting, on which that names the port that it wants."""
-    with suppress(OSError):
-        while port := (visitor := socket.create_connection(launcher)).recv(2, socket.MSG_WAITALL):
-            threading.Thread(target=_admit, args=(visitor, port), daemon=True).start()
-
-
-def _admit(visitor: socket.socket, port: bytes) -> None:
-    with visitor:
-        for host in ("127.0.0.1", "::1"):
-            with (
-                suppress(OSError),
-                socket.create_connection((host, int.from_bytes(port))) as server,
-            ):
-                back = threading.Thread(target=_copy, args=(server.fileno(), visitor), daemon=True)
-                back.start()
-                _copy(visitor.fileno(), server)
-                back.join()
-                return
-
-
-def _copy(source: int, sink: socket.socket) -> None:
-    with suppress(OSError):
-        while data := os.read(source, 65536):
-            sink.sendall(data)
-    with suppress(OSError):
-        sink.shutdown(socket.SHUT_WR)
-
-
-def tunnel(host: str, port: str) -> None:
-    """Joins stdin and stdout to a connection through the door."""
-    door = urlsplit(os.environ["HTTPS_PROXY"])
-    target = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-    with socket.create_connection((door.hostname, door.port or 80)) as link:
-        link.sendall(f"CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n\r\n".encode())
-        answer = link.makefile("rb")
-        is_open = answer.readline().split()[1:2] == [b"200"]
-        while answer.readline().strip():
-            pass
-        if is_open:
-            threading.Thread(target=_copy, args=(0, link), daemon=True).start()
-        # ssh would not show the door's refusal.
-        output = sys.stdout if is_open and answer.peek(1)[:6] != b"sayso:" else sys.stderr
-        while data := answer.read1():
-            output.buffer.write(data)
-            output.flush()
-
-
 if __name__ == "__main__":
-    match sys.argv[1:]:
-        case ["tunnel", host, port]:
-            tunnel(host, port)
-        case ["run", orders, *command]:
-            run(json.loads(Path(orders).read_bytes()), command)
+    with open(sys.argv[1], "rb") as file:
+        run(json.load(file), sys.argv[2:])

@@ -2,7 +2,7 @@
 
 import asyncio
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -36,6 +36,7 @@ class Start:
     show: Sequence[Path]
     connect: Sequence[int]
     publish: Sequence[int]
+    private: Callable[[], Sequence[Path]]  # waits for the search of the system's folders
 
 
 async def launch(start: Start, plan: Plan, address: GateAddress, where_to_answer: str) -> int:
@@ -60,11 +61,15 @@ async def launch(start: Start, plan: Plan, address: GateAddress, where_to_answer
             guard = stack.enter_context(guarding(plan, masks=True, show=start.show))
             closing = guard.closing
             _say([*_summary(start, plan), *guard.notes, *run.not_covered, where_to_answer])
-            return await _run(guard, session, words, servers)
+            return await _run(guard, session, words, servers, start.private())
 
 
 async def _run(
-    guard: Guard, session: Attached, words: Sequence[str], servers: dict[tuple[str, int], Serve]
+    guard: Guard,
+    session: Attached,
+    words: Sequence[str],
+    servers: dict[tuple[str, int], Serve],
+    private: Sequence[Path],
 ) -> int:
     signals = stop_signals()
     with PseudoTerminal(owner_inside(guard.plan)) as terminal:
@@ -74,6 +79,7 @@ async def _run(
             session,
             lambda box, handover: box.start(words, terminal.streams, handover),
             signals,
+            private,
             stop=guard.lost(),
             servers=servers,
         )

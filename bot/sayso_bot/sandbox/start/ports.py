@@ -9,7 +9,7 @@ from functools import partial
 from sayso_adapters.linux.sandbox import SandboxError
 from sayso_bot.sandbox.running import Serve
 
-# Where `inside.py` offers its connections. Programs rarely listen on this address.
+# Where `inside_ports.py` offers its connections. Programs rarely listen on this address.
 PUBLISHER = ("127.83.0.1", 8346)
 _MOST_CONNECTIONS = 256  # for each port, so that the launcher never runs out of descriptors
 

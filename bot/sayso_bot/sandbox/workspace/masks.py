@@ -15,7 +15,7 @@ from sayso_bot.sandbox.workspace.git import Git, GitError, index_entries, is_blo
 from sayso_bot.sandbox.workspace.record import Record
 from sayso_bot.sandbox.workspace.survey import Survey
 from sayso_bot.sandbox.workspace.wording import listed
-from sayso_gate.detection.files import is_credential
+from sayso_gate.detection.file_names import is_credential
 
 _MOST_PATHSPECS = 200
 _ENV_FILE = re.compile(r"\.env(rc|[._-].*)?|.*\.env|\.dev\.vars", re.IGNORECASE)

@@ -26,12 +26,12 @@ def end(mounted_below: Path) -> None:
         for pid in pids:
             with suppress(ProcessLookupError):
                 os.kill(int(pid), signal.SIGKILL)
-        time.sleep(0.01)
+        time.sleep(0.002)
 
 
 def _with_mount(point: bytes) -> list[str]:
     found, others = [], {_namespace("self")}
-    for pid in filter(str.isdecimal, (entry.name for entry in Path("/proc").iterdir())):
+    for pid in filter(str.isdecimal, os.listdir("/proc")):  # noqa: PTH208
         if (namespace := _namespace(pid)) is None or namespace not in others:
             with suppress(OSError):  # it has ended, or is another user's
                 os.kill(int(pid), 0)
@@ -45,5 +45,5 @@ def _with_mount(point: bytes) -> list[str]:
 def _namespace(pid: str) -> str | None:
     """A process can keep this from its own user, but not its list of mounts."""
     with suppress(OSError):
-        return str(Path("/proc", pid, "ns/mnt").readlink())
+        return os.readlink(f"/proc/{pid}/ns/mnt")  # noqa: PTH115 - pathlib is slow
     return None
