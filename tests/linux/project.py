@@ -26,7 +26,6 @@ plant() {
 """
 
 
-@dataclass
 @cache
 def private_in_system():
     """The system's folders are walked once, and not for each of many sandboxes."""
@@ -34,6 +33,7 @@ def private_in_system():
         return found()
 
 
+@dataclass
 class Ran:
     out: str
     notes: str

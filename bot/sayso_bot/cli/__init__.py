@@ -32,7 +32,7 @@ _VERBS = {
     "pair": (None, "Tie a Discord account to an approver."),
     "permission": ("permission:permission", "Have the kernel enforce capabilities."),
     "policy": ("policy:policy", "Understand and improve the policies."),
-    "reload": ("serve:reload", "Apply the config to the running service."),
+    "reload": ("reload:reload", "Apply the config to the running service."),
     "restore": ("backup:restore", "Restore a backup."),
     "rotate": ("rotate:rotate", "Replace one of the gate's two keys."),
     "sandbox": ("sandbox:sandbox", "Run a command confined, as an agent."),

@@ -1,4 +1,4 @@
-"""`saysod serve` and `saysod reload`."""
+"""`saysod serve`."""
 
 import asyncio
 import gc
@@ -86,13 +86,3 @@ def _allow_many_connections() -> None:
     wanted = 65536 if hard == resource.RLIM_INFINITY else min(hard, 65536)
     with suppress(ValueError):  # macOS has a lower ceiling than it reports
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
-
-
-@click.command()
-@with_home
-def reload(home: Home) -> None:
-    """Apply the config to the running service, and print the result."""
-    result = reloading.request(home)
-    if result is None:
-        raise click.ClickException(f"No service is running in {home.path}. Run `saysod serve`.")
-    click.echo(result)
