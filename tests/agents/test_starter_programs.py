@@ -32,6 +32,11 @@ LINES = {
         bun test
         source .venv/bin/activate && python -m pytest -k 'login and token'
         """,
+    Kind.MOVES_CHECKOUT: """
+        git worktree add -b fix ../fix origin/main
+        git worktree add .claude/worktrees/fix
+        git checkout main && git pull --rebase
+        """,
     Kind.PROJECT_CODE: """
         cargo run --release -- input.txt
         java -jar target/app.jar
@@ -75,6 +80,7 @@ NEVER_OFFERED = r"""
     docker exec app env
     git checkout HEAD a
     git stash drop
+    git worktree add ~/.claude/skills/x
     find . -exec rm {} +
     docker compose down -v
     php artisan migrate:fresh

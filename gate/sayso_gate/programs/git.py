@@ -52,6 +52,7 @@ _REFS = (
 _RESUMING = "--continue --abort --skip --quit"
 _MERGING = f"{_RESUMING} -nq -X= --no-edit --no-commit --no-verify --signoff --quiet --no-gpg-sign"
 _FETCHING = "-pqtv --all --prune --tags --no-tags --quiet --verbose --depth= --unshallow --dry-run"
+_IN_DOT_FOLDER = re.compile(r"/\.(?!\.?/|(?:work)?trees/|\w+/worktrees/)")
 _REMOTE = re.compile(r"\w[\w-]*")
 _FILE_NAME = re.compile(r"^[.:/]|[*?\[]|/$|\.[A-Za-z]\w{0,9}$")
 
@@ -371,6 +372,10 @@ def _symbolic_ref(call: Call) -> Kind:
 def _add_worktree(call: Call) -> Kind:
     operands = call.read("-dq -b= --detach --quiet --track --no-track --orphan").operands
     call.mentions(operands[:1])
+    # A worktree can be edited freely, so it must not lie where an agent keeps its settings.
+    paths = (each.path for each in call.targets)
+    if not all(each.is_literal for each in operands[:1]) or any(map(_IN_DOT_FOLDER.search, paths)):
+        return Kind.SETTINGS
     return Kind.MOVES_CHECKOUT
 
 
