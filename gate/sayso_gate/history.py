@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from sayso_gate.action import Purpose
 from sayso_gate.records import Request, Status
-from sayso_gate.sessions.records import session_name
+from sayso_gate.sessions.names import session_name
 
 LONGEST_SEARCH = 200  # characters
 MOST_ENDINGS = 5000

@@ -13,7 +13,6 @@ from sayso_gate.approval.ending import end, expire_if_overdue
 from sayso_gate.approval.guards import objection
 from sayso_gate.approval.idempotency import IdempotentCall
 from sayso_gate.approval.origin import with_origin
-from sayso_gate.cards.masking import masked
 from sayso_gate.cards.story import after_a_run_of_denials
 from sayso_gate.kinds import kind_of
 from sayso_gate.kinds.question import takes_an_answer
@@ -25,7 +24,7 @@ from sayso_gate.risk import Risk
 from sayso_gate.rule import audited_as
 from sayso_gate.rulebook import Terms
 from sayso_gate.sessions import tracking
-from sayso_gate.sessions.records import session_name
+from sayso_gate.sessions.names import masked_name, session_name
 from sayso_gate.transaction import Transaction
 
 
@@ -133,8 +132,8 @@ def _draft(tx: Transaction, requester: Principal, ask: Ask, terms: Terms) -> Req
         quorum=terms.quorum,
         checked_version=0,
         session=ask.session and session_name(ask.session),
-        project=ask.project and masked(ask.project),
-        subagent=ask.subagent and masked(ask.subagent),
+        project=ask.project and masked_name(ask.project),
+        subagent=ask.subagent and masked_name(ask.subagent),
     )
 
 

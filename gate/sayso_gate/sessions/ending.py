@@ -13,7 +13,8 @@ from sayso_gate.principal import Principal
 from sayso_gate.rule import audited_as
 from sayso_gate.sessions import tracking
 from sayso_gate.sessions.access import may_stop, session_to_follow
-from sayso_gate.sessions.records import AgentSession, Phase, session_name
+from sayso_gate.sessions.names import session_name
+from sayso_gate.sessions.records import AgentSession, Phase
 from sayso_gate.transaction import Transaction
 
 

@@ -6,8 +6,6 @@ from hashlib import sha256
 
 from msgspec import Struct
 
-from sayso_gate.detection.patterns import secrets_in
-
 # A session is noted, and its status shown anew, this often at most, however many calls it makes.
 PACE = timedelta(seconds=5)
 
@@ -82,10 +80,3 @@ class StatusRow(Struct, frozen=True):
 def session_id(agent: str, name: str) -> str:
     """The agent is part of it, so no agent reaches another's session by using the same name."""
     return sha256(f"{agent}\0{name}".encode(errors="replace")).hexdigest()[:32]
-
-
-def session_name(claimed: str) -> str:
-    """The name that the gate keeps. Records are found by it, so it cannot be erased later."""
-    if not secrets_in(claimed):
-        return claimed
-    return f"masked-{sha256(claimed.encode(errors='replace')).hexdigest()[:12]}"

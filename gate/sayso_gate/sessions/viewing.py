@@ -14,7 +14,8 @@ from sayso_gate.history import Readable
 from sayso_gate.principal import Principal
 from sayso_gate.sessions.access import may_stop, session_to_follow
 from sayso_gate.sessions.history import Counts, SessionHistory, Wanted
-from sayso_gate.sessions.records import AgentSession, Phase, Trace, TraceKind, session_name
+from sayso_gate.sessions.names import session_name
+from sayso_gate.sessions.records import AgentSession, Phase, Trace, TraceKind
 
 
 class Summary(NamedTuple):
