@@ -74,7 +74,9 @@ def test_a_persons_yes_is_spent_and_allows_the_call(gate, hook, host, tmp_path):
     if host == "claude-code":
         assert answer["hookSpecificOutput"]["permissionDecision"] == "allow"
     else:
-        assert answer == (EXPLICIT | {"gemini": {"decision": "allow"}}).get(host)
+        allow = {"decision": "allow"}
+        expected = EXPLICIT | {"gemini": allow, "opencode": allow | {"by": "person"}}
+        assert answer == expected.get(host)
     assert request["redeemed_at"]
     assert request["reason"] == "Ship it"
     cwd = str(tmp_path)

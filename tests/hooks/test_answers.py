@@ -64,6 +64,14 @@ def test_codex_runs_approved_commits_and_mcp_calls_and_no_unseen_escalation(desk
     assert desk.sh("git log -1 --format=%s; cat src/rate.py") == "Approved\nRATE = 21\n"
 
 
+def test_headless_opencode_runs_what_a_person_allowed_outside_the_project(desk):
+    desk.install("opencode", starter=True)
+    steps = [Write(f"{desk.home}/{name}/note.txt", "Hi.\n") for name in ("approved", "refused")]
+    ran = desk.run("opencode", steps, verdicts=["approve"])
+    assert [Path(each.path).exists() for each in steps] == [True, False]
+    assert len(ran.cards) == 2
+
+
 def test_a_card_is_withdrawn_when_codex_ends_its_turn_and_kills_the_hook(desk):
     desk.install("codex")
     step = Tool("exec_command", {"cmd": "touch late"}, patience=5000)  # It is 30 s by default.

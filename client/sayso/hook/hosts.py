@@ -296,6 +296,7 @@ HOSTS["opencode"] = HOSTS["gemini"]._replace(
     edits=("edit", "write"),
     patches=("apply_patch",),
     bookkeeping=("todowrite", "task", "question"),
+    allowed_by_person={"decision": "allow", "by": "person"},
     allowed_by_policy={"decision": "allow"},
     talk=Talk(headless_words=("run",), driven_words=("serve", "web", "acp"), runs_beside=True),
 )

@@ -6,6 +6,7 @@ const [program, ...words] = HOOK_COMMAND
 // `opencode run` exits at the end of its turn, so there the wait for a reply comes in `dispose`.
 const isHeadless = process.argv.includes("run") && !process.argv.includes("--mini")
 let isFinishing = false
+const approved = new Set() // the running calls to which a person said yes
 
 const runHook = (event, cwd, signal) =>
   new Promise((resolve, reject) => {
@@ -70,9 +71,12 @@ export const Sayso = async ({ client, directory }) => {
     },
     "question.replied": ({ requestID }) => waits.get(requestID)?.abort(),
     "question.rejected": ({ requestID }) => waits.get(requestID)?.abort(),
-    // `opencode run` refuses its own prompts, but has stopped listening for them by then.
-    "permission.asked": ({ id }) =>
-      isFinishing && client._client.post({ url: `/permission/${id}/reply`, body: { reply: "reject" } }),
+    "permission.asked": ({ id, sessionID, tool }) => {
+      const reply = (reply) => client._client.post({ url: `/permission/${id}/reply`, body: { reply } })
+      if (approved.has(`${sessionID} ${tool?.callID}`)) return reply("once")
+      // `opencode run` refuses the others itself, until it stops listening at the end of its turn.
+      if (isFinishing) return reply("reject")
+    },
   }
 
   const finishRun = async () => {
@@ -87,11 +91,16 @@ export const Sayso = async ({ client, directory }) => {
 
   return {
     // Whatever is thrown here blocks the call, and is what the model reads.
-    "tool.execute.before": async ({ tool, sessionID }, { args }) => {
+    "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
+      approved.delete(`${sessionID} ${callID}`) // A model can use an id again.
       const input = tool === "apply_patch" ? { command: args.patchText } : args
       const event = { session_id: sessionID, tool_name: tool, tool_input: input }
       const answer = JSON.parse(await runHook(event, directory))
       if (answer.decision !== "allow") throw new Error(answer.reason)
+      if (answer.by === "person") approved.add(`${sessionID} ${callID}`)
+    },
+    "tool.execute.after": async ({ sessionID, callID }) => {
+      approved.delete(`${sessionID} ${callID}`)
     },
     event: async ({ event }) => {
       Promise.resolve(handlers[event.type]?.(event.properties)).catch(() => {})
