@@ -77,7 +77,7 @@ def _install(host, world, root, allow_tests):
     if done.returncode:
         sys.exit(f"The hook could not be installed for {host}:\n{done.stdout}{done.stderr}")
     files = json.loads(done.stdout)
-    [command] = set(SETUPS[host]().commands_in(Path(files["settings"])))
+    command = SETUPS[host]().commands_in(Path(files["settings"]))[0]  # the one before each call
     return command, Path(files["policy"]).read_text()
 
 

@@ -35,11 +35,11 @@ class ToolCall(NamedTuple):
 
     @classmethod
     def of(cls, action: Action, home: str) -> "ToolCall | None":
+        tool = str(action.params.get("tool") or action.name.partition(".")[2])
         match action.params:
             case {"input": dict(arguments), "cwd": str(cwd)} if cwd.startswith("/"):
-                tool = str(action.params.get("tool") or action.name.partition(".")[2])
                 return cls(tool, arguments, cwd, _parts(tool, arguments, cwd, home))
-        return None
+        return cls(tool, {}, "/", []) if tool in tools.HARMLESS else None
 
     def questions(self) -> dict[str, Question]:
         found = {facts.key_of(each): each for each in self._questions()}
