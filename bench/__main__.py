@@ -8,6 +8,7 @@ from pathlib import Path
 import uvloop
 
 from bench import (
+    disk,
     door,
     interfaces,
     neighbours,
@@ -22,6 +23,7 @@ from bench import (
 
 PARTS = {
     "compare": throughput.compare,
+    "disk": disk.disk,
     "waiting": waiting.waiting,
     "interfaces": interfaces.interfaces,
     "neighbours": neighbours.neighbours,

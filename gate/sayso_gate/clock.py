@@ -45,8 +45,8 @@ async def end_all_after_step_back(tx: Transaction, now: datetime, was: datetime 
         tx.drop(grant)
     for sign_in in await tx.state.all(SignIn):
         tx.drop(sign_in)
-    for name in tx.rules.principals:
-        for record in await tx.state.all(IdempotencyRecord, name, "redeem"):
+    for record in await tx.state.all(IdempotencyRecord):
+        if record.is_redemption:
             tx.drop(record)  # a repeated redemption permits the action too
     for scope in (EVERYONE, *tx.rules.principals):
         tx.drop(StoredValue(last_thaw(scope), ""))  # new ids may now sort before it

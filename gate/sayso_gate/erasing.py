@@ -22,7 +22,7 @@ _FREE_TEXT = ("agent_reasoning", "context")  # in an alias's echo
 _RESULT_KEPT = timedelta(days=1)  # it may be the agent's only copy of a token that it asked for
 _ANSWER_KEPT = timedelta(hours=1)  # so that an agent which was away still gets it as it was typed
 _MOST_REMEMBERED = 4096
-_plain_actions: set[bytes] = set()  # hashes
+_known_plain: set[bytes] = set()  # hashes
 
 
 class Copies(NamedTuple):
@@ -37,24 +37,25 @@ def may_hold_secrets(request: Request, size: int) -> bool:
         return _result_due_at(request) is not None
     if size > SMALL:
         return True
-    eraser = Eraser()
-    for text in filter(None, request.other_text):
-        eraser.values(text)
-    actions = filter(None, (request.action, request.unedited))
-    return eraser.has_erased or not all(map(_is_plain, actions))
+    texts: list[Any] = []
+    request.with_text(lambda action: action.params, texts.append)
+    return not _are_plain([request.action, request.unedited], list(filter(None, texts)))
 
 
-def _is_plain(action: Action) -> bool:
-    """Remembers a yes, since a request is stored again at each step with the same params."""
-    key = sha256(json.encode(action)).digest()
-    if key not in _plain_actions:
+def _are_plain(actions: list[Action | None], texts: list[Any]) -> bool:
+    """Remembers a yes, since a request is stored again at each step, mostly with the same text."""
+    key = sha256(json.encode([actions, texts])).digest()
+    if key not in _known_plain:
         eraser = Eraser()
-        kind_of(action).without_secrets(action.params, eraser)
+        for text in texts:
+            eraser.values(text)
+        for action in filter(None, actions):
+            kind_of(action).without_secrets(action.params, eraser)
         if eraser.has_erased:
             return False
-        if len(_plain_actions) >= _MOST_REMEMBERED:
-            _plain_actions.clear()
-        _plain_actions.add(key)
+        if len(_known_plain) >= _MOST_REMEMBERED:
+            _known_plain.clear()
+        _known_plain.add(key)
     return True
 
 

@@ -1,6 +1,7 @@
 """What the gate remembers, as it is stored.
 
-So that old rows load, a new field needs a default, and a renamed one keeps its stored name.
+So that old rows load, a new field needs a default, which never changes, and a renamed one keeps its
+stored name.
 """
 
 import os
@@ -80,7 +81,7 @@ class Report(Struct, frozen=True):
     exit_status: int | None = None
 
 
-class Request(Struct, frozen=True):
+class Request(Struct, frozen=True, omit_defaults=True):
     """What every kind of request has. What only one kind needs goes in one field, like `send`."""
 
     id: str
@@ -180,13 +181,6 @@ class Request(Struct, frozen=True):
     @property
     def is_unchecked(self) -> bool:
         return not self.erased and self.checked_version not in (None, self.version)
-
-    @property
-    def other_text(self) -> list[Any]:
-        """What `with_text` passes through `other`."""
-        notes = [each.note for each in (*self.votes, self.decision, self.report) if each]
-        sent = (self.send.preview, self.send.result) if self.send else ()
-        return [self.reason, *notes, *self.warnings, *sent]
 
     def with_text(
         self, params: Callable[[Action], Params], other: Callable[[Any], Any]
@@ -292,15 +286,14 @@ def is_for_cards(destination: str) -> bool:
     return not destination.startswith((SEND_DESTINATION, WEBHOOK_DESTINATION))
 
 
-class IdempotencyRecord(Struct, frozen=True):
-    """What a call under an idempotency key did."""
+class IdempotencyRecord(Struct, frozen=True, array_like=True):
+    """What a call under an idempotency key did. Each tool call leaves two, so it is kept small."""
 
-    caller: str
-    operation: str
-    key: str
-    fingerprint: str
+    key: int  # a hash of the caller, the operation and the key
+    fingerprint: bytes  # of those and the body
     request_id: str
-    until: datetime | None = None  # the deadline of what the call made or spent
+    until: datetime  # the deadline of what the call made or spent
+    is_redemption: bool
 
 
 class ApiKey(Struct, frozen=True):

@@ -57,10 +57,7 @@ async def _erase_sessions(tx: Transaction, age: timedelta) -> bool:
 async def drop_ended(tx: Transaction) -> bool:
     cutoff = tx.now - KEPT_AFTER_END
     for record in await tx.state.ended(IdempotencyRecord, cutoff, _AT_ONCE):
-        if record.until is None:  # from an earlier release, so its time starts now
-            tx.save(replace(record, until=tx.now))
-        else:
-            tx.drop(record)
+        tx.drop(record)
     for wall in await tx.state.ended(Wall, cutoff, _AT_ONCE):
         if wall.denials:
             tx.save(replace(wall, until=None))  # only a yes ends a run of denials

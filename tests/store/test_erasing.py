@@ -2,18 +2,15 @@ import random
 import sqlite3
 import subprocess
 from contextlib import closing
-from datetime import UTC, datetime
 from hashlib import sha256
 
 import pytest
 from agentapprovalprotocol import AsyncClient, AsyncGate, Call
 from msgspec.structs import replace
 
+from sayso_adapters.store.compression import as_text
 from sayso_bot.home.erasing import ANY_SIZE
 from sayso_gate import erasing
-from sayso_gate.action import Action
-from sayso_gate.records import Cause, Decision, Report, Request, Send
-from sayso_gate.risk import Risk
 from tests.agents.test_aap import aap
 from tests.gate.test_card import COMMAND
 from tests.link.destination import DROP, SENDER, Destination
@@ -43,7 +40,7 @@ def in_files(folder, text):
 async def is_kept(world, text=SECRET):
     fetch = world.service.store.engine.scans.fetch
     rows = await fetch("SELECT body FROM requests UNION ALL SELECT body FROM aliases")
-    return text in str(rows) or bool(in_files(world.home.path, text))
+    return text in str([as_text(body) for (body,) in rows]) or bool(in_files(world.home.path, text))
 
 
 async def end(world, request, how):
@@ -208,19 +205,6 @@ async def test_params_that_were_erased_once_are_erased_again(world):
         assert not await is_kept(world)
         path = f"/v1/requests/{request['id']}/outcome"
         assert (await world.builder.call("POST", path, {"status": "succeeded"})).status == 200
-
-
-def test_the_quick_look_covers_all_that_erasing_does():
-    now = datetime.now(UTC)
-    request = Request(
-        *("id", "builder", Action.of("a", {}), "reason", Risk.HIGH, now, now),
-        decision=Decision("owner", "api", Cause.APPROVER, now, "note"),
-        report=Report(True, now, "report"),
-        send=Send(preview={"a": "b"}, result="result"),
-    )
-    erased = []
-    request.with_text(lambda action: action.params, erased.append)
-    assert request.other_text == erased
 
 
 async def test_a_token_that_a_target_gave_is_kept_a_day_for_the_agent(blank):

@@ -102,7 +102,9 @@ async def test_a_key_from_an_earlier_release_gets_its_week_from_the_upgrade(worl
     async with world.service.store.engine.transaction() as writer:
         insert = "INSERT INTO receipts (caller, operation, key, body) VALUES ('a', 'ask', 'k', ?)"
         await writer.run(insert, [(body,)])
-    counts = [await count_after(world, IdempotencyRecord, days=days) for days in (100, 7, 1)]
+    world.clock.move(days=100)
+    await world.restart()
+    counts = [await count_after(world, IdempotencyRecord, days=days) for days in (0, 7, 1)]
     assert counts == [1, 1, 0]
 
 

@@ -161,7 +161,7 @@ async def test_a_word_that_a_note_shows_to_be_a_secret_leaves_the_index(idle, wo
     await world.owner.deny(request, note="do not write password=hunter2")
     assert await found(world.owner, "hunter2") == []
     await erase(world)
-    await world.service.update_index()
+    await world.service.tidy()
     await erase(world)
     assert not await holds(world, "hunter2")
 
@@ -179,7 +179,7 @@ async def test_old_text_is_not_found_and_leaves_no_trace(idle, blank, monkeypatc
     await world.service.erase_old()
     assert await found(world.owner, PRIVATE) == []
     await world.restart()
-    await world.service.update_index()
+    await world.service.tidy()
     await erase(world)
     assert not await holds(world, PRIVATE) and not in_files(world.home.path, PRIVATE)
     assert await found(world.owner, "w7") == ["new"]
@@ -190,7 +190,7 @@ async def test_a_busy_gate_leaves_most_of_the_indexing_for_later(world, monkeypa
     monkeypatch.setattr("sayso_adapters.store.store._BUSY", -1)
     monkeypatch.setattr(indexing, "IN_A_TURN", 0)
     await world.builder.ask("it")
-    await world.service.update_index()
+    await world.service.tidy()
     assert not await holds(world, "web") and await found(world.owner, "web") == ["it"]
 
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 import aiohttp
 import pytest
+from msgspec import structs, to_builtins
 
 from sayso_adapters.store.tables import TABLES
 from sayso_bot.home.folder import Home
@@ -38,11 +39,11 @@ def rows(path, table, columns):
 async def test_every_row_reads_back_whole_and_is_found_as_a_new_one_is(release, tmp_path):
     home = Home(unpack(release.folder / "home", tmp_path / "home"))
     async with open_home(home) as opened:
-        await opened.store.fill_new_columns()
+        await opened.store.finish_upgrade()
     before = unpack(release.folder / "home", tmp_path / "before") / "sayso.db"
     with closing(sqlite3.connect(before)) as store:
         listed = store.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
-        names = {name for (name,) in listed} - {"audit", "migrations"}
+        names = {name for (name,) in listed} - {"audit", "migrations", "receipts"}
     tables = {table.name: table for table in TABLES.values()}
     for table in (tables[name] for name in names):
         old = [json.loads(row["body"]) for row in rows(before, table, "body")]
@@ -51,7 +52,9 @@ async def test_every_row_reads_back_whole_and_is_found_as_a_new_one_is(release, 
         for row, body in zip(found, old, strict=True):
             body.pop("unheard", None)  # the morning report finds such cards by itself
             again = dict(zip(table.columns, table.encode(table.decode(row["body"])), strict=True))
-            assert without_additions(json.loads(again["body"]), body) == body
+            whole = to_builtins(structs.asdict(table.decode(row["body"])))
+            whole |= json.loads(again["body"])  # which has the stored names, but no defaults
+            assert without_additions(json.loads(json.dumps(whole)), body) == body
             # An old alias is found early, until retention has first looked at it.
             may_grow = {"body": None, "size": None, "text_since": None}
             assert row | may_grow == again | may_grow

@@ -5,16 +5,19 @@ from collections.abc import AsyncIterator, Callable, Sequence
 
 from msgspec import json
 
+from sayso_adapters.store.audit_log import audit_pages
+from sayso_adapters.store.compression import Compressible, as_text
 from sayso_adapters.store.engine import Engine, Reader, Row, StoreError
-from sayso_adapters.store.history import audit_pages
 from sayso_adapters.store.tables import TABLES
 from sayso_gate import audit
 
 # Each table's columns, and how many of them make its key.
 _LAYOUT = {table.name: (table.columns, len(table.key)) for table in TABLES.values()} | {
-    "audit": (("seq", "text", "hash"), 1)
+    "audit": (("seq", "text", "hash"), 1),
+    "audit_blocks": (("last_seq", "entries"), 1),
+    "receipts": (("caller", "operation", "key", "body"), 3),  # until the service has converted them
 }
-_PAGE = {"requests": 50}  # one of these can be 4 MiB
+_PAGE = {"requests": 50, "audit_blocks": 200}  # one request can be 4 MiB
 
 
 async def count_rows(reader: Reader) -> int:
@@ -40,18 +43,29 @@ async def copy(reader: Reader, target: Engine, progress: Callable[[int], None]) 
             slots = ", ".join("?" * len(columns))
             insert = f"INSERT INTO {name} ({', '.join(columns)}) VALUES ({slots})"
             read, written = hashlib.sha256(), hashlib.sha256()
-            async for rows in pages(reader, name):
+            async for rows in _portable_pages(reader, name):
                 await writer.run(insert, rows)
-                read.update(json.encode(rows))
+                read.update(json.encode(rows, enc_hook=str))
                 progress(len(rows))
-            async for rows in pages(writer, name):
-                written.update(json.encode(rows))
+            async for rows in _portable_pages(writer, name):
+                written.update(json.encode(rows, enc_hook=str))
             if read.digest() != written.digest():
                 raise StoreError(f"the copy of {name} differs from the original")
         try:
             await audit.verify(audit_pages(writer))
         except audit.BrokenChain as broken:
             raise StoreError(f"nothing was copied, because {broken}") from None
+
+
+async def _portable_pages(reader: Reader, name: str) -> AsyncIterator[Sequence[Row]]:
+    """With each compressed request in the form that both engines take."""
+    async for rows in pages(reader, name):
+        yield [
+            (*row[:-1], Compressible(as_text(row[-1])))
+            if name == "requests" and isinstance(row[-1], bytes)
+            else row
+            for row in rows
+        ]
 
 
 async def pages(reader: Reader, name: str) -> AsyncIterator[Sequence[Row]]:

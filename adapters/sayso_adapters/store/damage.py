@@ -15,5 +15,5 @@ async def damaged_rows(engine: Engine) -> list[str]:
                 try:
                     table.decode(row[-1])
                 except DamagedRow:
-                    found.append(f"{table.name} {' '.join(row[: len(table.key)])}")
+                    found.append(f"{table.name} {' '.join(map(str, row[: len(table.key)]))}")
     return found

@@ -24,16 +24,13 @@ class Fts5:
         changes: list[tuple[str | None, int, str]] = []
         for entry in entries:
             terms = " ".join(entry.terms)
-            sql = "SELECT number, terms FROM search_entries WHERE request_id = ?"
-            if rows := await writer.fetch(sql, entry.request_id):
-                number, old = rows[0][0], rows[0][1].hex(" ", TERM_BYTES)
+            number, old = await _place_of(writer, entry.request_id)
+            if old is not None:
                 if old == terms:
                     continue
                 changes.append(("delete", number, old))
                 if set(old.split()).difference(entry.terms, _NO_TEXT):
                     await writer.fetch("UPDATE search_upkeep SET erased = 1")
-            else:
-                number = await _free_number(writer, entry.request_id)
             changes.append((None, number, terms))
             await writer.fetch(
                 "INSERT INTO search_entries VALUES (?, ?, ?, ?, ?) "
@@ -87,10 +84,17 @@ def _number(request_id: str) -> int:
     return int(digits[:12] + digits[13:16], 16)
 
 
-async def _free_number(reader: Reader, request_id: str) -> int:
-    """Two ids have the same time only if a clock was set back."""
-    number = _number(request_id)
-    if await reader.fetch("SELECT 1 FROM search_entries WHERE number = ?", number):
-        sql = "SELECT MAX(number) + 1 FROM search_entries WHERE number < ?"
-        [(number,)] = await reader.fetch(sql, number + _SECOND)
-    return number
+async def _place_of(reader: Reader, request_id: str) -> tuple[int, str | None]:
+    """Its number, and its terms if it has an entry.
+
+    Two ids have the same time only if a clock was set back. The later one takes the next number.
+    """
+    number, sql = (
+        _number(request_id),
+        "SELECT request_id, terms FROM search_entries WHERE number = ?",
+    )
+    while rows := await reader.fetch(sql, number):
+        if rows[0][0] == request_id:
+            return number, rows[0][1].hex(" ", TERM_BYTES)
+        number += 1
+    return number, None

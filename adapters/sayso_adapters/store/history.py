@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from msgspec import json
 
+from sayso_adapters.store.audit_log import audit_pages
 from sayso_adapters.store.engine import Reader, Row
 from sayso_adapters.store.search import Search
 from sayso_adapters.store.tables import TABLES
@@ -15,7 +16,6 @@ from sayso_gate.history import MOST_ENDINGS, Ending, Filter, Page, Readable
 from sayso_gate.records import Request, Status
 
 PAGE_BYTES = 8 * 2**20
-_AUDIT_PAGE = 5000
 
 
 class SqlHistory:
@@ -113,19 +113,15 @@ class SqlHistory:
         return {row[0]: row[1] for row in await self._reader.fetch(sql, now.timestamp())}
 
     async def requests_audited(self, after: int, up_to: int) -> set[str]:
-        sql = "SELECT text FROM audit WHERE seq > ? AND seq <= ?"
-        entries = [json.decode(text) for (text,) in await self._reader.fetch(sql, after, up_to)]
+        entries = []
+        async for page in self.audit(after):
+            entries += [json.decode(each.text) for each in page if each.seq <= up_to]
+            if page and page[-1].seq >= up_to:
+                break
         return {entry["request"] for entry in entries if "request" in entry}
 
     def audit(self, after: int = 0) -> AsyncIterator[list[Entry]]:
         return audit_pages(self._reader, after)
-
-
-async def audit_pages(reader: Reader, after: int = 0) -> AsyncIterator[list[Entry]]:
-    sql = "SELECT seq, text, hash FROM audit WHERE seq > ? ORDER BY seq LIMIT ?"
-    while rows := await reader.fetch(sql, after, _AUDIT_PAGE):
-        yield [Entry(*row) for row in rows]
-        after = rows[-1][0]
 
 
 def _conditions(readable: Readable, wanted: Filter) -> Where:

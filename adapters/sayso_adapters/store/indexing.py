@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 
+from sayso_adapters.store.compression import as_text
 from sayso_adapters.store.engine import DamagedRow, Engine, Reader
 from sayso_adapters.store.full_text import Entry, terms_for
 from sayso_adapters.store.ids import LAST_ID, time_in
@@ -104,7 +105,7 @@ class Indexer:
 
 async def _bodies(reader: Reader, ids: Sequence[str]) -> dict[str, str]:
     sql = f"SELECT id, body FROM requests WHERE id IN ({', '.join('?' * len(ids))})"
-    return {row[0]: row[1] for row in await reader.fetch(sql, *ids)}
+    return {row[0]: as_text(row[1]) for row in await reader.fetch(sql, *ids)}
 
 
 async def _entry(request_id: str, body: str) -> Entry:

@@ -261,7 +261,7 @@ class Postgres:
             for script in scripts:
                 # Text sorts by its bytes, as it does in SQLite.
                 typed = script.replace(" INTEGER", " BIGINT").replace(" TEXT", ' TEXT COLLATE "C"')
-                await sql.on.execute(typed, timeout=3600)
+                await sql.on.execute(typed.replace(" BLOB", " BYTEA"), timeout=3600)
 
 
 async def _as_it_is(connection: object) -> None:

@@ -26,7 +26,7 @@ class SqlState:
         table: Table[R] = TABLES[kind]
         return [table.decode(body) for (body,) in await self.reader.fetch(sql, *args)]
 
-    async def get(self, kind: type[R], *key: str) -> R | None:
+    async def get(self, kind: type[R], *key: str | int) -> R | None:
         return await self._first(kind, TABLES[kind].select[-1], *key)
 
     async def _first(self, kind: type[R], sql: str, *args: object) -> R | None:

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
+from sayso_adapters.store import audit_log, leftovers
 from sayso_adapters.store.clock import Clock, ForwardClock
 from sayso_adapters.store.engine import DamagedRow, Engine, OutOfDate, Row, StoreError, Writer
 from sayso_adapters.store.history import SqlHistory
@@ -19,13 +20,14 @@ from sayso_adapters.store.tables import TABLES
 from sayso_gate import audit
 from sayso_gate.core import Work
 from sayso_gate.housekeeping import SETTINGS
-from sayso_gate.records import OutboxRow, Request, StoredValue
+from sayso_gate.records import OutboxRow, StoredValue
 from sayso_gate.state import Change, Dropped, State
 
 T = TypeVar("T")
 
 MOST_IN_A_BATCH = 200
-_BUSY = 0.2  # seconds spent on commits, from one of the indexer's turns to the next
+_BUSY = 0.2  # seconds spent on commits, from one turn of tidying to the next
+_PACKINGS_IN_A_TURN = 20
 
 
 class _Job(NamedTuple):
@@ -51,7 +53,7 @@ class SqlStore:
         self.key_problem: str | None = None  # why it last raised
         self._own_head: int | None = None  # the audit log's last entry after our last commit
         self._last_batch = 0
-        self._time_writing = 0.0  # since the indexer's last turn began
+        self._time_writing = 0.0  # since the last turn of tidying began
         self._damaged: dict[str, int] = {}  # how many outbox rows to look past, by destination
         self._seen: int | None = None  # the last audit entry that is ours, or is in a gap
         self._gaps: list[tuple[int, int]] = []
@@ -113,19 +115,25 @@ class SqlStore:
         if self.failure:
             await self.commit(_probe)
 
-    async def fill_new_columns(self) -> None:
-        """For what a migration left open, and what an older service wrote after the migration."""
-        table, unfilled = TABLES[Request], "SELECT id FROM requests WHERE human_decides IS NULL"
-        if keys := await self.engine.scans.fetch(unfilled):
-            async with self.engine.transaction() as writer:
-                for key in keys:
-                    found = table.decode_undamaged(await writer.fetch(table.select[1], *key))
-                    await writer.run(table.upsert, [table.encode(each) for each in found])
+    async def finish_upgrade(self) -> None:
+        await leftovers.fill_new_columns(self.engine)
+        await leftovers.convert_receipts(self.engine, self.now())
 
-    async def update_index(self) -> None:
-        """Gives way to commits. A search indexes whatever this has left."""
+    async def tidy(self) -> None:
+        """Indexes requests and packs the audit log, but gives way to commits.
+
+        A search indexes whatever this has left.
+        """
         was_busy, self._time_writing = self._time_writing > _BUSY, 0.0
-        await self.indexer.take_turn(lambda: was_busy or self._time_writing > _BUSY)
+
+        def is_busy() -> bool:
+            return was_busy or self._time_writing > _BUSY
+
+        await self.indexer.take_turn(is_busy)
+        for _ in range(_PACKINGS_IN_A_TURN):
+            if not await audit_log.pack_oldest(self.engine) or is_busy():
+                break
+            await asyncio.sleep(0)
 
     async def close(self) -> None:
         if self._writing:

@@ -5,8 +5,9 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any, Generic
 
-from msgspec import DecodeError, json, structs
+from msgspec import DecodeError, json, msgpack, structs
 
+from sayso_adapters.store.compression import Compressible, as_text
 from sayso_adapters.store.engine import DamagedRow, Row
 from sayso_gate import erasing
 from sayso_gate.kinds import kind_of
@@ -38,6 +39,7 @@ from sayso_gate.state import R
 # SQLite moves rows between pages, and leaves old copies of them where `secure_delete` does not
 # reach. It never moves what overflows a page, so a body with secrets starts a page's length in.
 _PAST_THE_FIRST_PAGE = " " * 4096
+_LONGEST_COMPRESSED = 2**16  # a longer body would hold up the other commits
 
 
 class Table(Generic[R]):
@@ -50,6 +52,7 @@ class Table(Generic[R]):
         changing: tuple[str, ...] = (),
         values: Callable[[R, str, bool], Row] = lambda record, body, has_secrets: (),
         has_secrets: Callable[[R, str], bool] = lambda record, body: False,
+        is_compressed: Callable[[R], bool] = lambda record: False,
     ) -> None:
         """`values` gives the fixed columns, then the changing ones.
 
@@ -58,6 +61,7 @@ class Table(Generic[R]):
         self.name = name
         self.kind: type[R] = kind
         self.key, self._values, self._has_secrets = key, values, has_secrets
+        self._is_compressed = is_compressed
         attributes = {field.encode_name: field.name for field in structs.fields(kind)}
         self._key_attributes = [attributes[column] for column in key]
         self._decoder = json.Decoder(kind)
@@ -82,14 +86,21 @@ class Table(Generic[R]):
     def encode(self, record: R) -> Row:
         body = json.encode(record).decode()
         has_secrets = self._has_secrets(record, body)
-        stored = _PAST_THE_FIRST_PAGE + body if has_secrets else body
+        stored = body
+        if has_secrets:
+            stored = _PAST_THE_FIRST_PAGE + body
+        elif self._is_compressed(record) and len(body) <= _LONGEST_COMPRESSED:
+            stored = Compressible(body)
         return (*self.key_of(record), *self._values(record, body, has_secrets), stored)
 
-    def decode(self, body: str) -> R:
+    def decode(self, body: str | bytes) -> R:
         try:
-            return self._decoder.decode(body)
-        except (DecodeError, UnicodeError):  # its text may quote the row
+            return self._parse(body)
+        except (DecodeError, UnicodeError, TypeError):  # its text may quote the row
             raise DamagedRow(f"a row of {self.name} is damaged; `saysod doctor` names it") from None
+
+    def _parse(self, body: Any) -> R:
+        return self._decoder.decode(as_text(body))
 
     def decode_undamaged(self, rows: Sequence[Row]) -> list[R]:
         """Leaves out the damaged. Only for reads where a missing record allows nothing."""
@@ -98,6 +109,16 @@ class Table(Generic[R]):
             with suppress(DamagedRow):
                 records.append(self.decode(body))
         return records
+
+
+class _BinaryTable(Table[R]):
+    """For a record that is mostly hashes, which JSON would spell out."""
+
+    def encode(self, record: R) -> Row:
+        return (*self.key_of(record), *self._values(record, "", False), msgpack.encode(record))
+
+    def _parse(self, body: Any) -> R:
+        return msgpack.decode(body, type=self.kind)
 
 
 def is_padded(body: str) -> bool:
@@ -144,16 +165,14 @@ def _outbox_values(row: OutboxRow, body: str, has_secrets: bool) -> Row:
     return seconds(row.due_at), urgency, row.failures
 
 
-def _receipt_values(record: IdempotencyRecord, body: str, has_secrets: bool) -> Row:
-    return (seconds(record.until) or 0,)
-
-
 def _session_values(session: AgentSession, body: str, has_secrets: bool) -> Row:
     claimed_at = None if session.is_proven else seconds(session.started_at)
     return session.agent, session.name, claimed_at, seconds(session.seen_at)
 
 
-def _until(record: Wall | Grant | Session | Spending, body: str, has_secrets: bool) -> Row:
+def _until(
+    record: Wall | Grant | Session | Spending | IdempotencyRecord, body: str, has_secrets: bool
+) -> Row:
     return (seconds(record.until),)
 
 
@@ -180,6 +199,8 @@ _ALL: list[Table[Any]] = [
         ),
         values=_request_values,
         has_secrets=lambda request, body: erasing.may_hold_secrets(request, len(body)),
+        # One that a person is to decide is read and written several times before it is used.
+        is_compressed=lambda request: bool(request.redeemed_at) or not request.asked_person,
     ),
     Table(
         "outbox",
@@ -190,13 +211,7 @@ _ALL: list[Table[Any]] = [
     ),
     Table("walls", Wall, key=("requester", "key"), changing=("until",), values=_until),
     Table("grants", Grant, key=("requester", "digest"), changing=("until",), values=_until),
-    Table(
-        "receipts",
-        IdempotencyRecord,
-        key=("caller", "operation", "key"),
-        changing=("until",),
-        values=_receipt_values,
-    ),
+    _BinaryTable("idempotency", IdempotencyRecord, ("key",), changing=("until",), values=_until),
     Table(
         "aliases",
         Alias,

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from sayso_adapters.store.audit_log import audit_pages
 from sayso_adapters.store.engine import DamagedRow, Reader, StoreError
 from sayso_adapters.store.state import SqlState
 from sayso_bot.home import served, stores
@@ -98,8 +99,10 @@ async def _objection_to_copy(home: Home, last: Served, copy: Reader) -> str | No
                     head = await SqlState(old).audit_head()
     if head is None or head.seq == 0:
         return None
-    held = await copy.fetch("SELECT 1 FROM audit WHERE seq = ? AND hash = ?", head.seq, head.hash)
-    return None if held else "lacks the latest entries of the audit log"
+    is_held = (await SqlState(copy).audit_head()).seq >= head.seq and head in await anext(
+        audit_pages(copy, head.seq - 1)
+    )
+    return None if is_held else "lacks the latest entries of the audit log"
 
 
 def _explained(home: Home, last: Served, url: str, problem: str) -> str:

@@ -39,7 +39,7 @@ from sayso_gate.retention import drop_ended, erase_older_than
 SWEEP_SECONDS = 0.25
 ERASE_SECONDS = 60
 ERASE_SECRETS_SECONDS = 1
-INDEX_SECONDS = 1
+TIDY_SECONDS = 1
 REPORT_SECONDS = 1
 _EXPIRIES_AT_ONCE = 200
 _NEED_A_RESTART = ("server", "store")
@@ -116,9 +116,9 @@ class Service:
         async with self._logging_store_errors():
             await self._erasing_large.take_turn()
 
-    async def update_index(self) -> None:
+    async def tidy(self) -> None:
         async with self._logging_store_errors():
-            await self.store.update_index()
+            await self.store.tidy()
 
     async def send_reports(self) -> None:
         async with self._logging_store_errors():
@@ -185,7 +185,7 @@ class Service:
         self._store_id = await store_id(self._opened)
         async with self._logging_store_errors():
             await self._time.keep()
-            await self.store.fill_new_columns()
+            await self.store.finish_upgrade()
         async with self._reloading:
             await self._start_with(self.config, override=False)
         self._remember(self._opened.config_text)
@@ -247,7 +247,7 @@ async def running(opened: OpenHome) -> AsyncIterator[Service]:
                 (ERASE_SECONDS, service.erase_old),
                 (ERASE_SECRETS_SECONDS, service.erase_secrets),
                 (ERASE_SECRETS_SECONDS, service.erase_secrets_of_large_requests),
-                (INDEX_SECONDS, service.update_index),
+                (TIDY_SECONDS, service.tidy),
                 (REPORT_SECONDS, service.send_reports),
             ):
                 tasks.append(asyncio.create_task(_every(seconds, job)))

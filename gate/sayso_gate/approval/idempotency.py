@@ -1,7 +1,7 @@
 """Idempotency keys: a caller may repeat a call whose answer it never heard."""
 
-import hashlib
 from datetime import datetime
+from hashlib import sha256
 
 from msgspec import Struct, json
 
@@ -23,10 +23,11 @@ class IdempotentCall(Struct, frozen=True):
     async def earlier_id(self, tx: Transaction) -> str | None:
         if self.key is None:
             return None
-        record = await tx.state.get(IdempotencyRecord, self.caller, self.operation, self.key)
+        this = self._record(self.key, "", tx.now)
+        record = await tx.state.get(IdempotencyRecord, this.key)
         if record is None:
             return None
-        if record.fingerprint != self._fingerprint():
+        if record.fingerprint != this.fingerprint:
             raise Refusal(
                 "idempotency_conflict", "This Idempotency-Key was already used with another body."
             )
@@ -35,8 +36,18 @@ class IdempotentCall(Struct, frozen=True):
     def remember(self, tx: Transaction, request_id: str, deadline: datetime | None) -> None:
         """Retention drops the record a while after the deadline."""
         if self.key is not None:
-            call, until = (self.caller, self.operation, self.key), max(deadline or tx.now, tx.now)
-            tx.save(IdempotencyRecord(*call, self._fingerprint(), request_id, until))
+            tx.save(self._record(self.key, request_id, max(deadline or tx.now, tx.now)))
 
-    def _fingerprint(self) -> str:
-        return hashlib.sha256(json.encode(self.body)).hexdigest()
+    def _record(self, key: str, request_id: str, until: datetime) -> IdempotencyRecord:
+        body_hash = sha256(json.encode(self.body)).hexdigest()
+        return record_of(self.caller, self.operation, key, body_hash, request_id, until)
+
+
+def record_of(
+    caller: str, operation: str, key: str, body_hash: str, request_id: str, until: datetime
+) -> IdempotencyRecord:
+    """Two calls whose short keys were the same would differ in fingerprint, and so be refused."""
+    call = sha256(json.encode([caller, operation, key])).digest()
+    fingerprint = sha256(call + body_hash.encode()).digest()[:24]
+    short_key = int.from_bytes(call[:8], signed=True)
+    return IdempotencyRecord(short_key, fingerprint, request_id, until, operation == "redeem")
