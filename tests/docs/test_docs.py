@@ -172,7 +172,7 @@ def test_the_samples_for_an_agent_run(reader):
 async def test_make_run_in_a_fresh_clone_leads_to_a_first_approval(tmp_path):
     Process(["git", "clone", ROOT, tmp_path / "clone"]).finish()
     home = Saysod(tmp_path / "home")  # only for a port that is free
-    command = shlex.split(blocks("README.md", "sh")[1].split("#")[0])
+    command = shlex.split(blocks("README.md", "sh")[0].split("#")[0])
     with Process(command, cwd=tmp_path / "clone", env=home.env, start_new_session=True) as make:
         try:
             printed = "".join(takewhile(lambda line: not line.startswith("3."), make.stdout))
