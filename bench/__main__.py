@@ -31,6 +31,7 @@ PARTS = {
     "starts": starts.starts,
     "streaming": streaming.streaming,
     "expiry": scale.expiry,
+    "search": scale.search,
     "million": scale.million,
     "sessions": sessions.sessions,
     "snapshots": snapshots.snapshots,

@@ -13,6 +13,7 @@ import aiohttp
 from bench.servers import Sayso, params
 from bench.throughput import in_turns
 from bench.wire import Connection, quantile
+from sayso_adapters.store.compression import as_text
 from sayso_adapters.store.ids import LAST_ID
 from sayso_bot.home.folder import Home
 from sayso_bot.home.opening import open_home
@@ -21,6 +22,7 @@ from sayso_gate.approval.asking import Ask, ask
 from sayso_gate.approval.deciding import Answer, Verdict, decide
 
 PAST, PENDING, EXPIRING = 1_000_000, 100_000, 10_000
+USUAL = 10_000  # past requests, for a search
 _ANY_PENDING = "SELECT 1 FROM requests WHERE status = 'pending' LIMIT 1"
 
 
@@ -62,16 +64,21 @@ async def _reads(gate):
         pages = {"Pending": "", "History": "history", "a search": "history?q=deploy web"}
         for name, path in pages.items():
             yield f"Inbox, {name}, with that store", await median_time(http, base + path)
-        url, key = f"http://127.0.0.1:{gate.port}/v1/requests", f"Bearer {gate.approver}"
-        for name, query in _searches(gate).items():
-            took = await median_time(http, url, params=query, headers={"Authorization": key})
-            yield f"Search, {name}", took
+    for name, took in (await _search_times(gate)).items():
+        yield f"Search, {name}", took
+
+
+async def _search_times(gate):
+    url, key = f"http://127.0.0.1:{gate.port}/v1/requests", f"Bearer {gate.approver}"
+    async with aiohttp.ClientSession(headers={"Authorization": key}) as http:
+        searches = _searches(gate).items()
+        return {name: await median_time(http, url, params=query) for name, query in searches}
 
 
 def _searches(gate):
     with closing(sqlite3.connect(gate.home / "sayso.db")) as store:
         [(body,)] = store.execute("SELECT body FROM requests ORDER BY id LIMIT 1 OFFSET 1000")
-    old = json.loads(body)
+    old = json.loads(as_text(body))
     return {
         "a word in every request": {"q": "deploy"},
         "a word in one old request": {"q": old["action"]["params"]["build"]},
@@ -94,6 +101,19 @@ async def index(gate):
     with closing(sqlite3.connect(store)) as connection:
         [(added,)] = connection.execute("SELECT SUM(pgsize) FROM dbstat WHERE name LIKE '%search%'")
     return f"{took:.0f} s of CPU; {added / count:.0f} bytes a request, beside {size / count:,.0f}"
+
+
+async def search(folder):
+    times = []
+    for count in (USUAL, USUAL * 10):
+        gate = Sayso(folder / f"search{count}")
+        await fill(gate, count, approved=True)
+        await fill(gate, count // 10, approved=False)
+        await index(gate)
+        with gate:
+            times.append(await _search_times(gate))
+    for name, usual in times[0].items():
+        yield f"Search of {USUAL:,} and of ten times that, {name}", f"{usual} and {times[1][name]}"
 
 
 async def million(folder):

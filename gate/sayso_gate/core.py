@@ -1,5 +1,7 @@
 """The one way to change state: run a rule, commit its change, and only then answer."""
 
+from __future__ import annotations  # or each call would evaluate those of its inner functions
+
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime

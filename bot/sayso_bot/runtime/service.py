@@ -53,7 +53,7 @@ class Service:
         self.store, self.gate = opened.store, opened.gate
         self._opened, self.http = opened, http
         self.waiters = Waiters()
-        self.keys = Keys(self.gate)
+        self.keys = Keys(self.gate, self.store)
         self.consumed = Consumed()
         self.outbox = OutboxWorker(
             self.gate,

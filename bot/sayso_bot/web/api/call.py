@@ -131,8 +131,8 @@ def _peer_uid(http: web.Request) -> int | None:
 
 
 async def identify(service: Service, http: web.Request) -> Principal:
-    await service.store.require_current()  # or a role that is gone could still read
     if "Authorization" not in http.headers and (uid := _peer_uid(http)) is not None:
+        await service.store.require_current()  # or a role that is gone could still read
         return auth.by_os_user(service.gate.rules, user_name(uid))
     scheme, _, key = http.headers.get("Authorization", "").partition(" ")
     key = key.strip() if scheme.lower() == "bearer" else ""

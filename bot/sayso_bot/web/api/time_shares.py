@@ -4,6 +4,8 @@ All calls run on one event loop. What one costs cannot be told from its size, si
 load a huge request. So the time is measured, and the agent's next calls wait until it is paid off.
 """
 
+from __future__ import annotations  # or each call would evaluate those of its inner functions
+
 from asyncio import Lock, sleep
 from collections.abc import Awaitable, Generator
 from functools import lru_cache
