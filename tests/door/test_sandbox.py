@@ -91,6 +91,21 @@ def test_a_sandbox_that_starts_while_the_gate_is_down_says_so_and_then_works(gat
     assert '"/up"' in run.finish().stdout
 
 
+def test_a_session_ends_though_the_service_has_died_and_the_config_is_broken(gate):
+    run = gate.sandbox("echo running; read line; exit 7")
+    assert run.stdout.readline() == "running\n"
+    gate.kill()
+    gate.configure("[[[")
+    assert run.finish().returncode == 7
+    assert gate.events("key.revoked") and gate.events("session.ended")
+
+
+def test_a_work_folder_that_cannot_be_written_to_is_named_and_nothing_runs(gate):
+    gate.work.chmod(0o555)
+    done = gate.sandbox("echo ran").finish()
+    assert (done.returncode, done.stdout) == (1, "") and "cannot write to the work" in done.stderr
+
+
 def test_a_sandbox_has_no_door_until_a_consented_site_covers_its_agent(gate, api):
     for config in (site("api", "api.test"), site("api", "api.test", agents=["other"])):
         gate.configure(CONFIG + config)

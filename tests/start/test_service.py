@@ -14,7 +14,7 @@ SCRIPT = "sayso whoami --json; id -un; env | grep -c APPROVER; touch ~/kept new"
 
 @pytest.fixture(autouse=True)
 def service(account):
-    with system_install(BIN), serving():
+    with system_install(BIN, "--keep-code"), serving():
         yield
 
 
