@@ -53,18 +53,21 @@ class Client:
 
     def __init__(self, shell, host=HOST):
         self._shell, self._host = shell, host
+        self.failed = 0
 
     def rate(self, path, size, count, connections):
-        """Answers a second. Each must have come whole."""
-        curl = f"curl -sS --http1.1 -Z --parallel-immediate --parallel-max {connections}"
+        """Whole answers a second. The others are counted in `failed`."""
+        curl = f"curl -s --http1.1 -Z --parallel-immediate --parallel-max {connections}"
         report = "--no-progress-meter -o /dev/null -w '%{http_code} %{size_download}\\n'"
         began = time.perf_counter()
         self._shell.stdin.write(f"{curl} {report} 'https://{self._host}/{path}?[1-{count}]'\n")
         self._shell.stdin.flush()
         answers = Counter(self._shell.stdout.readline() for _ in range(count))
         seconds = time.perf_counter() - began
-        assert answers == {f"200 {size}\n": count}, (answers, self._shell.finish().stderr[-2000:])
-        return count / seconds
+        whole = answers[f"200 {size}\n"]
+        assert whole, (answers, self._shell.finish().stderr[-2000:])
+        self.failed += count - whole
+        return whole / seconds
 
 
 @contextmanager
@@ -125,15 +128,17 @@ def plain_shell(authority, **variables):
 def in_turns(clients, *work):
     """The median rate of each. They take turns, so that a busy moment does not favour one."""
     for client in clients.values():
+        client.failed = 0
         client.rate(*work)
     rounds = [[client.rate(*work) for client in clients.values()] for _ in range(ROUNDS)]
     return dict(zip(clients, map(median, zip(*rounds, strict=True)), strict=True))
 
 
-def rows(measure, rates):
+def rows(measure, rates, clients):
     for name, rate in rates.items():
         against = [f"{rate / rates[peer]:.2f} times {peer}" for peer in PEERS if name in OURS]
-        yield f"{measure}: {name}", ", ".join([f"{rate:,.0f}", *against])
+        failed = [f"{clients[name].failed:,} reads failed"] if clients[name].failed else []
+        yield f"{measure}: {name}", ", ".join([f"{rate:,.0f}", *against, *failed])
 
 
 def compare(folder):
@@ -153,12 +158,12 @@ def compare(folder):
         }
         for connections in CONNECTIONS:
             small = in_turns(clients, "small", SMALL, REQUESTS, connections)
-            yield from rows(f"1 kB reads a second, {connections} connections", small)
+            yield from rows(f"1 kB reads a second, {connections} connections", small, clients)
         for size in BULK:
             (folder / "bulk").write_bytes(os.urandom(size))
             bulk = in_turns(clients, "bulk", size, 1, 1)
             speeds = {name: rate * size / 1e6 for name, rate in bulk.items()}
-            yield from rows(f"One read of {size // 10**6} MB, MB/s", speeds)
+            yield from rows(f"One read of {size // 10**6} MB, MB/s", speeds, clients)
 
 
 if __name__ == "__main__":

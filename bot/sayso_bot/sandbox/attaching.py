@@ -80,14 +80,21 @@ class Attached:
         self._unaudited = 0
 
     async def open(self) -> None:
+        """With the home open, the config on disk decides, which the service may not have loaded."""
+        if self.address.gate:
+            await self._open_without_service()
         try:
             await self._attach()
         except OSError as error:
-            if not (unserved := self._without_service()):
+            if not self.address.home:
                 raise SandboxError(
                     f"The gate does not answer at {self.address.sandbox_socket} "
                     f"({error.strerror or 'no answer'}). Start its service."
                 ) from None
+            await self._open_without_service()
+
+    async def _open_without_service(self) -> None:
+        if unserved := self._without_service():
             self.opened = await unserved.open_session()
 
     def _without_service(self) -> "Unserved | None":
