@@ -16,7 +16,7 @@ from sayso_adapters.door.stream import Stream
 
 CONNECT_SECONDS = 10
 IDLE_SECONDS = 30
-MOST_IDLE = 64
+MOST_IDLE = 512  # with fewer than a program has open, each call would need a new handshake
 _NAME_THE_CA = "if a private CA signed it, ask the owner to list it as a site with a ca_file"
 
 
