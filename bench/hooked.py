@@ -2,9 +2,7 @@
 
 import json
 import select
-import subprocess
 from contextlib import contextmanager
-from pathlib import Path
 
 from bench.servers import Sayso
 from sayso_adapters.agents import wiring
@@ -80,14 +78,8 @@ class Hooked:
 @contextmanager
 def hooked(scene, host="claude-code"):
     with Sayso(scene.root / "gate") as gate:
-        # With no agent on PATH, the installer runs none.
-        env = scene.env | {"SAYSO_URL": gate.url, "SAYSO_KEY": gate.agent, "PATH": str(scene.root)}
-        install = [BIN / "sayso", "hook", "install", host, "--yes", "--allow-tests", "--json"]
-        done = subprocess.run(install, env=env, cwd=scene.project, capture_output=True)
-        assert done.returncode == 0, done.stderr
-        files = json.loads(done.stdout)
+        command, policy = scene.install_hook(host, gate.url, gate.agent)
         gate.stop()
-        gate.saysod("policy", "add", files["policy"], "--yes")
+        gate.saysod("policy", "add", policy, "--yes")
         gate.start()
-        hooks = json.loads(Path(files["settings"]).read_text())["hooks"]
-        yield Hooked(gate, scene, host, hooks["PreToolUse"][0]["hooks"][0]["command"])
+        yield Hooked(gate, scene, host, command)

@@ -10,18 +10,15 @@ import json
 import os
 import shlex
 import subprocess
-import sys
 import threading
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from unittest import mock
 
 from bench.replay.reading import Call
 from bench.replay.scene import Scene
 from sayso.hook import main
 from sayso.hook.hosts import HOSTS
-from sayso.hook.install.known import SETUPS
 from sayso_gate.records import Request
 from tests.support.process import PEOPLE
 from tests.support.world import World
@@ -46,8 +43,10 @@ def play(recording, root, options):
         try:
             installed = {}
             for host in {call.host for call in calls}:
-                installed[host], table = _install(host, world, root, options.allow_tests)
-                start(world.reload(table)).result()
+                installed[host], policy = scene.install_hook(
+                    host, world.url, world.builder.key, options.allow_tests
+                )
+                start(world.reload(policy.read_text())).result()
             for recorded, call in zip(recording.calls, calls, strict=True):
                 played = Played(recorded)
                 world.clock.move(seconds=2)
@@ -61,24 +60,6 @@ def play(recording, root, options):
                 yield played
         finally:
             start(world.stop()).result()
-
-
-def _install(host, world, root, allow_tests):
-    """The command that the agent's settings then hold, and the table for the gate."""
-    tests = "--allow-tests" if allow_tests else "--no-allow-tests"
-    done = subprocess.run(
-        [sys.executable, "-I", "-m", "sayso", "hook", "install", host, "--yes", "--json", tests],
-        # With no agent on PATH, installing starts none.
-        env=os.environ
-        | {"SAYSO_URL": world.url, "SAYSO_KEY": world.builder.key, "PATH": str(root)},
-        capture_output=True,
-        text=True,
-    )
-    if done.returncode:
-        sys.exit(f"The hook could not be installed for {host}:\n{done.stdout}{done.stderr}")
-    files = json.loads(done.stdout)
-    command = SETUPS[host]().commands_in(Path(files["settings"]))[0]  # the one before each call
-    return command, Path(files["policy"]).read_text()
 
 
 @contextmanager

@@ -1,13 +1,16 @@
 """An empty project and home in a temporary folder, with each path that the calls name."""
 
+import json
 import os
 import re
 import subprocess
+import sys
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from bench.replay.reading import with_text
+from sayso.hook.install.known import SETUPS
 
 _PATH_FIELDS = ("file_path", "path", "notebook_path", "dir_path")
 _PATCHED = re.compile(r"^\*\*\* (?:Update|Delete) File: (.+)$", re.MULTILINE)
@@ -53,6 +56,23 @@ class Scene:
             subprocess.run(
                 [*git, *words], cwd=self.project, env=self.env, capture_output=True, check=True
             )
+
+    def install_hook(self, host, url, key, allow_tests=True):
+        """The command that the agent's settings then hold, and the file with the gate's table."""
+        tests = "--allow-tests" if allow_tests else "--no-allow-tests"
+        done = subprocess.run(
+            [sys.executable, "-Im", "sayso", "hook", "install", host, "--yes", "--json", tests],
+            # With no agent on PATH, installing starts none.
+            env=self.env | {"SAYSO_URL": url, "SAYSO_KEY": key, "PATH": str(self.root)},
+            cwd=self.project,
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode:
+            sys.exit(f"The hook could not be installed for {host}:\n{done.stdout}{done.stderr}")
+        files = json.loads(done.stdout)
+        command = SETUPS[host]().commands_in(Path(files["settings"]))[0]  # the one before each call
+        return command, Path(files["policy"])
 
     def _named(self, call):
         """Each path as its folder, its text, and whether it is taken for a folder."""
