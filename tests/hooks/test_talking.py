@@ -1,5 +1,8 @@
 """With a hook alone, the real programs' questions and last messages reach a person, and back."""
 
+import json
+import os
+import signal
 from contextlib import contextmanager
 
 import pytest
@@ -38,7 +41,8 @@ def at_a_terminal(desk, host, model):
     argv, env = desk.pointed_at(model, INTERACTIVE[host])
     if host == "codex":  # With no `-c`, it runs its hooks in a daemon, which has no terminal.
         trust = f'projects."{desk.project}".trust_level = "trusted"'
-        desk.write(".codex/config.toml", "\n".join([*argv[3::2], trust, ""]))
+        settings = [*argv[3::2], trust]
+        desk.write(".codex/config.toml", "\n".join(settings) + "\n")
     desk.install(host, starter=True)
     try:
         with Terminal(desk, *INTERACTIVE[host], env=env) as screen:
@@ -46,6 +50,8 @@ def at_a_terminal(desk, host, model):
     finally:
         if host == "codex":
             desk.sh("codex app-server daemon stop")
+            for updater in desk.home.glob(".codex/app-server-daemon/*updater.pid"):
+                os.kill(json.loads(updater.read_text())["pid"], signal.SIGTERM)
 
 
 @pytest.mark.parametrize("host", HEADLESS)
