@@ -113,6 +113,15 @@ async def test_taking_an_offer_answers_the_other_cards_that_it_covers(session):
     assert await session.goes_out(second) and not await session.goes_out(other)
 
 
+async def test_an_offer_does_not_answer_a_card_that_is_past_its_deadline(session):
+    world, late = session.world, await session.search("1")
+    world.clock.move(minutes=40)
+    fresh = await session.search("2")
+    world.clock.move(minutes=40)  # and no sweep has come
+    await take(session, fresh)
+    assert (await world.owner.get(late))["status"] == "expired"
+
+
 async def test_an_ask_through_the_api_neither_has_an_offer_nor_shares_one(session):
     world, request = session.world, await session.read()
     assert (await world.coder.get(request))["offers"] == []

@@ -66,7 +66,7 @@ async def give_offer(tx: Transaction, giver: Principal, request: Request, offer:
 
 async def _answering(tx: Transaction, waiting: Request, given_with_id: str) -> list[Grant]:
     """The grants that would approve it if it were asked now, provided that one is the new one."""
-    if waiting.status is not Status.PENDING:
+    if waiting.status is not Status.PENDING or waiting.is_overdue(tx.now):
         return []
     found = await covering(tx, waiting)
     is_answered = (
