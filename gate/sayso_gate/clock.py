@@ -12,6 +12,7 @@ from sayso_gate.records import (
     ApiKey,
     Grant,
     IdempotencyRecord,
+    Request,
     SignIn,
     Status,
     StoredValue,
@@ -46,10 +47,21 @@ async def end_all_after_step_back(tx: Transaction, now: datetime, was: datetime 
     for sign_in in await tx.state.all(SignIn):
         tx.drop(sign_in)
     for record in await tx.state.all(IdempotencyRecord):
-        if record.is_redemption:
-            tx.drop(record)  # a repeated redemption permits the action too
+        if await _would_permit_again(tx, record):
+            tx.drop(record)
     for scope in (EVERYONE, *tx.rules.principals):
         tx.drop(StoredValue(last_thaw(scope), ""))  # new ids may now sort before it
     longest = now + tx.rules.wall_after_denial
     for wall in await tx.state.unexpired(Wall, longest):
         tx.save(replace(wall, until=longest))
+
+
+async def _would_permit_again(tx: Transaction, record: IdempotencyRecord) -> bool:
+    """A repeat of a call that spent a yes permits the action too. An ask may have spent its own."""
+    if record.is_redemption:
+        return True
+    if record.until <= tx.now:
+        return False
+    request = await tx.state.get(Request, record.request_id)
+    # A send keeps its record, or a repeat of the ask would send it again.
+    return bool(request and request.redeemed_at and not (request.asked_person or request.send))

@@ -2,11 +2,13 @@
 
 import pytest
 
+from tests.store.test_erasing import erase
+
 FREE = '[[policies]]\naction = "tool.Free"\nthen = "allow"\n'
 
 
-def ask(caller, tool, key="k1"):
-    body = {"action": f"tool.{tool}", "params": {"input": {}, "cwd": "/"}, "reason": "test"}
+def ask(caller, tool, key="k1", **given):
+    body = {"action": f"tool.{tool}", "params": {"input": given, "cwd": "/"}, "reason": "test"}
     return caller.call("POST", "/v1/hook/call", body, {"Idempotency-Key": key})
 
 
@@ -27,6 +29,16 @@ async def test_a_repeat_is_no_yes_once_the_rule_has_gone(world):
     await ask(world.builder, "Free")
     await world.reload("")
     assert not (await ask(world.builder, "Free"))["is_spent"]
+
+
+async def test_a_repeat_is_judged_by_its_own_params_once_their_secrets_are_erased(world):
+    rule = '[[policies]]\naction = "tool.Free"\nthen = "deny"\n'
+    token = "ghp_Zq3vT8kLm2Xw9Rb5Ny7Hc4Jd6Fs1Ga0PeUoI"
+    first = await ask(world.builder, "Free", token=token)
+    await erase(world)
+    assert (await world.owner.get(first["request"]))["params"]["input"] == {"token": "[erased]"}
+    await world.reload(f'{FREE}{rule}when = {{ "input.token" = {{ glob = "ghp_*" }} }}')
+    assert not (await ask(world.builder, "Free", token=token))["is_spent"]
 
 
 async def test_a_repeat_cannot_claim_a_persons_yes_that_another_caller_spent(world):

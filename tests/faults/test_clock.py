@@ -6,8 +6,10 @@ from datetime import UTC, datetime
 import pytest
 
 from sayso_adapters.store.engine import StoreError
+from tests.agents.test_hook_call import FREE, ask
 from tests.faults.staging import until
 from tests.inbox.conftest import browser, inbox  # noqa: F401
+from tests.support.door_session import AGENTS, DoorSession
 
 YEARS = 3650
 
@@ -29,6 +31,22 @@ async def test_what_ran_out_stays_dead_when_the_clock_goes_back(world, then):
     assert (await world.builder.redeem(spent, once)).refusal == (403, "token_spent")
     assert (await world.owner.approve(pending)).refusal == (409, "request_ended")
     assert (await world.builder.ask("granted"))["status"] == "pending"
+
+
+@pytest.mark.parametrize("is_confined", [False, True])
+async def test_no_spent_yes_can_be_repeated_once_the_clock_goes_back(blank, is_confined):
+    world = await blank.start(AGENTS + FREE)
+    agent, once = world.coder, {"Idempotency-Key": "once"}
+    if is_confined:
+        agent = (await DoorSession.open(world)).caller
+    allowed = await ask(agent, "Free")
+    await world.owner.approve(asked := await agent.ask())
+    assert (await agent.redeem(approved := await agent.get(asked), once)).status == 200
+    world.clock.move(hours=2)
+    assert not (await ask(agent, "Free"))["is_spent"]
+    await world.advance(hours=-2)
+    assert (await agent.redeem(approved, once)).refusal == (403, "token_spent")
+    assert (await ask(agent, "Free"))["request"]["id"] != allowed["request"]["id"]
 
 
 async def test_a_session_that_ran_out_on_an_idle_gate_stays_dead(world, inbox):  # noqa: F811

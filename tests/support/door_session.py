@@ -5,9 +5,11 @@ import secrets
 from sayso_gate import sandboxes
 from sayso_gate.action import ATTEMPT, Action
 from sayso_gate.errors import Refusal
+from sayso_gate.hashing import hash_secret, new_key
 from sayso_gate.launcher import Opening, new_sandbox_id
 from sayso_gate.link import door_calls
 from sayso_gate.site import WEB_SEARCH
+from tests.support.world import Caller
 
 AGENTS = """
 [principals.coder]
@@ -21,17 +23,18 @@ roles = ["sender"]
 
 
 class DoorSession:
-    def __init__(self, world, session):
+    def __init__(self, world, session, key):
         self.world, self.session, self.id = world, session, session.id
+        self.caller = Caller(world, key)  # as `sayso` inside the sandbox
         self.tip = "0" * 40  # of the branch on the remote
 
     @classmethod
     async def open(cls, world, project="/home/ana/shop", agent="coder"):
-        gate = world.service.gate
-        opening = Opening(new_sandbox_id(), secrets.token_hex(32), agent, project, True)
+        gate, key = world.service.gate, new_key()
+        opening = Opening(new_sandbox_id(), hash_secret(key), agent, project, True)
         owner = gate.rules.principals["owner"]
         session, _ = await gate.act(sandboxes.open_session, owner, opening)
-        return cls(world, session)
+        return cls(world, session, key)
 
     async def end(self):
         await self.world.service.gate.run(sandboxes.end_session, self.id)

@@ -1,5 +1,7 @@
 """An ask whose yes is used at once, so that an allowed call takes one commit and not two."""
 
+from msgspec.structs import replace
+
 from sayso_gate.approval import asking, tokens
 from sayso_gate.kinds import kind_of
 from sayso_gate.principal import Principal
@@ -18,7 +20,8 @@ async def ask_and_spend(
     if request.asked_person or request.status is not Status.APPROVED:
         return asked, False
     if not is_new:  # The caller repeats a call whose answer it never heard.
-        return asked, bool(request.redeemed_at) and await tokens.may_repeat(tx, requester, request)
+        whole = replace(request, action=ask.action)  # the same, but with no secret erased
+        return asked, bool(request.redeemed_at) and await tokens.may_repeat(tx, requester, whole)
     if not kind_of(request.action).yields_token:
         return asked, False
     return asked._replace(request=await tokens.mark_spent(tx, requester.name, request)), True
