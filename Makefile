@@ -75,12 +75,15 @@ test-postgres: .venv/dev.installed
 mutate: .venv/dev.installed
 	tests/mutation/run.sh $(ONLY)
 
-# The long runs of what `make test` and `make test-real` only sample.
+# The long runs of what `make test` and `make test-real` only sample. Needs root and bubblewrap.
 prove: .venv/dev.installed
 	KILLS=200 $(BIN)/pytest -m real -rP tests/faults/test_kills.py
 	MODEL_HISTORIES=500 $(BIN)/pytest tests/gate/test_model.py
 	FUZZ=20 $(BIN)/pytest -m 'real or not real' tests/hostile
-	FUZZ=20 $(BIN)/pytest tests/door/test_parsers.py
+	FUZZ=20 $(BIN)/pytest tests/door/test_parsers.py tests/door/test_git_hostile.py tests/door/test_graphql.py
+	KILLS=200 tests/support/own_network.sh $(BIN)/pytest -m real -rP tests/door/test_kills.py
+	SESSIONS=200 tests/support/throwaway.sh tests/support/own_network.sh \
+		$(BIN)/pytest -m real -rP tests/start/test_random_sessions.py
 
 # About forty minutes. PARTS="compare waiting" runs some of it.
 # The part `door` needs root, bubblewrap, nginx, curl and micromamba.

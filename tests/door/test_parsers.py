@@ -1,9 +1,10 @@
 """Any bytes, cut anywhere, end in a message or a refusal, and never in another error."""
 
 import asyncio
+import json
 import os
 from base64 import encodebytes
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from unittest.mock import Mock
 
@@ -18,6 +19,7 @@ from sayso_adapters.door.calls import addressed
 from sayso_adapters.door.destination import Destination
 from sayso_adapters.door.directory import Directory
 from sayso_adapters.door.errors import TurnedAway
+from sayso_adapters.door.inference import WEB_SEARCH, why_not_inference
 from sayso_adapters.door.messages import BadMessage, Reader, encoded
 from sayso_adapters.door.redacting import Redacting, secret_for
 from sayso_adapters.door.sites import Credential, OpenSite
@@ -26,6 +28,7 @@ from sayso_config.errors import ConfigError
 from sayso_gate.action import ATTEMPT, Action
 from sayso_gate.cards.body import body as card_body
 from tests.door.gate import CONFIG, TOKEN, site
+from tests.hostile.fuzzing import altered
 
 fuzzed = settings(max_examples=100 * int(os.environ.get("FUZZ", 1)) ** 2)
 WRAPPED = encodebytes(bytes(40) + TOKEN.encode())
@@ -62,6 +65,27 @@ REQUESTS = st.builds(
     BODIES,
     st.sampled_from([b"", b"", b"", b"\n", b" x\r\n"]),
 )
+OVERRIDES = ("x-http-method-override", "x_http_method", "x-original-url", "x.forwarded.host")
+SEARCH, ELSEWHERE = {"type": "web_search"}, "https://other.test/"
+# For each provider, a plain call, and what to add so that the provider would fetch something.
+PLAIN_CALLS = {
+    "anthropic": (
+        {"model": "m", "system": "Be brief", "tools": [], "metadata": {"user_id": "u"}},
+        {
+            "messages": [
+                {"content": [{"type": "image", "source": {"type": "url", "url": ELSEWHERE}}]}
+            ]
+        },
+    ),
+    "openai": (
+        {"model": "m", "input": "hi", "tool_choice": {"type": "function", "name": "f"}},
+        {"tools": [SEARCH, {"type": "mcp", "server_url": ELSEWHERE}]},
+    ),
+    "gemini": (
+        {"model": "m", "request": {"model": "m", "systemInstruction": {"parts": []}}},
+        {"contents": [{"parts": [{"fileData": {"fileUri": ELSEWHERE}}]}]},
+    ),
+}
 
 
 async def parsed(data, at=(), of_requests=True):
@@ -78,26 +102,51 @@ async def parsed(data, at=(), of_requests=True):
     return head, content
 
 
+@contextmanager
+def judged(data, at=()):
+    """The call, its content, that content as a Body, and why it is a write."""
+    directory = Directory([], [])
+    directory.list_sites([OpenSite(("api.test:443",), Credential(TOKEN), graphql="/graphql")])
+    head, content = asyncio.run(parsed(data, at))
+    call = directory.call(head, *addressed(head, Destination("api.test", 443, True)))
+    with Body() as kept:
+        kept.add(content)
+        body = kept if content else None
+        yield call, content, body, reading.why_write(call, body)
+
+
 @fuzzed
 @given(REQUESTS, cuts)
 def test_a_request_is_refused_or_goes_out_as_it_was_judged(data, at):
-    directory = Directory([], [])
-    directory.list_sites([OpenSite(("api.test:443",), Credential(TOKEN), graphql="/graphql")])
-    with suppress(TurnedAway, BadMessage, ConnectionError), Body() as body:
-        head, content = asyncio.run(parsed(data, at))
-        body.add(content)
-        call = directory.call(head, *addressed(head, Destination("api.test", 443, True)))
-        why = reading.why_write(call, body if content else None)
-        params = writing.params_of(call, body if content else None, why or "")
+    with suppress(TurnedAway, BadMessage, ConnectionError), judged(data, at) as found:
+        call, content, body, why = found
+        params = writing.params_of(call, body, why or "")
         card_body(Action.at_door("net.write", {"host": "api.test", "port": 443, **params}))
-        headers, sent, size = writing.as_approved(
-            params, params[ATTEMPT], body if content else None
-        )
+        headers, sent, size = writing.as_approved(params, params[ATTEMPT], body)
         framed = encoded(
             f"{call.method} {call.target} HTTP/1.1", [*headers, ("content-length", size)]
         )
         again, arrived = asyncio.run(parsed(framed + b"".join(sent)))
         assert (again.method, again.start, arrived) == (call.method, call.target, content)
+
+
+@fuzzed
+@given(REQUESTS, st.sampled_from(OVERRIDES), st.lists(st.booleans(), min_size=30, max_size=30))
+def test_no_request_with_a_header_that_overrides_it_is_a_read(data, name, capitals):
+    spelt = "".join(c.upper() if up else c for c, up in zip(name, capitals, strict=False))
+    data = data.replace(b"\r\n", f"\r\n{spelt}: DELETE\r\n".encode(), 1)
+    with suppress(TurnedAway, BadMessage, ConnectionError), judged(data) as (_, _, _, why):
+        assert why is not None
+
+
+@fuzzed
+@given(st.sampled_from(list(PLAIN_CALLS)), st.data())
+def test_no_other_change_hides_what_has_a_model_fetch_something(wire, data):
+    plain, fetching = PLAIN_CALLS[wire]
+    assert why_not_inference(wire, json.dumps(plain).encode()) is None
+    members = [*(data.draw(altered(plain)) | fetching).items()]
+    body = json.dumps(dict(data.draw(st.permutations(members))))
+    assert why_not_inference(wire, body.encode()) not in (None, WEB_SEARCH)
 
 
 @fuzzed
