@@ -91,7 +91,9 @@ class BareDoor:
         connection = self.socket()
         connection.sendall(f"CONNECT {place} HTTP/1.1\r\n\r\n".encode())
         expected = b"HTTP/1.1 200 Connection established\r\n\r\n"
-        assert connection.recv(len(expected)) == expected
+        if (said := connection.recv(len(expected))) != expected:
+            connection.close()
+            raise ConnectionError(f"The door answered a CONNECT with {said!r}")
         return (
             self.trust.wrap_socket(connection, server_hostname=tls_name) if tls_name else connection
         )
