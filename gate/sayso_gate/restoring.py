@@ -3,7 +3,7 @@
 from sayso_gate.approval import freezing
 from sayso_gate.auth import THE_OPERATOR
 from sayso_gate.core import Gate
-from sayso_gate.link import door
+from sayso_gate.link import attempts
 from sayso_gate.principal import OPERATOR
 from sayso_gate.records import EVERYONE, Grant, SignIn
 from sayso_gate.transaction import Transaction
@@ -17,7 +17,7 @@ async def end_everything_open(gate: Gate) -> None:
 async def _end_sends_grants_and_sign_ins(tx: Transaction, queued_sends: list[str]) -> None:
     tx.log("store.restored", OPERATOR)
     for request_id in queued_sends:
-        await door.give_up(tx, request_id, "The gate was restored from a backup.")
+        await attempts.give_up(tx, request_id, "The gate was restored from a backup.")
     for grant in await tx.state.all(Grant):
         tx.drop(grant)
     for sign_in in await tx.state.all(SignIn):

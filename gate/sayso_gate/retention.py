@@ -1,4 +1,4 @@
-"""Erases old text, and drops records that have served their turn.
+"""Erases old text, and drops records that are no longer needed.
 
 Each rule here takes one step, and returns whether there may be more to do. The audit chain holds
 only digests, so it stays whole.

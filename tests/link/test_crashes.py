@@ -40,11 +40,11 @@ def gate_for(tmp_path, destination, more=""):
 @pytest.mark.parametrize(
     ("step", "more", "status", "copies"),
     [
-        ("sayso_gate.link.door.begin_attempt", "", "sent", 1),
+        ("sayso_gate.link.attempts.begin_attempt", "", "sent", 1),
         ("sayso_adapters.http.sender.fetch", "", "unknown", 0),
         ("sayso_adapters.http.sender._outcome", "", "unknown", 1),
-        ("sayso_gate.link.door.concluded", "", "unknown", 1),
-        ("sayso_gate.link.door.concluded", 'idempotency_header = "Key"', "sent", 2),
+        ("sayso_gate.link.attempts.concluded", "", "unknown", 1),
+        ("sayso_gate.link.attempts.concluded", 'idempotency_header = "Key"', "sent", 2),
     ],
 )
 def test_a_crash_never_yields_two_sends(tmp_path, destination, step, more, status, copies):

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, quote, quote_plus
 import pytest
 from msgspec.structs import replace
 
-from sayso_gate.link import door
+from sayso_gate.link import attempts
 from sayso_gate.records import OutboxRow, Request
 from sayso_gate.risk import Risk
 from tests.link.destination import DROP, SECRET, SENDER, Destination
@@ -296,7 +296,7 @@ def test_no_code_path_reaches_a_target_without_the_door():
     # Every sender needs a context, which needs a permit.
     assert calling("SendContext") == ["adapters/sayso_adapters/targets/performing.py"]
     assert calling("perform") == ["bot/sayso_bot/outbox/sends.py"]
-    assert calling("SendPermit") == ["gate/sayso_gate/link/door.py"]
+    assert calling("SendPermit") == ["gate/sayso_gate/link/attempts.py"]
 
 
 async def test_an_ask_for_an_unknown_target_is_audited(link):
@@ -348,11 +348,13 @@ class Door:
         self.row = OutboxRow(self.id, "send:status", Risk.HIGH, world.clock.now)
 
     async def begin_attempt(self):
-        return await self.gate.run(door.begin_attempt, self.row)
+        return await self.gate.run(attempts.begin_attempt, self.row)
 
     async def finish_attempt(self, status, **more):
         await self.gate.run(
-            door.finish_attempt, self.row, door.AttemptResult(door.AttemptStatus[status], **more)
+            attempts.finish_attempt,
+            self.row,
+            attempts.AttemptResult(attempts.AttemptStatus[status], **more),
         )
 
     async def send(self):

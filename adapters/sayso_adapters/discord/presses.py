@@ -21,7 +21,7 @@ from sayso_gate.approval.ending import already_ended
 from sayso_gate.auth import ANY_APPROVER
 from sayso_gate.cards.card import Card
 from sayso_gate.errors import Refusal
-from sayso_gate.link import door
+from sayso_gate.link import attempts
 from sayso_gate.principal import Principal
 from sayso_gate.records import OutboxRow, Request, Status
 from sayso_gate.view import View
@@ -78,10 +78,10 @@ async def answer_press(view: View, event: Interaction, drafts: Drafts, *, signed
             await gate.act(walls.lift, person, request.id)
             return privately(f"The wall is lifted: `{request.requester}` may ask this again.")
         case Verb.RESEND:
-            await gate.act(door.resend, person, request.id, button.number or None)
+            await gate.act(attempts.resend, person, request.id, button.number or None)
             return privately("It is queued again. Its card will show how that went.")
         case Verb.ARRIVED:
-            await gate.act(door.mark_arrived, person, request.id)
+            await gate.act(attempts.mark_arrived, person, request.id)
             return privately("It is marked as arrived. Nothing was sent again.")
         case Verb.APPROVE if Choice.CONFIRM in card.choices:
             _require_unchanged(button, request)

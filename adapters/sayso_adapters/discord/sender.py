@@ -6,7 +6,7 @@ from sayso_adapters.discord.wire.rest import NO_PREVIEWS, Rest
 from sayso_adapters.store.clock import system_clock
 from sayso_adapters.targets.context import SendContext
 from sayso_adapters.targets.failures import failed
-from sayso_gate.link.door import AttemptResult, AttemptStatus
+from sayso_gate.link.attempts import AttemptResult, AttemptStatus
 
 
 async def send(context: SendContext, target: DiscordTarget) -> AttemptResult:

@@ -1,10 +1,11 @@
 """Tells a GraphQL call that only reads from one that may write. When unsure, it writes."""
 
-import json
 import re
 
 from graphql import GraphQLError, parse
 from graphql.language import FragmentDefinitionNode, OperationDefinitionNode, OperationType
+
+from sayso_adapters.door import strict_json
 
 MAX_BODY = 1 << 20
 MAX_DOCUMENT = 100_000  # characters, in all the documents of one call
@@ -21,7 +22,7 @@ def is_query(body: bytes) -> bool:
     if len(body) > MAX_BODY:
         return False
     try:
-        sent = json.loads(body.decode(), object_pairs_hook=_without_repeats)
+        sent = strict_json.loads(body)
     except (ValueError, RecursionError):
         return False
     calls = sent if isinstance(sent, list) else [sent]
@@ -53,10 +54,3 @@ def _is_plain_call(call: object) -> bool:
         and "query" in call
         and all(key in _KEY_TYPES and isinstance(call[key], _KEY_TYPES[key]) for key in call)
     )
-
-
-def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    table = dict(pairs)
-    if len(table) < len(pairs):
-        raise ValueError("a key is repeated, and servers differ in which one they take")
-    return table

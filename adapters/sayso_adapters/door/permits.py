@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from sayso_adapters.door.errors import TurnedAway
 from sayso_adapters.door.gate_client import GateClient
-from sayso_adapters.door.protocol import Ask, Check, Checked, Settings, Spend, Standing, Wait
+from sayso_adapters.door.protocol import Ask, CallStatus, Check, Checked, Settings, Spend, Wait
 from sayso_adapters.door.stream import Stream
 
 # A call goes out only on what the gate said this recently.
@@ -18,8 +18,8 @@ GATE_PATIENCE = 10
 
 
 class Permit:
-    def __init__(self, standing: Standing) -> None:
-        self.request_id, self.attempt = standing.request_id, standing.attempt
+    def __init__(self, answer: CallStatus) -> None:
+        self.request_id, self.attempt = answer.request_id, answer.attempt
         self.checked_at = time.monotonic()
         self.why_cut: TurnedAway | None = None
         self.cutters: set[Callable[[], None]] = set()  # one for each open connection
@@ -76,21 +76,23 @@ class Permits:
 
     async def held(self, ask: Ask, client: Stream | None = None) -> Permit:
         """Holds the call while its card waits. A program that has left spends no yes."""
-        standing: Standing = await self._gate.call(ask, Standing)
-        if standing.status == "pending":
-            wait = Wait(standing.request_id, self._hold)
-            waiting = asyncio.create_task(self._gate.call(wait, Standing, patience=self._hold + 30))
+        answer: CallStatus = await self._gate.call(ask, CallStatus)
+        if answer.status == "pending":
+            wait = Wait(answer.request_id, self._hold)
+            waiting = asyncio.create_task(
+                self._gate.call(wait, CallStatus, patience=self._hold + 30)
+            )
             try:
                 if client:
                     await asyncio.wait((waiting, client.ended), return_when="FIRST_COMPLETED")
                     if client.ended.done():
                         raise ConnectionResetError
-                standing = await waiting
+                answer = await waiting
             finally:
                 waiting.cancel()
-        if standing.status != "approved":
-            raise TurnedAway(403, standing.status, standing.words, is_audited=True)
-        return Permit(standing)
+        if answer.status != "approved":
+            raise TurnedAway(403, answer.status, answer.words, is_audited=True)
+        return Permit(answer)
 
     async def spend(self, permit: Permit) -> None:
         """On disk when this returns."""

@@ -47,7 +47,7 @@ class Wait(Struct, frozen=True, tag=True):
     seconds: float
 
 
-class Standing(Struct, frozen=True):
+class CallStatus(Struct, frozen=True):
     request_id: str
     status: str
     words: str  # for the agent, unless it is approved

@@ -6,7 +6,7 @@ from sayso_adapters.home_assistant.target import HomeAssistantTarget
 from sayso_adapters.home_assistant.wire import HomeAssistant, HomeAssistantError, Json
 from sayso_adapters.targets.context import SendContext
 from sayso_adapters.targets.failures import failed
-from sayso_gate.link.door import AttemptResult, AttemptStatus
+from sayso_gate.link.attempts import AttemptResult, AttemptStatus
 
 _GROUPINGS = {"area_id", "device_id", "floor_id", "label_id"}
 

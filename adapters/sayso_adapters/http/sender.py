@@ -27,7 +27,7 @@ from sayso_config.targets.base import schema_problem
 from sayso_config.values import token_prefix_for
 from sayso_gate.action import Action
 from sayso_gate.errors import Refusal
-from sayso_gate.link.door import AttemptResult, AttemptStatus
+from sayso_gate.link.attempts import AttemptResult, AttemptStatus
 
 _FORM = "application/x-www-form-urlencoded"
 _TOKEN_SECONDS = 12

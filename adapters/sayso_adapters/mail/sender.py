@@ -15,7 +15,7 @@ from sayso_adapters.mail.target import MailTarget
 from sayso_adapters.network.failures import NAME_THE_CA
 from sayso_adapters.targets.context import SendContext
 from sayso_adapters.targets.failures import failed_in_tls
-from sayso_gate.link.door import AttemptResult, AttemptStatus
+from sayso_gate.link.attempts import AttemptResult, AttemptStatus
 
 # Shorter than a whole attempt, so that a server that stalls early is retried, not left in doubt.
 _ENVELOPE_SECONDS = 20

@@ -6,7 +6,7 @@ from sayso_adapters.ntfy.target import NtfyTarget
 from sayso_adapters.ntfy.wire import Ntfy, NtfyError, RateLimited
 from sayso_adapters.targets.context import SendContext
 from sayso_adapters.targets.failures import failed
-from sayso_gate.link.door import AttemptResult, AttemptStatus
+from sayso_gate.link.attempts import AttemptResult, AttemptStatus
 
 
 async def send(context: SendContext, target: NtfyTarget) -> AttemptResult:

@@ -2,7 +2,7 @@
 
 from sayso.tls import TlsFailure
 from sayso_adapters.network.failures import CallFailed
-from sayso_gate.link.door import AttemptResult, AttemptStatus
+from sayso_gate.link.attempts import AttemptResult, AttemptStatus
 
 
 def failed_in_tls(server: str, tls: TlsFailure, *, never_left: bool = True) -> AttemptResult:

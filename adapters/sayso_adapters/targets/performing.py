@@ -12,7 +12,7 @@ from sayso_config.errors import ConfigError
 from sayso_config.schema import Network
 from sayso_config.secrets import Secrets
 from sayso_config.targets.base import TargetTable
-from sayso_gate.link.door import AttemptResult, AttemptStatus, SendPermit
+from sayso_gate.link.attempts import AttemptResult, AttemptStatus, SendPermit
 
 LONGEST_ATTEMPT = 30
 

@@ -6,7 +6,7 @@ from collections import Counter
 from msgspec import json
 
 from sayso_adapters.door import protocol
-from sayso_adapters.door.protocol import Checked, Standing
+from sayso_adapters.door.protocol import CallStatus, Checked
 from sayso_bot.door import addresses
 from sayso_bot.door.settings import SettingsWatch
 from sayso_bot.runtime.service import Service
@@ -46,9 +46,9 @@ class Answering:
                 cut = await self._cut(call.request_ids)
                 return Checked(cut, await self._settings.news(is_wanted=call.needs_settings))
             case protocol.Ask():
-                return self._standing(await self._ask(call))
+                return self._status_of(await self._ask(call))
             case protocol.Wait():
-                return self._standing(await self._wait(call))
+                return self._status_of(await self._wait(call))
             case protocol.Resolve():
                 return await self._resolve(call)
             case protocol.Spend():
@@ -132,6 +132,6 @@ class Answering:
             await self._audit(refusal.code, place)
             raise
 
-    def _standing(self, request: Request) -> Standing:
+    def _status_of(self, request: Request) -> CallStatus:
         words = door_calls.words_for_agent(request)
-        return Standing(request.id, request.status, words, request.action.params.get(ATTEMPT, {}))
+        return CallStatus(request.id, request.status, words, request.action.params.get(ATTEMPT, {}))

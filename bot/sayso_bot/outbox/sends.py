@@ -7,7 +7,7 @@ from sayso_bot.outbox.recording import retry_until_stored
 from sayso_config.schema import Config
 from sayso_config.secrets import Secrets
 from sayso_gate.core import Gate
-from sayso_gate.link import door
+from sayso_gate.link import attempts
 from sayso_gate.records import OutboxRow
 from sayso_gate.target import target_name
 
@@ -22,12 +22,12 @@ class Sends:
         from sayso_adapters.targets.performing import perform  # only a gate with targets needs it
 
         config = self._config()
-        permit = await self._gate.run(door.begin_attempt, row)
+        permit = await self._gate.run(attempts.begin_attempt, row)
         if permit is None:
             return
         if self._config() is not config:
-            result = door.AttemptResult(
-                door.AttemptStatus.NOT_SENT, "The config was being reloaded."
+            result = attempts.AttemptResult(
+                attempts.AttemptStatus.NOT_SENT, "The config was being reloaded."
             )
         else:
             target = config.target(target_name(permit.action))
@@ -36,9 +36,9 @@ class Sends:
             except Exception as error:
                 # Its text could hold a secret.
                 log.error("the send of %s broke with %s", row.request_id, type(error).__name__)
-                result = door.AttemptResult(
-                    door.AttemptStatus.IN_DOUBT, "An unexpected error broke the send."
+                result = attempts.AttemptResult(
+                    attempts.AttemptStatus.IN_DOUBT, "An unexpected error broke the send."
                 )
-        if result.status is not door.AttemptStatus.SENT:
+        if result.status is not attempts.AttemptStatus.SENT:
             log.warning("%s did not confirm %s: %s", row.destination, row.request_id, result.detail)
-        await retry_until_stored(lambda: self._gate.run(door.finish_attempt, row, result))
+        await retry_until_stored(lambda: self._gate.run(attempts.finish_attempt, row, result))

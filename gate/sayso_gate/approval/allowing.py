@@ -1,4 +1,4 @@
-"""What spares a person the question: an allow rule or, in a sandbox, a default of its kind."""
+"""Finds what allows an ask with no card: an allow rule, or the default for a sandbox."""
 
 from sayso_gate.kinds import kind_of
 from sayso_gate.principal import BY_SANDBOX, Principal

@@ -1,4 +1,4 @@
-"""An ask meets: freeze, capability, deny rule, wall, join, standing grant, allow rule, a person."""
+"""Answers an ask, by the steps that docs/rules.md lists. A person is asked if none applies."""
 
 from datetime import timedelta
 from typing import NamedTuple

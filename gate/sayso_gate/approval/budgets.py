@@ -71,7 +71,7 @@ def may_apply(rules: Rulebook, request: Request) -> bool:
 
 
 def is_charged_under(covering: Sequence[Grant], action: Action) -> bool:
-    """An offer taken through a hook gets round no rule of the operator's, and so no budget."""
+    """Budgets also count the calls that a hook's offer covers, since it overrides no rule."""
     return any(grant.offer for grant in covering) and not action.from_door
 
 

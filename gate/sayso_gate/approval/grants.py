@@ -100,7 +100,9 @@ async def covering(tx: Transaction, request: Request) -> list[Grant]:
     if request.status is not Status.PENDING:
         # Its params may since have been erased, so it is held to the grants that it names.
         wanted = [[key] for key in request.grant_keys]
-        return [] if _is_past_offers(tx, request) else await _one_of_each(tx, request, wanted)
+        return (
+            [] if _offers_no_longer_apply(tx, request) else await _one_of_each(tx, request, wanted)
+        )
     if exact := await _one_of_each(tx, request, [[request.action.digest]]):
         return exact
     action, session = request.action, await session_of(tx, request)
@@ -109,7 +111,7 @@ async def covering(tx: Transaction, request: Request) -> list[Grant]:
     return await _one_of_each(tx, request, offers.covering_keys(tx.rules, request))
 
 
-def _is_past_offers(tx: Transaction, request: Request) -> bool:
+def _offers_no_longer_apply(tx: Transaction, request: Request) -> bool:
     """Whether the operator has since written a rule against it, or taken its project away."""
     is_from_hook = bool(request.offer_keys) and not request.action.from_door
     return is_from_hook and tx.rules.starters_verdict(request) is None
@@ -125,7 +127,7 @@ async def _one_of_each(tx: Transaction, request: Request, wanted: list[list[str]
                 break
         else:
             return []
-    # An offer covers what nobody has seen, so it yields to noes to the like.
+    # An offer covers calls that nobody has seen, so a run of denials of similar ones overrides it.
     if any(grant.offer for grant in found.values()) and await walls.ending_a_run(tx, request):
         return []
     return [*found.values()]
@@ -185,7 +187,7 @@ async def why_paused(tx: Transaction, request: Request) -> str | None:
         return "Several asks like this were denied in a row, and their wall stands."
     if denial := await objection_to(tx, request):
         return denial.note
-    if not can_cover(tx.rules, request) or _is_past_offers(tx, request):
+    if not can_cover(tx.rules, request) or _offers_no_longer_apply(tx, request):
         return "Under the present config, no grant covers this action."
     kind = kind_of(request.action)
     if request.send and not request.secrets_erased:

@@ -1,4 +1,4 @@
-"""The checks that no approval lifts, and who may decide or see a request."""
+"""The checks that no approval overrides, and who may decide or see a request."""
 
 from functools import partial
 
@@ -18,7 +18,7 @@ from sayso_gate.transaction import Transaction
 async def objection(
     tx: Transaction, requester: Principal, action: Action, terms: Terms
 ) -> Decision | None:
-    """Freeze, capability, deny rule: met at the ask, the decision, the redemption and the door."""
+    """A freeze, a missing capability or a deny rule. Checked at the ask and at each later step."""
     if freeze := await tx.state.freeze_on(requester.name):
         return frozen(tx, freeze)
     if requester.name not in tx.rules.principals:

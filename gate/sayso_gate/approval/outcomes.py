@@ -1,4 +1,4 @@
-"""What came of an approved action, in the word of whoever redeemed it."""
+"""What came of an approved action, as reported by whoever redeemed it."""
 
 from msgspec.structs import replace
 

@@ -15,7 +15,7 @@ from sayso_gate.cards.text import cut
 from sayso_gate.core import Gate
 from sayso_gate.errors import Refusal
 from sayso_gate.kinds.question import options_of
-from sayso_gate.link.door import mark_arrived
+from sayso_gate.link.attempts import mark_arrived
 from sayso_gate.offer import Offer
 from sayso_gate.outbox.progress import show_again
 from sayso_gate.principal import Principal

@@ -1,4 +1,4 @@
-"""A no stays a no: the same ask, or a run of denied ones, does not reach a person again."""
+"""Keeps a denied ask from reaching a person again, and similar asks after a run of denials."""
 
 from dataclasses import dataclass
 from datetime import datetime

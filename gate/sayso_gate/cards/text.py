@@ -14,7 +14,7 @@ ESCAPE_START = "⟦"
 GUTTER = "│ "
 KEPT, REMOVED, ADDED = " │ ", "-│ ", "+│ "  # a diff's, all of one width
 
-_TOWER = 4
+_STACKED_ACCENTS = 4
 _MOST_PAIRS = 10_000  # of lines to compare, since the cost grows faster than the text
 _ESCAPE = re.compile(r"⟦U\+((?:10|[0-9A-F])?[0-9A-F]{4})⟧")
 
@@ -37,8 +37,10 @@ def visible(text: str, newline: str = escape("\n"), tab: str = escape("\t")) -> 
     table = {ord(c): c if _stands_for_itself(c) else escape(c) for c in chars}
     table |= {ord("\n"): newline, ord("\t"): tab}
     marks = {ord(c): escape(c) for c in chars if unicodedata.category(c) in ("Mn", "Me")}
-    # A tower of accents can paint over the lines around it.
-    if marks and "m" * _TOWER in text.replace("m", ".").translate(dict.fromkeys(marks, "m")):
+    # A stack of accents can cover the lines around it.
+    if marks and "m" * _STACKED_ACCENTS in text.replace("m", ".").translate(
+        dict.fromkeys(marks, "m")
+    ):
         table |= marks
     shown = text.translate(table)
     if text.isascii():

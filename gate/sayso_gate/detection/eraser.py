@@ -19,7 +19,7 @@ _MOST_REMEMBERED = 64  # each costs a pass over the whole request
 _SHORTEST_COPY = 4
 _LOOKED_THROUGH = 16_384  # of a credential file, for values that may have copies
 _SETTING = re.compile(r"""[^\s="':,]+""")
-# A card shows a password that could be code. Afterwards, the doubt goes the other way.
+# A card must show a password that could be code. The store need not keep it, so it is erased.
 _ODD_PASSWORD = re.compile(r"(?=\S{0,200}\d)(?![/~]|\./|\w{1,20}://)\S{6,200}")
 _PATH_KEY = re.compile(r"(?i:paths?|files?|file_?name|dest|destination|target|ur[il]|^name|^to)$")
 _TEXT_KEY = re.compile(

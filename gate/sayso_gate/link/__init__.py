@@ -1,1 +1,1 @@
-"""The only door out: an agent holds no credential, and the gate sends what was approved, once."""
+"""Sends, and calls at the door: the agent holds no credential, and an approval goes out once."""

@@ -57,7 +57,7 @@ async def ask(tx: Transaction, agent: Principal, action: Action) -> Request:
     if request := await unused_yes(tx, agent, action):
         return request
     request = (await asking.ask(tx, agent, asking.Ask(action, ""))).request
-    # A write that needs no card has a yes of its own, so that its copies do not vie for one.
+    # A write that needs no card has a yes of its own, so that repeats do not compete for one.
     is_for_reads = action.name == READ and request.status is Status.APPROVED
     if (request.status is Status.PENDING or is_for_reads) and agent.session:
         tx.save(DoorCall(agent.session, action.digest, request.id))

@@ -3,9 +3,7 @@
 Only shapes that are known to be harmless pass, so a feature that a provider adds later is a write.
 """
 
-import json
-from typing import NoReturn
-
+from sayso_adapters.door import strict_json
 from sayso_adapters.door.inference import anthropic, gemini, openai
 from sayso_adapters.door.inference.shapes import Shape, objections
 from sayso_gate.site import WEB_SEARCH
@@ -24,21 +22,10 @@ def why_not_inference(wire: str, body: bytes) -> str | None:
     """None for a plain call. `WEB_SEARCH` only if nothing else stands in the way."""
     found = None
     try:
-        call = json.loads(body.decode(), object_pairs_hook=_unique, parse_constant=_refuse)
+        call = strict_json.loads(body)
         for found in objections([] if call is None else call, _CALLS[wire], ""):
             if found != WEB_SEARCH:
                 break
     except (ValueError, RecursionError):
         return "Its body is not plain JSON, so sayso cannot tell what the provider would do."
     return found
-
-
-def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    """The provider might read the other of two values."""
-    if len(found := dict(pairs)) < len(pairs):
-        _refuse("a repeated key")
-    return found
-
-
-def _refuse(what: str) -> NoReturn:
-    raise ValueError(what)

@@ -20,7 +20,7 @@ from sayso_gate import auth
 from sayso_gate.action import Action
 from sayso_gate.approval import asking, deciding, ending, outcomes, tokens, walls
 from sayso_gate.history import Filter
-from sayso_gate.link import door
+from sayso_gate.link import attempts
 from sayso_gate.records import Request
 
 LONGEST_WAIT = 60
@@ -121,12 +121,12 @@ async def lift_wall(call: Call) -> web.Response:
 
 async def resend(call: Call) -> web.Response:
     """Send again what ended with an unknown outcome. For human approvers."""
-    return reply(view(call, await call.act(door.resend, call.id)))
+    return reply(view(call, await call.act(attempts.resend, call.id)))
 
 
 async def mark_arrived(call: Call) -> web.Response:
     """Say that a send of unknown outcome did arrive. Nothing is sent. For human approvers."""
-    return reply(view(call, await call.act(door.mark_arrived, call.id)))
+    return reply(view(call, await call.act(attempts.mark_arrived, call.id)))
 
 
 async def redeem(call: Call) -> web.Response:

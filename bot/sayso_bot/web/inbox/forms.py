@@ -12,7 +12,7 @@ from sayso_bot.web.inbox.formats import whom
 from sayso_gate.approval import answering, batches, freezing, grants, walls
 from sayso_gate.approval.deciding import Answer, Verdict, decide
 from sayso_gate.errors import Refusal
-from sayso_gate.link import door, inbound
+from sayso_gate.link import attempts, inbound
 from sayso_gate.records import EVERYONE
 from sayso_gate.risk import Risk
 
@@ -121,12 +121,12 @@ async def revoke(call: PageCall) -> web.Response:
 
 
 async def resend(call: PageCall) -> web.Response:
-    await call.service.gate.act(door.resend, call.person, call.id, _version(call))
+    await call.service.gate.act(attempts.resend, call.person, call.id, _version(call))
     return call.done("It was queued to be sent again.", "/attention", call.id)
 
 
 async def arrived(call: PageCall) -> web.Response:
-    await call.service.gate.act(door.mark_arrived, call.person, call.id, _version(call))
+    await call.service.gate.act(attempts.mark_arrived, call.person, call.id, _version(call))
     return call.done("It is marked as arrived.", "/attention", call.id)
 
 

@@ -162,7 +162,7 @@ async def give_up(tx: Transaction, request_id: str, why: str) -> None:
 async def resend(
     tx: Transaction, approver: Principal, request_id: str, version: int | None = None
 ) -> Request:
-    """It passes the door again, like any send. With the `version` shown, a press counts once."""
+    """It is checked again, like any send. With the `version` shown, a press counts once."""
     request, send = await _unknown_send(tx, approver, request_id, version, "send again")
     tx.log("send.repeated", approver.name, request)
     return await save_and_update_cards(tx, queued(tx, request, send, approver.name))
