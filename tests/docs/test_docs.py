@@ -37,6 +37,8 @@ kind = "human"
 roles = ["approver"]
 discord = "1"
 ntfy = { topic = "a", reply_topic = "b" }
+[principals.builder]
+kind = "agent"
 [principals.second]
 kind = "human"
 roles = ["approver"]

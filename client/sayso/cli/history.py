@@ -15,7 +15,7 @@ LATEST = 50
 def moment(text: str) -> str:
     """A time ago, or a date and time, which is local unless it has an offset."""
     try:
-        if text[-1:] in ("s", "m", "h", "d"):
+        if text[-1:].lower() in ("s", "m", "h", "d"):
             return (datetime.now(UTC) - timedelta(seconds=options.duration(text))).isoformat()
         return datetime.fromisoformat(text).astimezone(UTC).isoformat()
     except (ValueError, OverflowError, UsageError):

@@ -15,7 +15,7 @@ UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def duration(text: str) -> int:
-    found = re.fullmatch(r"([1-9][0-9]{0,8})([smhd]?)", text)
+    found = re.fullmatch(r"([1-9][0-9]{0,8})([smhd]?)", text.lower())
     if not found:
         raise UsageError("give a time such as 90s, 15m or 2h.")
     return int(found[1]) * UNITS[found[2]]
