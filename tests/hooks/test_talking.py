@@ -83,7 +83,12 @@ def test_a_person_who_walked_away_answers_and_replies_from_elsewhere(desk, gate,
     with Model([ASKS[INTERACTIVE[host][0]]]) as model, at_a_terminal(desk, host, model) as screen:
         talking.answer_the_question(gate, model, screen.wait_for)
         last = talking.reply_to_the_notice(gate, model, screen.wait_for)
-        screen.press("\x03", until=lambda: screen.process.poll() is not None)
+        # A Ctrl-C that comes while it shuts down would kill it before it could tell the hook.
+        if host in ("gemini", "opencode"):
+            screen.type("/exit")
+            screen.expect("exit")
+        key = "\r" if host in ("gemini", "opencode") else "\x03"
+        screen.press(key, until=lambda: screen.process.poll() is not None)
     eventually(lambda: state_of(gate, last) == "ended")
 
 

@@ -11,7 +11,8 @@ const approved = new Set() // the running calls to which a person said yes
 const runHook = (event, cwd, signal) =>
   new Promise((resolve, reject) => {
     const failed = () => reject(new Error("sayso: the hook did not run. Install it again."))
-    const hook = spawn(program, words, { cwd, signal, stdio: ["pipe", "pipe", "ignore"] })
+    const detached = event.hook_event_name === "dispose" // so that one Ctrl-C too many misses it
+    const hook = spawn(program, words, { cwd, signal, detached, stdio: ["pipe", "pipe", "ignore"] })
     const output = []
     hook.on("error", failed)
     hook.stdin.on("error", failed)

@@ -9,6 +9,7 @@ from sayso.hook.events import Run
 
 def answer(run: Run) -> None:
     if not os.environ.get(installed.PROOF_VARIABLE):
+        run.deadline.hold()  # People leave by pressing Ctrl-C, often once too many.
         line = Line(run)
         line.marks.clear()
         line.report("ended")
