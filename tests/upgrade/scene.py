@@ -36,6 +36,8 @@ def _redirected(ports):
     connect = socket.socket.connect
 
     def redirect(self, address):
+        if self.family == socket.AF_UNIX:
+            return connect(self, address)
         host, port = address
         return connect(self, (host, ports.get(port, port)))
 

@@ -64,22 +64,19 @@ def _ask(client: Client, call: Call, deadline: Deadline, home: str | None = None
 
 
 def _ask_once(client: Client, ask: Json, home: str | None) -> Json:
-    try:
-        reply = client.ask_as_hook(**ask, again=True, home=home)
-        if not reply.get("may_approve"):
-            return reply
-    except SaysoError as error:
-        if error.code != "not_found":  # which is how a gate of release 0.1.0 answers
-            raise
-    _agents_name(client)
-    request, is_new = client.ask(**ask, again=True)
-    return {"request": request, "is_new": is_new, "is_spent": False}
+    reply = client.ask_as_hook(**ask, again=True, home=home)
+    if reply.get("may_approve"):
+        raise _approvers_key(client.whoami())
+    return reply
 
 
 def connect(found: profile.Profile) -> tuple[Client, str]:
     """A client and its principal's name, provided that it could not approve anything itself."""
     client = _client(found)
-    return client, _agents_name(client)
+    me = client.whoami()
+    if me["kind"] == "human" or any(each["name"] == "cap-approve" for each in me["capabilities"]):
+        raise _approvers_key(me)
+    return client, str(me["name"])
 
 
 def _client(found: profile.Profile) -> Client:
@@ -88,12 +85,9 @@ def _client(found: profile.Profile) -> Client:
     return Client(Transport(found.url, found.key, found.ca, _RetryLimit().pause))
 
 
-def _agents_name(client: Client) -> str:
-    me = client.whoami()
-    if me["kind"] == "human" or any(each["name"] == "cap-approve" for each in me["capabilities"]):
-        who = f"The key is that of {me['name']}, a human or an approver"
-        raise Refused("approver_key", f"{who}, and an agent must not hold it. {_FIX}")
-    return str(me["name"])
+def _approvers_key(me: Json) -> Refused:
+    who = f"The key is that of {me['name']}, a human or an approver"
+    return Refused("approver_key", f"{who}, and an agent must not hold it. {_FIX}")
 
 
 class _RetryLimit:
