@@ -4,11 +4,13 @@ import json
 import aiohttp
 import pytest
 
+from sayso_adapters.store.compression import as_text
 from tests.discord.scene import OWNER, settings
 from tests.hostile.raw import PEOPLE, Clients, head, heard
 from tests.inbox.conftest import Browser
 from tests.link.destination import SENDER, Destination
 from tests.support.discord import TOKEN, Discord
+from tests.support.homes import sql
 from tests.support.process import Saysod
 
 TARGET_SECRET = "planted-7f3a9c1e5b"
@@ -53,6 +55,8 @@ async def test_planted_secrets_turn_up_nowhere(tmp_path):
     data = [path for path in (tmp_path / "backup/data").rglob("*") if path.is_file()]
     everything = "\n".join([*map(str, seen), gate.log.read_text()]).encode()
     everything += b"".join(path.read_bytes() for path in data)
+    bodies = sql(tmp_path / "backup/data/sayso.db", "SELECT body FROM requests")
+    everything += "".join(as_text(body) for (body,) in bodies).encode()  # some are compressed
     print(f"{len(seen)} outputs and {len(data)} backup files: {len(everything):,} bytes")
     assert data and b"[redacted]" in everything
     # The end of each, so that one whose prefix is masked or cut off is found too.

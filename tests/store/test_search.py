@@ -216,7 +216,7 @@ async def test_paging_misses_nothing_while_the_index_is_far_behind(blank, monkey
     monkeypatch.setattr(indexing.Indexer, "catch_up", one_batch)
     monkeypatch.setattr(indexing.Indexer, "take_turn", never)
     monkeypatch.setattr(search, "PATIENCE", 0)
-    monkeypatch.setattr(tsvector, "NEWEST", 3)
+    monkeypatch.setattr(tsvector, "AT_ONCE", 3)
     world = await blank.start(ALLOW)
     await world.builder.ask("first", {"text": "needle"})
     await copies(world, await world.builder.ask("routine"), 60)

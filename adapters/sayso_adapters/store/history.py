@@ -38,8 +38,11 @@ class SqlHistory:
         if wanted.text or wanted.since or wanted.until:
             return True
         is_of_one_asker = wanted.requester or wanted.session or not readable.is_approver
-        has_no_index = (wanted.asked_person or wanted.ended or wanted.hide_allowed) or (
-            is_of_one_asker and wanted.status not in (None, Status.PENDING)
+        is_of_any_agents_session = wanted.session and not wanted.requester and readable.is_approver
+        has_no_index = (
+            (wanted.asked_person or wanted.ended or wanted.hide_allowed)
+            or (is_of_one_asker and wanted.status not in (None, Status.PENDING))
+            or (is_of_any_agents_session and wanted.status is None)
         )
         # Reading through the requests is slow, but far quicker than indexing them.
         return bool(has_no_index) and not await self._search.is_far_behind()
