@@ -51,7 +51,7 @@ class Dropped(Struct, frozen=True):
 
 
 class Change(Struct):
-    """Committed whole or not at all, and in this order."""
+    """Committed whole or not at all. Of several writes of one record, the last one stands."""
 
     writes: list[Record | Dropped] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)

@@ -16,11 +16,11 @@ from sayso_adapters.store.indexing import Indexer
 from sayso_adapters.store.search import Search
 from sayso_adapters.store.sessions import SqlSessions
 from sayso_adapters.store.state import SqlState
-from sayso_adapters.store.tables import TABLES
+from sayso_adapters.store.tables import TABLES, Table
 from sayso_gate import audit
 from sayso_gate.core import Work
 from sayso_gate.housekeeping import SETTINGS
-from sayso_gate.records import OutboxRow, StoredValue
+from sayso_gate.records import OutboxRow, Record, StoredValue
 from sayso_gate.state import Change, Dropped, State
 
 T = TypeVar("T")
@@ -211,18 +211,16 @@ def _answer(job: _Job, result: object) -> None:
 
 
 def _statements(change: Change) -> list[tuple[str, list[Row]]]:
-    """Each table's writes stay in their order, and a run of like ones is one statement."""
-    statements: list[tuple[str, list[Row]]] = []
-    latest: dict[str, tuple[str, list[Row]]] = {}  # by table
+    """Only the last write of each record is made, and like ones are one statement."""
+    last: dict[tuple[object, ...], tuple[Table[Any], Record | Dropped]] = {}
     for write in change.writes:
+        record = write.record if isinstance(write, Dropped) else write
+        table = TABLES[type(record)]
+        last[table, *table.key_of(record)] = table, write
+    statements: dict[str, list[Row]] = {}
+    for table, write in last.values():
         if isinstance(write, Dropped):
-            table = TABLES[type(write.record)]
-            sql, row = table.delete, table.key_of(write.record)
+            statements.setdefault(table.delete, []).append(table.key_of(write.record))
         else:
-            table = TABLES[type(write)]
-            sql, row = table.upsert, table.encode(write)
-        if table.name not in latest or latest[table.name][0] != sql:
-            latest[table.name] = sql, []
-            statements.append(latest[table.name])
-        latest[table.name][1].append(row)
-    return statements
+            statements.setdefault(table.upsert, []).append(table.encode(write))
+    return list(statements.items())
