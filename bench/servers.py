@@ -44,8 +44,8 @@ class Sayso(Saysod):
 
 
 class Onedoor:
-    def __init__(self, port):
-        self.port = port
+    def __init__(self, port, process):
+        self.port, self.process = port, process
 
     async def create(self, connection):
         body = {"action_type": "deploy", "params": params(), "rationale": "ship it"}
@@ -75,6 +75,6 @@ def onedoor(folder):
     with subprocess.Popen(command, env=os.environ | settings) as process:
         try:
             eventually(lambda: listening("127.0.0.1", port))
-            yield Onedoor(port)
+            yield Onedoor(port, process)
         finally:
             process.kill()

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import time
 from pathlib import Path
 from statistics import median
@@ -33,8 +34,20 @@ async def in_turns(servers, clients):
     """The median rate of each. They take turns, so that a busy moment does not favour one."""
     for server in servers:
         await lifecycles(server, clients, 1)
-    rounds = [[await lifecycles(s, clients, SECONDS) for s in servers] for _ in range(ROUNDS)]
+    rounds = [[await turn(each, servers, clients) for each in servers] for _ in range(ROUNDS)]
     return [median(rates) for rates in zip(*rounds, strict=True)]
+
+
+async def turn(server, servers, clients):
+    """The others are paused, or the indexing that a busy gate puts off would slow this one."""
+    others = [each.process for each in servers if each is not server]
+    for process in others:
+        process.send_signal(signal.SIGSTOP)
+    try:
+        return await lifecycles(server, clients, SECONDS)
+    finally:
+        for process in others:
+            process.send_signal(signal.SIGCONT)
 
 
 async def compare(folder):
