@@ -48,6 +48,7 @@ _VERBS = {
 }
 
 
+gc.set_threshold(20_000)  # importing makes many objects and no garbage
 atexit.register(gc.freeze)  # or Python would go through all that it has loaded, only to exit
 
 

@@ -21,7 +21,6 @@ _PIECE, _DIGEST = 4 * MB, 32
 _SCHEMA = """
 PRAGMA page_size = 32768;
 PRAGMA auto_vacuum = FULL;
-PRAGMA cache_size = -32000;
 CREATE TABLE IF NOT EXISTS pieces (digest BLOB PRIMARY KEY, data BLOB NOT NULL);
 -- Pieces that the newest snapshot does not use, each with the last one that does.
 CREATE TABLE IF NOT EXISTS retired (digest BLOB PRIMARY KEY, last_use INTEGER NOT NULL);
@@ -147,7 +146,9 @@ def open_store(workdir: Path) -> Iterator[Store]:
     file.touch(0o600)  # it holds copies of secrets
     try:
         with closing(sqlite3.connect(file, timeout=60)) as db:
-            db.executescript(_SCHEMA)
+            db.execute("PRAGMA cache_size = -32000")
+            if not db.execute("PRAGMA table_info(endings)").fetchall():  # or it would sync again
+                db.executescript(_SCHEMA)
             yield Store(db)
     except sqlite3.Error as error:
         raise SandboxError(
