@@ -48,7 +48,12 @@ def locate(name: str) -> "Path":
 
 
 def folder() -> "Path":
-    return _expanded(os.environ.get("XDG_CONFIG_HOME") or "~/.config") / "sayso"
+    return _expanded(folder_name())
+
+
+def folder_name() -> str:
+    config = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
+    return os.path.join(os.path.expanduser(config), "sayso")
 
 
 def _expanded(name: str) -> "Path":

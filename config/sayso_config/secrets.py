@@ -9,10 +9,14 @@ from sayso_config.errors import ConfigError
 from sayso_config.schema import Config
 
 
+async def _nothing_stored(name: str) -> None:
+    """For the references that are resolved before the store is open."""
+
+
 @dataclass(frozen=True, slots=True)
 class Secrets:
     folder: Path  # what a relative file: path starts from
-    stored: Callable[[str], Awaitable[str | None]]
+    stored: Callable[[str], Awaitable[str | None]] = _nothing_stored
 
     async def resolve(self, reference: str) -> str:
         match reference.partition(":"):

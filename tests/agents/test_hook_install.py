@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from sayso.cli.app import dispatch
+from sayso.cli.console import Console
 from sayso.hook.hosts import HOSTS
 from sayso.hook.install.known import SETUPS
 from tests.agents.hooking import event
@@ -184,6 +185,19 @@ def test_settings_that_are_not_understood_are_never_overwritten(project, text):
 def test_nothing_is_written_without_a_yes_or_for_a_project_that_holds_the_keys(project, tmp_path):
     assert install("codex") == install("codex", "--yes", "--project", str(tmp_path)) == 2
     assert list(tmp_path.rglob("*")) == [project]
+
+
+@pytest.mark.parametrize("is_edited_by_install", [True, False])
+def test_a_setting_that_is_saved_while_install_waits_for_a_yes_is_kept(
+    project, monkeypatch, is_edited_by_install
+):
+    file = user_file("gemini") if is_edited_by_install else project / ".gemini/settings.json"
+    file.parent.mkdir(exist_ok=True)
+    file.write_text("{}")
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    monkeypatch.setattr(Console, "confirm", lambda *_: file.write_text('{"theme": "dark"}'))
+    assert install("gemini", "--no-allow-tests") == (2 if is_edited_by_install else 0)
+    assert file.read_text() == '{"theme": "dark"}'
 
 
 def test_yes_alone_does_not_allow_the_projects_code(project, capsys):

@@ -124,13 +124,15 @@ def test_each_of_several_questions_gets_a_card_that_the_gate_takes(gate, hook, s
     options = [{"label": label} for label in ("A", "A ", "", "long " * 99, *map(str, range(30)))]
     questions = [
         {"question": "Which? " * 999, "options": options, "multiSelect": True},
-        {"question": "Sure?", "type": "yesno"},
+        {"question": "本当に" * 2000, "type": "yesno"},
     ]
     call = json.loads(event("gemini", "/", "ask_user", questions=questions))
     stdin = json.dumps(call | {"session_id": "several"})
     answers = {"chosen": [1, 3]}, {"chosen": [2]}
     answer = meanwhile(gate, "several", lambda: hook("gemini", stdin), *answers)
-    assert why_blocked("gemini", answer).endswith("Answer: A, 0\n\nQuestion: Sure?\nAnswer: No")
+    told = why_blocked("gemini", answer)
+    assert "Answer: A, 0\n\nQuestion: 本当に" in told and told.endswith("Answer: No")
+    assert cards(gate, "several")[0]["params"]["text"] == "本当に" * 1333 + "…"
 
 
 def test_a_failure_at_the_end_of_a_turn_is_shown_and_never_makes_the_agent_go_on(

@@ -11,7 +11,7 @@ from msgspec import json
 from sayso_adapters.registry import PROVIDERS
 from sayso_bot.home import calls
 from sayso_bot.home.folder import Home
-from tests.support.process import BIN, Process, Saysod
+from tests.support.process import BIN, PEOPLE, Process, Saysod
 from tests.support.saysod import saysod
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the socket is Linux's")
@@ -62,6 +62,13 @@ def test_the_service_takes_no_call_without_proof_of_its_key(gate):
         link.sendall(json.encode(calls.Proven("0" * 64, calls.Freeze(None))) + b"\n")
         assert said.read() == calls.READY
     assert "Nothing is frozen" in saysod(gate.home, "thaw", "builder").stdout
+
+
+def test_a_launcher_is_told_to_hide_a_store_that_a_variable_names(tmp_path):
+    store, config = tmp_path.resolve() / "gate.db", f'[store]\nurl = "env:STORE"\n{PEOPLE}'
+    with Saysod(tmp_path / "home", config, env={"STORE": f"sqlite:{store}"}) as gate:
+        terms = calls.ask_service(Home(gate.home), calls.AskTerms("builder"), calls.Terms)
+    assert {str(store), f"{store}-wal"} <= set(terms.private_files)
 
 
 def test_a_verb_says_nothing_to_a_listener_that_is_not_the_service(tmp_path):

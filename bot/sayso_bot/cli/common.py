@@ -93,8 +93,8 @@ def _on_gate(
     @functools.wraps(verb)
     def run(home: Home, /, *args: Any, **kwargs: Any) -> None:
         async def within() -> None:
-            async with opening(home) as gate:
-                await verb(gate, *args, **kwargs)
+            async with opening(home) as open_home:
+                await verb(open_home, *args, **kwargs)
 
         run_async(within())
 

@@ -3,8 +3,7 @@
 import click
 
 from sayso_adapters.config_file import load
-from sayso_adapters.terminal import say
-from sayso_bot.cli.common import with_home
+from sayso_bot.cli.common import warn, with_home
 from sayso_bot.cli.provisioning import set_up, with_given
 from sayso_bot.home import reloading
 from sayso_bot.home.folder import Home
@@ -24,7 +23,7 @@ def init(home: Home, given: Given) -> None:
     else:
         click.echo("Nothing to change.")
     if any((folder / ".git").exists() for folder in (home.path, *home.path.parents)):
-        say("Warning: this home is inside a checkout, where an agent may work. Move it out.")
+        warn("this home is inside a checkout, where an agent may work. Move it out.")
 
 
 @click.command()
@@ -32,5 +31,5 @@ def init(home: Home, given: Given) -> None:
 def check(home: Home) -> None:
     """Validate the config."""
     for warning in lint.warnings(load(home.config_file)):
-        say(f"Warning: {warning}")
+        warn(warning)
     click.echo(f"{home.config_file} is valid.")

@@ -9,7 +9,7 @@ import tomlkit
 
 from sayso_adapters.config_file import editing, parse
 from sayso_adapters.terminal import confirm, say
-from sayso_bot.cli.common import with_gate, with_home
+from sayso_bot.cli.common import warn, with_gate, with_home
 from sayso_bot.cli.policy_file import Addition, PolicyFile
 from sayso_bot.cli.principals import principal_named
 from sayso_bot.cli.suggestions import suggestions
@@ -113,7 +113,7 @@ def _show(addition: Addition, path: Path) -> None:
     config = parse(proposed.as_string(), path)
     first = len(config.policies) - len(addition.policies) + 1
     for warning in policy_lint.warnings(config, first):
-        say(f"Warning: {warning}")
+        warn(warning)
 
 
 @policy.command()

@@ -9,7 +9,7 @@ from sayso_adapters.config_file import editing, load
 from sayso_adapters.terminal import say
 from sayso_bot.cli.common import with_gate, with_gate_in_emergency
 from sayso_bot.home import reloading
-from sayso_bot.home.opening import OpenHome, rules_of
+from sayso_bot.home.opening import OpenHome
 from sayso_config.editing import table
 from sayso_config.lint import nearest
 from sayso_config.values import Duration
@@ -120,5 +120,5 @@ def add_principal(opened: OpenHome, name: str, kind: Kind, roles: tuple[str, ...
             return False
         principals[name] = {"kind": kind.value, "roles": list(roles)}
     opened.config = load(opened.home.config_file)
-    opened.gate.rules = rules_of(opened.config)
+    opened.gate.rules = opened.rules_for(opened.config)
     return True

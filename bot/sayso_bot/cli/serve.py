@@ -55,10 +55,10 @@ async def _serve(home: Home, when_ready: Callable[[Service], Awaitable[None]] | 
     # Only now, so that a reload which is asked for during the start is not lost.
     with serving(home, "serve"):
         async with (
-            open_home(home) as gate,
-            running(gate) as service,
+            open_home(home) as opened,
+            running(opened) as service,
             taking_sandboxes(service),
-            answering_verbs(gate, service),
+            answering_verbs(opened, service),
             listening(service),
         ):
             for warning in lint.warnings(service.config):
@@ -66,7 +66,7 @@ async def _serve(home: Home, when_ready: Callable[[Service], Awaitable[None]] | 
             log.info("serving %s at %s", home.path, service.config.server.local_url)
             if runs_as_a_person():
                 log.info(TRIAL_NOTICE)
-            _quiet_the_collector()
+            _collect_garbage_less_often()
             if when_ready:
                 await when_ready(service)
             while await signals.get() is signal.SIGHUP:
@@ -74,7 +74,7 @@ async def _serve(home: Home, when_ready: Callable[[Service], Awaitable[None]] | 
             log.info("stopping")
 
 
-def _quiet_the_collector() -> None:
+def _collect_garbage_less_often() -> None:
     """What is loaded by now stays for good, and a call's objects are freed without a collection."""
     gc.freeze()
     gc.set_threshold(20_000, 10, 50)

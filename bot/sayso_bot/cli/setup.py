@@ -82,11 +82,11 @@ class HomeSetup(Setup):
 
 async def _try(home: Home, is_served: bool) -> Card:
     async with AsyncExitStack() as stack:
-        gate = await stack.enter_async_context(open_home(home))
+        opened = await stack.enter_async_context(open_home(home))
         if not is_served:
             stack.enter_context(serving(home, "setup"))
-            await stack.enter_async_context(running(gate))
-        return await _ask_and_wait(gate)
+            await stack.enter_async_context(running(opened))
+        return await _ask_and_wait(opened)
 
 
 async def _ask_and_wait(opened: OpenHome) -> Card:

@@ -10,6 +10,7 @@ import uvloop
 from sayso_bot.cli.common import with_home
 from sayso_bot.cli.principals import add_principal
 from sayso_bot.cli.serve import run_service
+from sayso_bot.home.answers import human_approvers
 from sayso_bot.home.folder import Home
 from sayso_bot.home.opening import open_home
 from sayso_bot.runtime.service import Service
@@ -60,9 +61,9 @@ def trial(home: Home) -> None:
 
 
 async def add_trial_agent(home: Home) -> None:
-    async with open_home(home) as gate:
-        if AGENT not in gate.config.principals:
-            add_principal(gate, AGENT, Kind.AGENT)
+    async with open_home(home) as opened:
+        if AGENT not in opened.config.principals:
+            add_principal(opened, AGENT, Kind.AGENT)
 
 
 async def _ask_first(gate: Gate) -> str:
@@ -90,7 +91,7 @@ def _is_first(request: Request) -> bool:
 
 async def _print_next_steps(service: Service) -> None:
     gate, principals = service.gate, service.gate.rules.principals
-    people = [p for p in principals.values() if p.kind is Kind.HUMAN and APPROVE in p.capabilities]
+    people = human_approvers(gate.rules)
     if not people:
         raise click.ClickException(f"No human in {service.home.config_file} holds {APPROVE}.")
     click.echo(

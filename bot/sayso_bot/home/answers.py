@@ -5,15 +5,16 @@ from collections.abc import Iterator
 
 from sayso_adapters.door.attachment import socket_address
 from sayso_adapters.linux.sandbox import SandboxError
-from sayso_bot.home import calls
+from sayso_bot.home import calls, stores
 from sayso_bot.home.opening import OpenHome
 from sayso_config.links import sign_in_link
 from sayso_config.loading import read
 from sayso_gate.approval import freezing
 from sayso_gate.auth import THE_OPERATOR
 from sayso_gate.permission import APPROVE, LINK, NETWORK
-from sayso_gate.principal import Kind
+from sayso_gate.principal import Kind, Principal
 from sayso_gate.records import EVERYONE, Freeze
+from sayso_gate.rulebook import Rulebook
 
 
 async def freeze_or_thaw(opened: OpenHome, call: calls.Freeze | calls.Thaw) -> calls.Frozen:
@@ -34,11 +35,7 @@ async def terms(opened: OpenHome, call: calls.AskTerms) -> calls.Terms:
             f"`{agent.name}` is a human, and the command would act with their authority. "
             "Name an agent; `saysod agent add NAME` adds one."
         )
-    people = [
-        each
-        for each in rules.principals.values()
-        if each.kind is Kind.HUMAN and APPROVE in each.capabilities
-    ]
+    people = human_approvers(rules)
     link = None
     if call.wants_sign_in_link and len(people) == 1:
         link = await sign_in_link(opened.gate, server, people[0], "saysod")
@@ -61,6 +58,11 @@ async def terms(opened: OpenHome, call: calls.AskTerms) -> calls.Terms:
     )
 
 
+def human_approvers(rules: Rulebook) -> list[Principal]:
+    everyone = rules.principals.values()
+    return [each for each in everyone if each.kind is Kind.HUMAN and APPROVE in each.capabilities]
+
+
 def _strings(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
@@ -75,6 +77,5 @@ def _named_by(prefix: str, settings: list[str]) -> list[str]:
 
 def _own_files(opened: OpenHome) -> list[str]:
     server = opened.config.server
-    store = (opened.home.path / opened.config.store.url.removeprefix("sqlite:")).resolve()
     named = (server.tls_cert, server.tls_key, server.socket)
-    return [*(f"{store}{end}" for end in ("", "-wal", "-shm")), *map(str, filter(None, named))]
+    return [*stores.files_of(opened.home, opened.store_url), *map(str, filter(None, named))]

@@ -13,7 +13,7 @@ from sayso_adapters.config_file import parse
 from sayso_adapters.store.engine import DamagedRow, StoreError
 from sayso_bot.home import served, stores
 from sayso_bot.home.folder import Home
-from sayso_bot.home.opening import OpenHome, note_any_move, open_store, rules_of
+from sayso_bot.home.opening import OpenHome, note_any_move, open_store
 from sayso_bot.home.own_store import is_served_by_another, require_own_store
 from sayso_bot.home.served import Served
 from sayso_config.errors import ConfigError
@@ -137,4 +137,4 @@ async def _add_key_holders(opened: OpenHome) -> None:
     principals = {key.principal: PrincipalConfig(kind=key.kind) for key in keys}
     principals |= opened.config.principals
     opened.config = opened.config.model_copy(update={"principals": principals})
-    opened.gate.rules = rules_of(opened.config)
+    opened.gate.rules = opened.rules_for(opened.config)

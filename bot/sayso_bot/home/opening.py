@@ -1,7 +1,7 @@
 """Opens a home's gate, for the service and for each verb that works beside it."""
 
 import os
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 
@@ -39,19 +39,19 @@ class OpenHome:
     store: SqlStore
     gate: Gate
 
+    def rules_for(self, config: Config) -> Rulebook:
+        return rules_of(config, _own_paths(self.home, self.store_url))
 
-def rules_of(config: Config, home: Home | None = None) -> Rulebook:
+
+def rules_of(config: Config, own_paths: Sequence[str] = ()) -> Rulebook:
     membership = identity.holds if config.permission.backend == "os" else None
-    own_paths = _own_paths(config, home) if home and config.projects else []
     return rulebook(config, Permissions(membership), plain_commands, own_paths)
 
 
-def _own_paths(config: Config, home: Home) -> list[str]:
+def _own_paths(home: Home, store_url: str) -> list[str]:
     """The files too, since they may lie elsewhere, and the home may itself hold a project."""
     paths = [home.path, home.config_file, home.server_key_file, home.secrets_key_file]
-    if file := config.store.file:
-        paths += [home.path / f"{file}{ending}" for ending in ("", "-wal", "-shm")]
-    return [os.path.realpath(path) for path in paths]
+    return [*map(os.path.realpath, paths), *stores.files_of(home, store_url)]
 
 
 @contextmanager
@@ -95,7 +95,7 @@ async def open_store(
     """Needs no key file. Until it is given the server key, nothing that its gate signs is valid."""
     store = SqlStore(await stores.open_engine(home, url), clock)
     try:
-        gate = Gate(store, rules_of(config, home), os.urandom(KEY_BYTES))
+        gate = Gate(store, rules_of(config, _own_paths(home, url)), os.urandom(KEY_BYTES))
         secrets = Secrets(home.path, Vault(gate, home).get)
         yield OpenHome(home, config, text, secrets, url, store, gate)
     finally:

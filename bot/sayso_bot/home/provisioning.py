@@ -90,7 +90,7 @@ def _link_config(home: Home, config: Path) -> bool:
 
 
 async def _resolve(option: str, reference: str) -> str:
-    secrets = Secrets(Path.cwd(), _nothing_stored)
+    secrets = Secrets(Path.cwd())
     try:
         if not reference.startswith("file:"):
             return await secrets.resolve(reference)
@@ -98,10 +98,6 @@ async def _resolve(option: str, reference: str) -> str:
             return await secrets.resolve(f"file:{file}")  # under sudo, it may be root's alone
     except ConfigError as error:
         raise ConfigError(f"{option}: {error}") from None
-
-
-async def _nothing_stored(name: str) -> None:
-    """Only env: and file: get this far."""
 
 
 async def _api_keys(named: Sequence[tuple[str, str]]) -> dict[str, list[str]]:

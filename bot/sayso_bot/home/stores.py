@@ -19,14 +19,10 @@ if TYPE_CHECKING:
 
 async def resolve(home: Home, url: str) -> str:
     if url.startswith(("env:", "file:")):
-        url = await Secrets(home.path, _nothing_stored).resolve(url)
+        url = await Secrets(home.path).resolve(url)
     if not url.startswith(("sqlite:", "postgresql://", "postgres://")):
         raise ConfigError("store.url must be sqlite:PATH, or lead to a postgresql:// URL")
     return url
-
-
-async def _nothing_stored(name: str) -> None:
-    """The encrypted secrets are in the store, so its own URL cannot be one."""
 
 
 def file_of(home: Home, url: str) -> Path | None:
@@ -34,6 +30,12 @@ def file_of(home: Home, url: str) -> Path | None:
     if not url.startswith("sqlite:"):
         return None
     return Path(os.path.realpath(home.path / url.removeprefix("sqlite:")))  # even if links loop
+
+
+def files_of(home: Home, url: str) -> list[str]:
+    """SQLite's file and the two that it keeps beside it."""
+    file = file_of(home, url)
+    return [f"{file}{ending}" for ending in ("", "-wal", "-shm")] if file else []
 
 
 def is_same(home: Home, url: str, other: str | None) -> bool:

@@ -14,7 +14,7 @@ from sayso_adapters.store.engine import DamagedRow, StoreError
 from sayso_adapters.tasks import cancel
 from sayso_bot.home import replicas, served
 from sayso_bot.home.erasing import ANY_SIZE, LARGE, SMALL, ErasingJob
-from sayso_bot.home.opening import OpenHome, rules_of, store_id
+from sayso_bot.home.opening import OpenHome, store_id
 from sayso_bot.outbox.reports import Reports
 from sayso_bot.outbox.sends import Sends
 from sayso_bot.outbox.webhooks import Webhooks
@@ -203,7 +203,7 @@ class Service:
         await self._channels.listen(self._context(config))
         await replicas.join(self.gate, self.store, self.home, config, override=override)
         # Only now is this config sure to be kept, so only now may it decide anything.
-        self.config, self.gate.rules = config, rules_of(config, self.home)
+        self.config, self.gate.rules = config, self._opened.rules_for(config)
         self._channels.post()
         async with self._logging_store_errors():
             await self.gate.run(grants.end_without_authority)

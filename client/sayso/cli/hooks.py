@@ -90,7 +90,7 @@ def install(
 def check(console: Console) -> None:
     """Prove that each installed hook fires, by running its agent against a stand-in model."""
     proofs = list(prove_all())
-    lines = [line for each in proofs for line in _told(each)]
+    lines = [line for each in proofs for line in _lines_of(each)]
     if any(each.fires is False for each in proofs):
         console.say(*lines)
         raise Invalid("hook_fails", "A hook does not work.")
@@ -126,7 +126,7 @@ def _install(
     plan.carry_out(setup, planned)
     console.say(f"Installed for {setup.host.name}, as {agent}. Restart it to load the hook.")
     proven = proof.prove(setup, project)
-    console.say(*_told(proven), *filter(None, [setup.still_skipped_by]))
+    console.say(*_lines_of(proven), *filter(None, [setup.still_skipped_by]))
     console.say("Every call asks a person until the gate's operator adds the starter policy:")
     line = f"saysod policy add {shlex.quote(str(policy_file))}"
     if proven.fires is False:
@@ -161,10 +161,11 @@ def _confirm(console: Console, planned: Plan, yes: bool) -> bool:
     console.say(*diff)
     if not yes and not (sys.stdin.isatty() and console.confirm("Make this change?")):
         raise Invalid("not_confirmed", "Nothing was changed. With no terminal, pass --yes.")
+    planned.changes.require_current()
     return True
 
 
-def _told(proven: Proof) -> list[str]:
+def _lines_of(proven: Proof) -> list[str]:
     return [proven.detail, *([f"Fix: {proven.fix}."] if proven.fix else [])]
 
 

@@ -2,14 +2,13 @@
 
 # ruff: noqa: PTH100, PTH109 (pathlib is slow to import)
 
-import json
 import os
 import re
 from collections.abc import Iterator
 
 from sayso.errors import Invalid, Json
 from sayso.hook import paths
-from sayso.hook.hosts import Host
+from sayso.hook.hosts import Host, fields_of
 from sayso.light_typing import NamedTuple
 from sayso.project import project_around
 
@@ -28,11 +27,7 @@ class Call(NamedTuple):
 
 
 def parse(host: Host, stdin: bytes) -> Call:
-    try:
-        event = json.loads(stdin)
-    except (ValueError, RecursionError):
-        event = None
-    fields = event if isinstance(event, dict) else {}
+    fields = fields_of(stdin)
     match fields.get(host.tool_field), fields.get(host.arguments_field):
         case str(tool), dict(arguments) if tool:
             try:

@@ -1,11 +1,18 @@
 """How each coding agent calls a hook, and reads its answer. Its settings are in `install/`."""
 
+import json
 import os
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 from sayso.errors import Json
 from sayso.light_typing import NamedTuple
 from sayso.project import project_around
+
+CLAUDE_MANAGED = (
+    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+)
 
 
 class Event(NamedTuple):
@@ -70,7 +77,7 @@ class Host(NamedTuple):
     unconfining_argument: str | None  # with this set, a call runs outside the host's sandbox
     unconfined_by_request: tuple[str, ...]  # tools for which a yes to the host does the same
     left_to_the_person: tuple[str, ...]  # tools whose prompt is a question, not a permission
-    ask_rule_files: Callable[[str], list[str]]  # where its user's own rules are, from a folder
+    ask_rule_files: Callable[[str], list[str]]  # where its `ask` rules may be, from a folder
 
     # Answering. None is silence, which leaves the host's own prompt in place.
     allowed_by_person: Json | None
@@ -84,6 +91,15 @@ class Host(NamedTuple):
 
 
 _GLOBS = ("glob", "glob_pattern", "include", "include_pattern")
+
+
+def fields_of(stdin: bytes) -> Json:
+    """Empty for anything but a JSON object, which the handler then refuses in its own words."""
+    try:
+        fields = json.loads(stdin)
+    except (ValueError, RecursionError):
+        return {}
+    return fields if isinstance(fields, dict) else {}
 
 
 def _command_group(command: str, timeout: int, **more: object) -> Json:
@@ -115,7 +131,10 @@ def claude_folder() -> str:
 def _claude_settings(folder: str) -> list[str]:
     roots = {folder, project_around(folder) or folder}
     shared = [f"{root}/.claude/settings{kind}.json" for root in roots for kind in ("", ".local")]
-    return [f"{claude_folder()}/settings.json", *shared]
+    managed = [f"{CLAUDE_MANAGED}/managed-settings.json"]
+    with suppress(OSError):
+        managed += [each.path for each in os.scandir(f"{CLAUDE_MANAGED}/managed-settings.d")]
+    return [f"{claude_folder()}/settings.json", *shared, *managed]
 
 
 _PRE_TOOL_USE = Event("PreToolUse", "tool_call", lambda why: _permission_decision("deny", why))
@@ -124,7 +143,7 @@ _PERMISSION_REQUEST = Event(
 )
 
 
-def _remark(name: str, handler: str, entry: Callable[[str, int], Json] | None = None) -> Event:
+def _ungated(name: str, handler: str, entry: Callable[[str, int], Json] | None = None) -> Event:
     """An event that gates nothing, so that a failure of the hook must not hold the agent."""
     return Event(name, handler, lambda _: None, guards=False, entry=entry)
 
@@ -135,7 +154,7 @@ def _waking_entry(command: str, seconds: int) -> Json:
 
 
 # Codex allows this event three seconds at most, and does not trust an entry that asks for more.
-_SESSION_END = _remark("SessionEnd", "session_end", lambda command, _: _command_group(command, 3))
+_SESSION_END = _ungated("SessionEnd", "session_end", lambda command, _: _command_group(command, 3))
 _CODEX_MESSAGES = ("request_user_input_async", "send_message_to_user_async")
 
 _ALL = (
@@ -143,7 +162,7 @@ _ALL = (
         name="claude-code",
         events=(
             *(_PRE_TOOL_USE, _PERMISSION_REQUEST),
-            *(_remark("Stop", "turn_end", _waking_entry), _SESSION_END),
+            *(_ungated("Stop", "turn_end", _waking_entry), _SESSION_END),
         ),
         entry=lambda command, seconds: _command_group(command, seconds, onFailure="block"),
         default_timeout=600,
@@ -182,7 +201,7 @@ _ALL = (
         name="codex",
         events=(
             *(_PRE_TOOL_USE, _PERMISSION_REQUEST),
-            *(_remark("Stop", "turn_end", _command_group), _SESSION_END),
+            *(_ungated("Stop", "turn_end", _command_group), _SESSION_END),
         ),
         entry=lambda command, seconds: _command_group(command, seconds, onFailure="block"),
         default_timeout=600,
@@ -218,7 +237,7 @@ _ALL = (
         name="gemini",
         events=(
             Event("BeforeTool", "tool_call", _flat_denial),
-            *(_remark("AfterAgent", "turn_end"), _remark("SessionEnd", "session_end")),
+            *(_ungated("AfterAgent", "turn_end"), _ungated("SessionEnd", "session_end")),
         ),
         entry=lambda command, seconds: _command_group(command, seconds * 1000),
         default_timeout=60,
@@ -285,8 +304,8 @@ HOSTS["opencode"] = HOSTS["gemini"]._replace(
     name="opencode",
     events=(
         HOSTS["gemini"].events[0],
-        *(_remark("question.asked", "dialog"), _remark("session.idle", "turn_end")),
-        _remark("dispose", "session_end"),
+        *(_ungated("question.asked", "dialog"), _ungated("session.idle", "turn_end")),
+        _ungated("dispose", "session_end"),
     ),
     start_variable=None,
     reason_fields={"bash": "description", "task": "description"},

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from sayso.errors import Invalid, Json, SaysoError
 from sayso.hook.deadline import Deadline, Stopped
-from sayso.hook.hosts import Host
+from sayso.hook.hosts import Host, fields_of
 from sayso.light_typing import NoReturn
 
 
@@ -30,7 +30,7 @@ def decide(host: Host, options: list[str]) -> Json | None:
         timeout, given = _options(host, options)
         with Deadline(timeout):
             stdin = sys.stdin.buffer.read()
-        fields = _fields(stdin)
+        fields = fields_of(stdin)
         event = host.event_named(fields.get("hook_event_name"))
         # Imported here so that a broken installation blocks too.
         from sayso.hook import installed
@@ -52,15 +52,6 @@ def decide(host: Host, options: list[str]) -> Json | None:
     except BaseException as error:
         why = f"The hook failed with {type(error).__name__}: {error}. Tell the user."
     return event.on_failure(f"sayso blocked this call. {why}")
-
-
-def _fields(stdin: bytes) -> Json:
-    """Empty for anything but a JSON object, which the handler then refuses in its own words."""
-    try:
-        fields = json.loads(stdin)
-    except (ValueError, RecursionError):
-        return {}
-    return fields if isinstance(fields, dict) else {}
 
 
 def _options(host: Host, options: list[str]) -> tuple[int, dict[str, str]]:

@@ -4,13 +4,14 @@ A receipt is a file beside the profiles, where the agent may not write. It is na
 call, and works once. Where one is missing, a person is asked, so a failure here costs only a card.
 """
 
-# ruff: noqa: PTH103, PTH107, PTH111, PTH118, PTH120, PTH123 (pathlib is slow to import)
+# ruff: noqa: PTH103, PTH107, PTH118, PTH120, PTH123 (pathlib is slow to import)
 
 import json
 import os
 import time
 from contextlib import suppress
 
+from sayso import profile
 from sayso.hook.events import Run
 from sayso.hook.hashing import digest
 
@@ -57,5 +58,4 @@ def _path(run: Run) -> str | None:
     arguments = {k: v for k, v in arguments.items() if k != host.reason_fields.get(tool)}
     origin = [fields.get(name) for name in ("session_id", "agent_id", "turn_id", "cwd")]
     name = digest(json.dumps([host.name, origin, tool, arguments], sort_keys=True).encode())
-    config = os.path.expanduser(os.environ.get("XDG_CONFIG_HOME") or "~/.config")
-    return os.path.join(config, "sayso", "receipts", name)
+    return os.path.join(profile.folder_name(), "receipts", name)

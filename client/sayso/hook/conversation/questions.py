@@ -1,5 +1,6 @@
 """Puts the questions of an agent's own question tool to a person, one card for each."""
 
+import string
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from sayso.hook.conversation.waiting import Waiting
 from sayso.hook.events import Run
 
 LONGEST_QUESTION, LONGEST_LABEL, LONGEST_DESCRIPTION, MOST_CHOICES = 4000, 200, 500, 20
+_IN_A_SECRET = string.ascii_letters + string.digits + string.punctuation
 _ANSWERED = "sayso put this to the user, who is away from the terminal. Do not ask it again."
 _UNANSWERED = (
     "sayso put this to the user, and no answer came. Do not take that for a yes. "
@@ -127,6 +129,8 @@ def _objects(listed: object, name: str) -> list[Json]:
 
 
 def _cut(value: object, most: int) -> str:
-    """Between words, since the gate would not recognise half of a secret."""
+    """Never within a run of ASCII, since the gate would not recognise half of a secret."""
     text = printable(value)
-    return text if len(text) <= most else " ".join(text[:most].split(" ")[:-1]) + "…"
+    return (
+        text if len(text) <= most else text[:most].rstrip(_IN_A_SECRET)[: most - 1].rstrip() + "…"
+    )

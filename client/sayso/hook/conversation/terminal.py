@@ -14,9 +14,6 @@ class Terminal:
         self.shows_a_screen = not termios.tcgetattr(self._descriptor)[3] & termios.ICANON
         self._at_first = self._input()
 
-    def close(self) -> None:
-        os.close(self._descriptor)
-
     def last_key(self) -> float:
         """When a program last read from it, as `w` reports. Linux notes that every 8 seconds."""
         return os.fstat(self._descriptor).st_atime

@@ -1,6 +1,7 @@
 """Changes to several files, which are all shown before any is made."""
 
 import difflib
+import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -12,10 +13,13 @@ from sayso.errors import Invalid
 
 class Changes:
     def __init__(self) -> None:
+        self._before: dict[Path, str] = {}
         self._texts: dict[Path, str] = {}
 
     def text_of(self, path: Path) -> str:
-        return self._texts[path] if path in self._texts else read(path)
+        if path not in self._texts:
+            self._texts[path] = self._before[path] = read(path)
+        return self._texts[path]
 
     def edit(self, path: Path, change: Callable[[str], str]) -> None:
         """An empty text deletes the file."""
@@ -23,11 +27,18 @@ class Changes:
             self._texts[path] = change(self.text_of(path))
 
     def pending(self) -> dict[Path, str]:
-        return {path: text for path, text in self._texts.items() if text != read(path)}
+        return {path: text for path, text in self._texts.items() if text != self._before[path]}
+
+    def require_current(self) -> None:
+        """A running agent saves its own settings, and may do so while the person reads the diff."""
+        for path in self.pending():
+            if read(path) != self._before[path]:
+                detail = f"{path} has just been changed, so nothing was written. Run this again."
+                raise Invalid("settings_changed", detail)
 
     def diff(self) -> Iterator[str]:
         for path, text in self.pending().items():
-            old, new = read(path).splitlines(), text.splitlines()
+            old, new = self._before[path].splitlines(), text.splitlines()
             for line in difflib.unified_diff(old, new, str(path), str(path), n=1, lineterm=""):
                 yield line.expandtabs(4)
 
@@ -58,6 +69,8 @@ def write(path: Path, text: str, *, keep_mode: bool = True, is_public: bool = Fa
     path.parent.mkdir(mode=0o755 if is_public else 0o700, parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as new:
         new.write(text.encode(errors="surrogateescape"))
+        new.flush()
+        os.fsync(new.fileno())  # or a crash could leave the user's settings empty
     if keep_mode and path.exists():
         shutil.copymode(path, new.name)
     elif is_public:

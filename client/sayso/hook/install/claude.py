@@ -2,20 +2,16 @@
 
 import json
 import re
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from sayso.hook.hosts import HOSTS, claude_folder
+from sayso.hook.hosts import CLAUDE_MANAGED, HOSTS, claude_folder
 from sayso.hook.install import jsonc
 from sayso.hook.install.changes import Changes, read, write
 from sayso.hook.install.setup import DUMMY_KEY, Launch, Setup, Trial, inherited, only
 
 _SWITCH = "disableAllHooks"
 _SWITCH_VARIABLES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
-_MANAGED = (
-    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
-)
 # One invalid value makes it drop the whole file, so the trial keeps all of the user's settings
 # but those that run a program, fetch something or sign in.
 _ACTIVE = re.compile(r"(?i)helper|refresh|export|plugin|marketplace|login|line$|suggestion|^agent$")
@@ -27,7 +23,7 @@ class Claude(Setup):
     program = "claude"
     hooks_name = "settings.json"
     project_names = (".claude/settings.json", ".claude/settings.local.json")
-    managed_file = Path(_MANAGED, "managed-settings.d/sayso-hook.json")
+    managed_file = Path(CLAUDE_MANAGED, "managed-settings.d/sayso-hook.json")
     still_skipped_by = "It skips the hook when started with --bare, or without the user's settings."
 
     def folder(self) -> Path:
