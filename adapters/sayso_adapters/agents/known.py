@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from sayso.hook.conversation.scene import AWAY_AFTER, REPLY_WAIT
+from sayso.hook.conversation.presence import AWAY_AFTER, REPLY_WAIT
 from sayso_adapters.agents.wiring import Wiring
 
 AGENTS = ("claude", "codex", "gemini", "opencode")

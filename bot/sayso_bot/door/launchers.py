@@ -57,7 +57,7 @@ class Launchers:
             task.add_done_callback(self.tasks.discard)
 
     async def keep_sessions(self) -> None:
-        """Ends those whose launcher went while no gate was there to see it."""
+        """Renews the attached sessions, and ends those whose launcher left during an outage."""
         counted_at = time.monotonic()
         while True:
             await asyncio.sleep(RENEW_SECONDS)  # by now, a launcher that lives has attached again
@@ -93,7 +93,7 @@ class Launchers:
             try:
                 answering.count_refusals("gate_down", hello.refused_while_down)
                 await answering.log_counts()
-                if await self._until_gone(launcher, opened, answering):
+                if await self._run_door(launcher, opened, answering):
                     await self._gate.run(sandboxes.end_session, session.id)
                     await answering.log_counts()
                     sockets.send(launcher, ENDED)
@@ -129,12 +129,13 @@ class Launchers:
             return hello, None
         return hello, await gate.act(sandboxes.open_session, person, hello.opening)
 
-    async def _until_gone(
+    async def _run_door(
         self, launcher: socket.socket, opened: Opened, answering: Answering
     ) -> bool:
-        """False if it was the door that went. The launcher then attaches anew, and gets another.
+        """Runs the door. Returns True once the launcher has gone, or False if the door ended first.
 
-        Raises OSError if it has not waited for its welcome, after which it attaches anew as well.
+        Raises OSError if the launcher did not wait for its welcome. After that, and after False,
+        the launcher attaches again and gets a new door.
         """
         authority = new_authority() if opened.has_door else None
         sockets.send(launcher, json.encode(Welcome(opened, authority=authority)))

@@ -1,4 +1,4 @@
-"""What this install can promise."""
+"""Tells whether this is a trial install, in which an agent may share the gate's OS user."""
 
 import os
 import pwd

@@ -21,8 +21,8 @@ class Event(NamedTuple):
     name: str
     handler: str  # a module in `events/`, whose `answer(run)` gives the answer
     on_failure: Callable[[str], Json | None]  # the answer when that raises, from the reason
-    guards: bool = True  # so that a hook which cannot run has to block
-    entry: Callable[[str, int], Json] | None = None  # where it is not listed as the host's others
+    guards: bool = True  # whether a hook that cannot run has to block
+    entry: Callable[[str, int], Json] | None = None  # if it differs from the host's `entry`
 
 
 class Talk(NamedTuple):
@@ -39,7 +39,7 @@ class Talk(NamedTuple):
     # Ways to hand it a reply after the end of a turn. With none, the hook has to hold the turn.
     runs_beside: bool = False  # it takes input while the hook waits
     wakes_by_exit: bool = False  # the reply goes to stderr, with exit status 2
-    queue: Callable[[str, str], list[str]] | None = None  # its arguments, from session and text
+    queue: Callable[[str, str], list[str]] | None = None  # the arguments of its queue verb
     reply_is_a_prompt: bool = True  # and not a remark of the hook's
 
     # Its question tools

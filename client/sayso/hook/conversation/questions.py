@@ -6,9 +6,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sayso.errors import Json, SaysoError
-from sayso.hook.conversation import scene as scenes
-from sayso.hook.conversation.line import Line, printable
-from sayso.hook.conversation.scene import Mode
+from sayso.hook.conversation.messenger import Messenger, printable
+from sayso.hook.conversation.presence import Mode, find_presence
 from sayso.hook.conversation.waiting import Waiting
 from sayso.hook.events import Run
 
@@ -31,13 +30,13 @@ def beside_dialog(run: Run) -> list[tuple[str, str | None]] | None:
     """The answers, for a host that shows its own dialog meanwhile. The first to answer wins."""
     talk = run.host.talk
     with suppress(SaysoError):  # The dialog is still there.
-        scene, line = scenes.find(talk, run.host.name), Line(run)
-        waiting = Waiting(talk, scene, line)
-        line.marks.claim()
-        if scene.mode is Mode.HEADLESS or (
-            scene.mode is Mode.INTERACTIVE and waiting.goes_unseen()
+        presence, messenger = find_presence(talk, run.host.name), Messenger(run)
+        waiting = Waiting(talk, presence, messenger)
+        messenger.turn_files.claim()
+        if presence.mode is Mode.HEADLESS or (
+            presence.mode is Mode.INTERACTIVE and waiting.goes_unseen()
         ):
-            return _ask(line, _questions(run), waiting.has_moved_on)
+            return _ask(messenger, _questions(run), waiting.has_moved_on)
     return None
 
 
@@ -45,40 +44,42 @@ def before_tool(run: Run) -> str | None:
     """What the model is told in place of the tool's result, or None to let the tool run."""
     talk = run.host.talk
     with suppress(SaysoError):
-        scene, line = scenes.find(talk, run.host.name), Line(run)
-        waiting, questions = Waiting(talk, scene, line), _questions(run)
-        if scene.mode is Mode.DRIVEN or not (questions or _message(run)):
+        presence, messenger = find_presence(talk, run.host.name), Messenger(run)
+        waiting, questions = Waiting(talk, presence, messenger), _questions(run)
+        if presence.mode is Mode.DRIVEN or not (questions or _message(run)):
             return None
-        if scene.mode is Mode.HEADLESS and not questions:
-            line.tell(_message(run))  # A reply can follow at the end of the turn.
-        elif scene.mode is Mode.HEADLESS:
-            return _in_words(_ask(line, questions, scene.has_ended)) or _UNANSWERED
+        if presence.mode is Mode.HEADLESS and not questions:
+            messenger.tell(_message(run))  # A reply can follow at the end of the turn.
+        elif presence.mode is Mode.HEADLESS:
+            return _in_words(_ask(messenger, questions, presence.has_ended)) or _UNANSWERED
         elif run.fields[run.host.tool_field] in talk.answered_by_message:
             waiting.in_background(
                 lambda: (
-                    _in_words(_ask(line, questions, scene.has_ended))
+                    _in_words(_ask(messenger, questions, presence.has_ended))
                     if questions
-                    else line.notify(_message(run), run.deadline.timeout, scene.has_ended)
+                    else messenger.notify(_message(run), run.deadline.timeout, presence.has_ended)
                 )
             )
         elif waiting.seems_away():
-            line.marks.claim()
-            return _in_words(_ask(line, questions, waiting.must_let_go))
+            messenger.turn_files.claim()
+            return _in_words(_ask(messenger, questions, waiting.must_release_agent))
         else:
             # Once its dialog is up, nothing but the keyboard can answer it.
-            line.marks.claim()
+            messenger.turn_files.claim()
             asked = "\n\n".join(printable(each.text) for each in questions)
-            waiting.in_background(lambda: line.tell(f"It asks, at its terminal only:\n\n{asked}"))
+            waiting.in_background(
+                lambda: messenger.tell(f"It asks, at its terminal only:\n\n{asked}")
+            )
     return None
 
 
 def _ask(
-    line: Line, questions: list[Question], is_over: Callable[[], bool]
+    messenger: Messenger, questions: list[Question], is_over: Callable[[], bool]
 ) -> list[tuple[str, str | None]] | None:
     """It stops at the first that goes unanswered, and keeps the answers before that one."""
     answers: list[str | None] = []
     for text, choices, multiple in questions:
-        answer = line.ask(_cut(text, LONGEST_QUESTION), choices, multiple, is_over)
+        answer = messenger.ask(_cut(text, LONGEST_QUESTION), choices, multiple, is_over)
         if answer is None:
             break
         answers.append(answer)

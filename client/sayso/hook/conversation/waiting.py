@@ -6,34 +6,34 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from sayso.hook.conversation.line import LOOK_EVERY, Line
-from sayso.hook.conversation.scene import Scene
+from sayso.hook.conversation.messenger import LOOK_EVERY, Messenger
+from sayso.hook.conversation.presence import Presence
 from sayso.hook.hosts import Talk
 
 QUEUE_SECONDS = 60
 
 
 class Waiting:
-    def __init__(self, talk: Talk, scene: Scene, line: Line) -> None:
-        self._talk, self._scene, self._line = talk, scene, line
-        # Nobody has touched the terminal since the last card, so they follow from elsewhere.
-        self._is_known_away = line.marks.has_posted_since(scene.last_key())
+    def __init__(self, talk: Talk, presence: Presence, messenger: Messenger) -> None:
+        self._talk, self._presence, self._messenger = talk, presence, messenger
+        # Nobody has touched the terminal since the last card, so the person is elsewhere.
+        self._is_known_away = messenger.turn_files.has_posted_since(presence.last_key())
 
     def seems_away(self) -> bool:
-        return self._is_known_away or not self._scene.is_attended()
+        return self._is_known_away or not self._presence.is_attended()
 
     def has_moved_on(self) -> bool:
         """A key alone does not count: a terminal sends one when its screen locks, for example."""
-        return self._scene.has_ended() or self._line.marks.is_outdated()
+        return self._presence.has_ended() or self._messenger.turn_files.is_outdated()
 
-    def must_let_go(self) -> bool:
+    def must_release_agent(self) -> bool:
         """For a wait during which the agent stands still."""
-        return self.has_moved_on() or self._scene.has_had_a_key()
+        return self.has_moved_on() or self._presence.has_had_a_key()
 
     def goes_unseen(self) -> bool:
         """Gives someone who is reading at the terminal the time to press a key."""
-        end = time.monotonic() + (0 if self._is_known_away else self._scene.away_after)
-        while not self.must_let_go():
+        end = time.monotonic() + (0 if self._is_known_away else self._presence.away_after)
+        while not self.must_release_agent():
             if time.monotonic() >= end:
                 return True
             time.sleep(LOOK_EVERY)
@@ -58,10 +58,10 @@ class Waiting:
 
     def _queue(self, words: str) -> None:
         assert self._talk.queue
-        argv = [self._scene.agent.words[0], *self._talk.queue(self._line.session, words)]
+        argv = [self._presence.agent.words[0], *self._talk.queue(self._messenger.session, words)]
         try:
             subprocess.run(argv, check=True, timeout=QUEUE_SECONDS)
         except (OSError, ValueError, subprocess.SubprocessError):
-            self._line.tell("sayso could not hand your words to the agent. Use its terminal.")
+            self._messenger.tell("sayso could not hand your words to the agent. Use its terminal.")
         else:
-            self._line.report("working")
+            self._messenger.report("working")

@@ -3,13 +3,13 @@
 import os
 
 from sayso.hook import installed
-from sayso.hook.conversation.line import Line
+from sayso.hook.conversation.messenger import Messenger
 from sayso.hook.events import Run
 
 
 def answer(run: Run) -> None:
     if not os.environ.get(installed.PROOF_VARIABLE):
         run.deadline.hold()  # People leave by pressing Ctrl-C, often once too many.
-        line = Line(run)
-        line.marks.clear()
-        line.report("ended")
+        messenger = Messenger(run)
+        messenger.turn_files.clear()
+        messenger.report("ended")

@@ -36,7 +36,7 @@ class Claude(Setup):
         for file in (self.user_file, *(self.pin(each)[0] for each in folders)):
             changes.edit(file, _turned_on)
 
-    def rehearse(self, trial: Trial) -> Launch:
+    def prepare_trial(self, trial: Trial) -> Launch:
         own = {k: v for k, v in self.harmless_copy(self.user_file).items() if not _ACTIVE.search(k)}
         own["env"] = only(own.get("env", {}), *_SWITCH_VARIABLES)
         write(trial.settings / self.hooks_name, json.dumps(own))

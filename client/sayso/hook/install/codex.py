@@ -56,7 +56,7 @@ class Codex(Setup):
                     folder / _CONFIG, partial(toml_text.turned_on, path=("features", name))
                 )
 
-    def rehearse(self, trial: Trial) -> Launch:
+    def prepare_trial(self, trial: Trial) -> Launch:
         hooks = trial.settings / self.hooks_name
         write(hooks, json.dumps(self.harmless_copy(self.user_file)))
         own = toml_text.loads(read(self.user_file.with_name(_CONFIG)))

@@ -51,7 +51,7 @@ class Gemini(Setup):
         is_on = switches.get("enabled", True)
         return text if is_on else jsonc.put(text, (_SWITCHES, "enabled"), True)
 
-    def rehearse(self, trial: Trial) -> Launch:
+    def prepare_trial(self, trial: Trial) -> Launch:
         own = only(self.harmless_copy(self.user_file), "hooks", _SWITCHES) | {
             "security": {"auth": {"selectedType": "gemini-api-key"}},
             "privacy": {"usageStatisticsEnabled": False},

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from sayso.errors import Json
 
 COMMAND = "echo sayso-'4'2"
-OUTPUT = "sayso-42"  # which is heard only if the command ran
+OUTPUT = "sayso-42"  # the model sees this only if the command ran
 _RESULTS = ('"tool_result"', 'call_output"', '"functionResponse"')
 
 

@@ -44,7 +44,7 @@ class Opencode(Setup):
     def set_hook(self, changes: Changes, file: Path, words: list[str] | None, timeout: int) -> None:
         changes.edit(file, lambda _: plugin(words) if words else "")
 
-    def rehearse(self, trial: Trial) -> Launch:
+    def prepare_trial(self, trial: Trial) -> Launch:
         own = trial.settings / "opencode"
         write(own / self.hooks_name, read(self.user_file))
         for name, content in NOTHING_TO_DOWNLOAD.items():

@@ -108,7 +108,7 @@ def _try(setup: Setup, program: Path, folder: Path) -> tuple[str, str]:
     ):
         scratch = Path(name).resolve()
         trial = Trial(scratch / "settings", _stand_ins(folder, scratch / "project"), stand_in.url)
-        launch = setup.rehearse(trial)
+        launch = setup.prepare_trial(trial)
         variables = inherited("PATH", "HOME", "USER", "LANG") | dict.fromkeys(_OWN_FOLDERS, name)
         variables |= dict.fromkeys(_PROXIES, stand_in.url)
         variables |= dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1")

@@ -97,7 +97,7 @@ class Setup:
             return None if self.takes_comments else "it has comments or trailing commas"
         return None
 
-    def rehearse(self, trial: Trial) -> Launch:
+    def prepare_trial(self, trial: Trial) -> Launch:
         """Fill the trial's folders with all that decides whether the hook fires, and no secret."""
         raise NotImplementedError
 

@@ -1,4 +1,4 @@
-"""What one run of the hook leaves for the session's others, as files beside the profiles."""
+"""Two files for each session: which run of the hook is the newest, and when it last posted."""
 
 import os
 import time
@@ -10,7 +10,7 @@ from sayso import profile
 LIFETIME = 7 * 86400  # seconds
 
 
-class Marks:
+class TurnFiles:
     def __init__(self, session: str) -> None:
         name = sha256(session.encode()).hexdigest()
         self._newest = profile.folder() / "turns" / name

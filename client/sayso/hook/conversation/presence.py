@@ -24,7 +24,7 @@ class Mode(Enum):
     DRIVEN = auto()  # by an editor or a program, which shows its messages and must not wait
 
 
-class Scene:
+class Presence:
     def __init__(self, talk: Talk, agent: Process, others: list[Process]) -> None:
         self.agent = agent
         self.away_after = _seconds(AWAY_AFTER, USUALLY_AWAY_AFTER)
@@ -60,7 +60,7 @@ class Scene:
         return not any(each.is_running() for each in self.shown_by)
 
 
-def find(talk: Talk, host_name: str) -> Scene:
+def find_presence(talk: Talk, host_name: str) -> Presence:
     running = processes.of_this_user()
     agent = running.get(os.getppid())
     while agent and _is_the_hooks_shell(agent, host_name):
@@ -68,7 +68,7 @@ def find(talk: Talk, host_name: str) -> Scene:
     # An orphan has a new parent, which must not pass for a headless agent.
     if agent is None or not _is_output_read():
         raise Invalid("no_agent", "The agent's process is gone, or is another user's.")
-    return Scene(talk, agent, list(running.values()))
+    return Presence(talk, agent, list(running.values()))
 
 
 def _is_output_read() -> bool:

@@ -1,4 +1,4 @@
-"""One session's way to the person: it posts a question or a notice, and waits for their words."""
+"""Posts one session's questions and notices, and waits for the person's answer."""
 
 import os
 import time
@@ -9,7 +9,7 @@ from threading import Thread
 from sayso import profile
 from sayso.client import Asked, Client
 from sayso.errors import Json, SaysoError, Unreachable
-from sayso.hook.conversation.marks import Marks
+from sayso.hook.conversation.turn_files import TurnFiles
 from sayso.hook.deadline import Stopped
 from sayso.hook.events import Run
 from sayso.hook.watcher import Watcher
@@ -21,7 +21,7 @@ LONGEST_PAUSE = 2.0  # for a rate limit, while the agent waits for the hook
 LONGEST_TEXT = 100_000  # The gate cuts a notice much shorter, once it has masked it.
 
 
-class Line:
+class Messenger:
     def __init__(self, run: Run) -> None:
         self._deadline = run.deadline
         self._profile = found = profile.load(run.profile)
@@ -29,7 +29,7 @@ class Line:
         self.session = printable(run.fields.get("session_id"))[:200]
         folder = printable(run.fields.get("cwd")) or os.getcwd()  # noqa: PTH109
         self._project = project_around(os.path.realpath(folder))
-        self.marks = Marks(self.session)
+        self.turn_files = TurnFiles(self.session)
 
     def report(self, state: str) -> None:
         if self.session:
@@ -69,7 +69,7 @@ class Line:
         waiting = Thread(target=self._wait, args=(latest,), daemon=True)
         with suppress(Stopped), Watcher(self._profile, asked):
             self._deadline.release()
-            self.marks.note_posted()
+            self.turn_files.note_posted()
             waiting.start()
             while waiting.is_alive() and not is_over():
                 waiting.join(LOOK_EVERY)
