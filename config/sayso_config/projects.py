@@ -17,6 +17,15 @@ def _absolute(path: str) -> str:
     return posixpath.normpath("/" + path.lstrip("/"))
 
 
+def _exact(path: str) -> str:
+    """A private path that names nothing would protect nothing, and nobody would notice."""
+    if "*" in path:
+        raise ValueError("name each file or folder in full, since `*` is not a wildcard here")
+    if path != path.rstrip():
+        raise ValueError("remove the space at the end of the path")
+    return path
+
+
 AbsolutePath = Annotated[str, AfterValidator(_absolute)]
 
 
@@ -24,7 +33,7 @@ class ProjectTable(Table):
     agent: Name
     folder: AbsolutePath
     allow_tests: Annotated[bool, Field(strict=True)] = False
-    private: tuple[AbsolutePath, ...] = ()
+    private: tuple[Annotated[AbsolutePath, AfterValidator(_exact)], ...] = ()
 
     @model_validator(mode="after")
     def _is_not_private(self) -> Self:

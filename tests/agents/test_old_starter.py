@@ -70,6 +70,8 @@ def test_adding_a_project_again_replaces_it_and_keeps_its_comments(home):
     [
         (project("~/shop"), "whole path"),
         (project(more='private = ["/"]'), "private"),
+        (project(more='private = ["/srv/*.key"]'), "not a wildcard"),
+        (project(more='private = ["/srv/keys "]'), "space at the end"),
         (project() * 2, "same agent and folder"),
         (project().replace("builder", "bilder"), "bilder"),
     ],
