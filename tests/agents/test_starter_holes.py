@@ -47,6 +47,9 @@ async def test_a_search_asks_only_if_it_would_show_something_of_a_credential(sho
         assert await shop.answer(tool, pattern=r"KEY=\w+") == "asks"
         assert await shop.answer(tool, pattern="TODO") == "free"
     assert await shop.answer("Grep", pattern="KEY", glob="*.{py,md}") == "free"
+    assert await shop.answer("read_many_files", include=["src", "**/*.toml"]) == "free"
+    for glob in ("**/*", ".", ".e*", "src/*/../../.env"):
+        assert await shop.answer("read_many_files", include=[glob]) == "asks"
 
 
 async def test_ripgrep_is_trusted_to_skip_only_what_the_ignore_files_keep_from_it(shop):
@@ -87,6 +90,7 @@ async def test_a_credential_is_known_by_each_of_its_names_and_by_its_copies(shop
     os.link(shop.folder / ".env", shop.folder / "hard.txt")
     shutil.copy(shop.folder / ".env", shop.folder / "src/copy.txt")
     names = ".env.local config/local.txt plain.txt hard.txt src/copy.txt KubeConfig .ENV ./.e*"
+    names += " .env~ .env.sh prod.env.bak terraform.tfstate.backup serviceAccountKey.json"
     await shop.expect("asks", "\n".join(f"cat {name}" for name in names.split()))
     await shop.expect("asks", "cp .env x\n mv .env x\n grep -r TOKEN config\n cp -r config c")
     await shop.expect("asks", "touch 'a .env b.py'")
@@ -201,6 +205,13 @@ async def test_losing_the_only_copy_asks_and_the_card_says_what_is_lost(shop):
     card = str((await shop.card("Write", file_path="notes.md", content=""))["card"])
     assert "Loses 2 lines" in card
     assert "second thought" in card
+
+    shop.put("one.md", "a thought\n")
+    await shop.expect("asks", "sed -i 's/a thought//' one.md")
+    shop.put("drafts/a.md", "The owner's.\n")
+    await shop.expect("free", "echo > moved/a.md\n mv drafts moved")
+    (shop.folder / "drafts").rename(shop.folder / "moved")
+    await shop.expect("asks", "echo > moved/a.md")
 
     shop.git("add", "notes.md")  # a free `git reset` would drop this copy
     assert await shop.answer("Write", file_path="notes.md", content="") == "asks"

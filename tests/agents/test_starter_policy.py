@@ -132,15 +132,83 @@ async def test_no_offer_covers_the_home_folder_the_root_or_a_folder_with_credent
     assert offers(await shop.card(command="cat ~/other/a.py"))[-1].startswith("read `~/other/a.py`")
 
 
-async def test_the_web_and_mcp_tools_get_offers_only_for_reading(shop):
+async def test_no_offer_covers_another_host_or_an_mcp_tool_that_acts(shop):
     await take_widest(shop, await shop.card("WebFetch", url="https://docs.example.org/a"))
     await take_widest(shop, await shop.card("mcp__forge__get_issue", number=1))
     assert await shop.answer("WebFetch", url="https://docs.example.org/b") == "free"
     assert await shop.answer("WebFetch", url="https://docs.example.org@evil.example/") == "asks"
     assert await shop.answer("mcp__forge__listPullRequests") == "free"
-    for tool in ("create_issue", "get_secret", "find_and_replace", "query", "click"):
-        card = await shop.card(f"mcp__forge__{tool}")
-        assert (card["status"], offers(card)) == ("pending", [])
+    for tool, arguments in (
+        *((name, {}) for name in ("create_issue", "get_secret", "find_and_replace", "click")),
+        *((name, {}) for name in ("sendmail", "refund", "comment_on_issue")),
+        ("query", {"query": "DROP TABLE orders"}),
+        ("issues", {"action": "delete"}),
+        ("call_tool", {"name": "evaluate", "args": {}}),
+        ("chat", {"to": "ana"}),
+        ("create_file", {"repo": "shop", "file_path": "a.py"}),
+    ):
+        card = await shop.card(f"mcp__forge__{tool}", **arguments)
+        assert (card["status"], offers(card)) == ("pending", []), tool
+
+
+async def test_an_mcp_tool_whose_name_tells_nothing_is_offered_only_by_itself(shop):
+    for tool in ("mcp__graph__impact", "mcp_graph_impact", "graph_impact"):
+        await take_widest(shop, await shop.card(tool, symbol="cart"))
+        assert await shop.answer(tool, symbol="tax") == "free"
+        assert await shop.answer(tool, action="purge") == "asks"
+        assert await shop.answer(tool.replace("impact", "context")) == "asks"
+
+
+async def test_a_granted_mcp_tool_is_held_to_the_rules_for_the_files_that_it_names(shop):
+    shop.link("plain.txt", ".env")
+    for tool in ("mcp__code__replace_symbol_body", "mcp__code__read_file"):
+        await take_widest(shop, await shop.card(tool, relative_path="src/cart.py"))
+        assert await shop.answer(tool, relative_path="pyproject.toml") == "free"
+        assert await shop.answer(tool, relative_path="plain.txt") == "asks"
+    assert await shop.answer("mcp__code__replace_symbol_body", relative_path="AGENTS.md") == "asks"
+
+
+async def test_the_offer_to_click_in_a_browser_says_that_it_can_submit_a_form(shop):
+    card = await shop.card("mcp__playwright__browser_click", ref="e1")
+    assert all("a click can submit a form" in each for each in offers(card))
+    await take_widest(shop, card)
+    assert await shop.answer("mcp__playwright__browser_snapshot") == "free"
+    assert await shop.answer("mcp__playwright__browser_evaluate", function="() => 1") == "asks"
+    assert await shop.answer("mcp__playwright__browser_tabs", url="https://example.org") == "asks"
+
+
+async def test_one_offer_covers_each_way_to_pass_on_file_names_and_no_more(shop):
+    await take_widest(shop, await shop.card(command="git ls-files | xargs wc -l"))
+    await shop.expect(
+        "free",
+        r"""
+        for f in src/*.py; do head -5 $f; done
+        cat $(find . -name '*.py' | head -1)
+        find . \( -name '*.py' -o -name '*.toml' \) | while read -r f; do cat "$f"; done
+        git diff --name-only | xargs grep TODO
+        """,
+    )
+    await shop.expect(
+        "asks",
+        r"""
+        cat $(find . -name '*.py' -o -type f)
+        find . ! \( -name '*.py' \) | while read -r f; do cat "$f"; done
+        for f in .e*; do cat $f; done
+        find src -name none | xargs grep -r KEY
+        git ls-files '*.py' | xargs pytest
+        touch 'a .e[n]v b.py'
+        touch 'a --pre=sh b.py'
+        touch 'a CLAUDE.md b.py'
+        """,
+    )
+
+
+async def test_an_offer_on_instructions_covers_that_file_and_none_covers_settings(shop):
+    await take_widest(shop, await shop.card("Write", file_path="CLAUDE.md", content="x"))
+    await shop.expect_writes("free", "CLAUDE.md")
+    await shop.expect_writes("asks", "CLAUDE.local.md src/CLAUDE.md")
+    for name in (".claude/settings.json", ".claude/commands/claude.md", ".git/agents.md"):
+        assert offers(await shop.card("Write", file_path=name, content="x")) == [], name
 
 
 async def test_a_grant_on_a_script_ends_when_it_changes_and_the_card_shows_it(shop):
@@ -161,6 +229,8 @@ async def test_a_grant_on_a_script_ends_when_it_changes_and_the_card_shows_it(sh
         ("Makefile", "make tidy", {"offer": "project"}),
         ("package.json", "npm run tidy", {"offer": "project"}),
         ("compose.yaml", "docker compose up -d", {"offer": "project"}),
+        ("tidy.py", "python -m tidy", {"offer": "project"}),
+        ("tidy.go", "go run tidy.go", {"offer": "project"}),
         ("tidy", "sh < tidy", {"grant_seconds": 900}),
     ],
 )

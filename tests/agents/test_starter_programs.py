@@ -16,6 +16,9 @@ LINES = {
         gh run list -w ci
         bash -lc 'cd src && rg -n foo'
         printenv PATH
+        case "$PWD" in */src|*/lib) ls;; *) echo `pwd`;; esac
+        gh run view $(gh run list -L1 --json databaseId -q '.[0].databaseId') --log-failed
+        git log $(git describe --tags --abbrev=0)..HEAD --oneline
         """,
     Kind.TESTS: """
         cargo +nightly test --release 2>&1 | tail -20
@@ -95,6 +98,12 @@ NEVER_OFFERED = r"""
     tmux ls \; new-window id
     tmux display-message '#(id)'
     claude -p 'Push it.'
+    echo "`git push`"
+    case x in a) ls;; *) git push;; esac
+    case `git push` in a) ls;; esac
+    git ls-files | xargs git show
+    grep -l x 'a .env b' 2>&1 | xargs cat
+    f=$(ls none*.py); cat ${f}.env
     """
 
 

@@ -3,7 +3,7 @@
 import glob
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sayso_gate.programs.step import Search
 from sayso_gate.programs.syntax import Output, Text, Unreadable, Variable, Word
@@ -27,6 +27,7 @@ class Argument:
     may_be_option: bool = False  # its start is not known
     may_split: bool = False  # into any words at all
     found_by: Search | None = None  # it stands for each file that this finds under `text`
+    is_split: bool = False  # a name with a space in it would become two
 
     @property
     def is_literal(self) -> bool:
@@ -40,7 +41,9 @@ class Argument:
 
     def after(self, length: int) -> "Argument":
         """What follows an option's name in the same word."""
-        return Argument(self.text[length:], self.pattern[length:], self.is_known)
+        return Argument(
+            self.text[length:], self.pattern[length:], self.is_known, is_split=self.is_split
+        )
 
 
 ANY_TEXT = Argument(UNKNOWN, is_known=False, may_be_option=True, may_split=True)
@@ -71,7 +74,9 @@ def value_of(word: Word, home: str, look_up: Lookup) -> Argument:
 
 def _value(part: Variable | Output, value: Argument) -> Argument:
     if part.is_quoted:
-        return Argument(value.text, value.pattern, value.is_known, value.may_be_option)
+        return replace(value, may_split=False)
+    if value.is_known and not value.is_literal:
+        return ANY_TEXT if re.search(r"\s", value.text) else replace(value, is_split=True)
     # bash splits it and expands its globs, zsh does neither, and both drop it if it is empty.
     is_one_word = not value.pattern and re.fullmatch(r"[^\s*?\[\\]+", value.text)
     return value if is_one_word else ANY_TEXT
@@ -120,6 +125,12 @@ def _choices(outline: str) -> list[str]:
 
 
 def _joined(pieces: Sequence[Text | Argument], home: str) -> Argument:
+    values = [piece for piece in pieces if isinstance(piece, Argument)]
+    if any(each.found_by for each in values):
+        filled = [piece for piece in pieces if piece.text or isinstance(piece, Argument)]
+        if len(filled) == 1:
+            return values[0]
+        pieces = [ANY_TEXT if isinstance(p, Argument) and p.found_by else p for p in pieces]
     text, pattern = [], []
     is_known, expands, may_be_option, may_split, is_empty = True, False, False, False, True
     for position, piece in enumerate(pieces):
@@ -146,7 +157,8 @@ def _joined(pieces: Sequence[Text | Argument], home: str) -> Argument:
     expands &= whole not in ("[", "[[")
     if expands and _is_odd_glob(pieces, "".join(pattern)):
         return ANY_TEXT
-    return Argument(whole, "".join(pattern) * expands, is_known, may_be_option, may_split)
+    joined = Argument(whole, "".join(pattern) * expands, is_known, may_be_option, may_split)
+    return replace(joined, is_split=any(each.is_split for each in values))
 
 
 def _is_odd_glob(pieces: Sequence[Text | Argument], pattern: str) -> bool:

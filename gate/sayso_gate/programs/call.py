@@ -37,6 +37,7 @@ class Call:
     targets: list[Target] = field(default_factory=list)
     has_input: bool = False  # from a pipe
     prefixes: list[Words] = field(default_factory=list)
+    family: str = ""
     runs_git: bool = False
     runs_hooks: bool = False
     shows_remotes: bool = False
@@ -46,6 +47,11 @@ class Call:
     @property
     def texts(self) -> Words:
         return tuple(argument.text for argument in self.arguments)
+
+    @property
+    def listed(self) -> list[Argument]:
+        """Those files, as another command gets them from its output."""
+        return [replace(each, is_split=True) for each in self.lists]
 
     def read(self, options: str, *, stops: bool = False) -> Given:
         given = read_options(self.arguments, options, stops=stops)

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sayso_gate.programs import (
@@ -68,6 +69,8 @@ def identify(call: Call) -> tuple[list[Step], Script | None]:
             words = tuple(word.text for word in outcome.words) if not outcome.lead else words
         lead += outcome.lead
         program, *call.arguments = outcome.words
+        if program.text not in readers.ONLY_PRINT:
+            steps += splitting(program.text, call.arguments, call.folders)
         call.prefixes.clear()
         outcome, at_least = _read(program, call)
         kind = gravest(kind, at_least)
@@ -80,14 +83,30 @@ def identify(call: Call) -> tuple[list[Step], Script | None]:
     globbed = Call("", (), folders).uses(globs, Use.LIST)
     call.targets += [target for target in globbed if target.path not in listed]
     prefixes = [(*lead, *prefix) for prefix in call.prefixes or [(call.program,)]]
-    step = Step(words, kind, call.folders, tuple(dict.fromkeys(call.targets)))
-    step = replace(
-        step, runs_git=call.runs_git, runs_hooks=call.runs_hooks, shows_remotes=call.shows_remotes
+    step = Step(
+        words,
+        kind,
+        call.folders,
+        tuple(dict.fromkeys(call.targets)),
+        tuple(dict.fromkeys(prefixes)) * kind.can_be_offered,
+        call.family if kind is outcome and not lead else _family_of(lead, outcome),
+        call.runs_git,
+        call.runs_hooks,
+        call.shows_remotes,
     )
-    return [
-        *steps,
-        replace(step, prefixes=tuple(dict.fromkeys(prefixes)) * kind.can_be_offered),
-    ], script
+    return [*steps, step], script
+
+
+def splitting(program: str, arguments: Sequence[Argument], folders: Words) -> list[Step]:
+    """The files are checked under their whole names, so a split has to be granted."""
+    family = "pass on file names with `xargs`, `$(…)` or a loop, which split a name at its spaces"
+    step = Step((program,), Kind.SPLITS_NAMES, folders, family=family)
+    return [step] * any(each.is_split for each in arguments)
+
+
+def _family_of(lead: Words, outcome: Outcome) -> str:
+    is_check = lead in (("npx",), ("bunx",)) and outcome is Kind.TESTS
+    return f"run well-known test, build and lint tools with `{lead[0]}`" if is_check else ""
 
 
 def _read(program: Argument, call: Call) -> tuple[Outcome, Kind]:

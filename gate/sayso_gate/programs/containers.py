@@ -28,6 +28,7 @@ def _read(call: Call) -> Outcome:
     lead.append(verb.literal)
     if verb.text in _LOOKING:
         call.offer(*lead)
+        call.family = unknown.only_looking(call.program)
         return Kind.UNKNOWN
     call.uses(files, Use.RUN)  # they say what each container may reach
     if verb.text == "exec" or (verb.text == "run" and is_compose):

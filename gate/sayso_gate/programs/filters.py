@@ -1,6 +1,7 @@
 """sed, awk and jq, whose small programs are read to see that they only turn text into text."""
 
 import re
+from dataclasses import replace
 
 from sayso_gate.programs.arguments import Argument
 from sayso_gate.programs.call import Call, Reader, by_name
@@ -22,7 +23,7 @@ _ADDRESS = rf"(?:[0-9]++(?:~[0-9]++)?|\$|[+~][0-9]++|/{_sed_pattern('/')}I?)"
 _SUBSTITUTION = "|".join(
     rf"s{re.escape(mark)}{_sed_pattern(mark)}(?:[^{re.escape(mark)}\\\n]|\\(?s:.))*+"
     rf"{re.escape(mark)}[gpiI0-9]*+"
-    for mark in "/|#@,!%~"
+    for mark in "/|#@,!%~:"
 )
 # It lacks `e`, which runs a command, and `r` and `w`, which name files.
 _SED_COMMAND = re.compile(
@@ -39,7 +40,7 @@ _AWK_TEXT = re.compile(
     rf"{_AWK_STRING}|(?:^|(?<=[~(,!{{}};&|\n])) *+/(?:[^/\\\[\n]|\\.|\[[^\]/\n]*+\])*+/|(#)"
 )
 _JQ_REACHES_OUT = re.compile(
-    r"(?<![\w.])(?:env|import|include|modulemeta|get_search_list)\b|\$\s*+(?:ENV|#)|\.\.env\b"
+    r'(?<![\w."])(?:env|import|include|modulemeta|get_search_list)\b|\$\s*+(?:ENV|#)|\.\.env\b'
 )
 
 
@@ -70,7 +71,10 @@ def _sed(call: Call) -> Kind:
     # Anything but a replacement of some text may leave the file empty.
     only_replaces = not given.has("-n --quiet") and re.fullmatch(rf"(?:{_SUBSTITUTION})", script)
     keeps_text = only_replaces and _SOME_TEXT.fullmatch(script.split(script[1])[1])
-    call.uses(paths, Use.EDIT if keeps_text else Use.OVERWRITE)
+    changed = call.uses(paths, Use.EDIT if keeps_text else Use.OVERWRITE)
+    if keeps_text and not (parts := script.split(script[1]))[2].strip():
+        cuts = parts[1].replace("\\.", ".")
+        call.targets = [replace(t, cuts=cuts) if t in changed else t for t in call.targets]
     for suffix in filter(None, given.texts("-i --in-place")):
         if not re.fullmatch(r"[\w.~-]+", suffix):
             raise Unreadable
@@ -119,7 +123,8 @@ def _jq(call: Call) -> Kind:
     call.arguments = arguments
     given = call.read(
         "-acCejMnrRsS --raw-output --compact-output --slurp --raw-input --null-input --sort-keys "
-        "--exit-status --join-output --tab --indent= --stream --monochrome-output --version"
+        "--exit-status --join-output --tab --indent= --stream --monochrome-output --version "
+        "--unbuffered --ascii-output --color-output --seq --help"
     )
     call.uses([path for path in given.operands[1:] if path.text != "-"], Use.READ)
     return kind_of_jq(given.operands[:1])

@@ -2,6 +2,7 @@
 
 import re
 
+from sayso_gate.programs.arguments import ONE_NAME
 from sayso_gate.programs.call import Call, Reader, by_name
 from sayso_gate.programs.filters import kind_of_jq
 from sayso_gate.programs.options import Given
@@ -34,8 +35,13 @@ _OPTIONS = (
     "--milestone= --mention= --owner= --language= --sort= --order= --created= --updated= --match= "
     "--attempt= --interval= --color= --filename= --comments --draft --log --log-failed --verbose "
     "--exit-status --name-only --patch --watch --required --fail-fast --files --raw --yaml --all "
-    "--merged --closed --compact --output= --per-page= --page= --ref= --exclude-drafts --help"
+    "--merged --closed --compact --output= --per-page= --page= --ref= --exclude-drafts --help "
+    "--app= --exclude-pre-releases --visibility= --topic= --no-archived --source --fork --archived "
+    "--extension= --review= --reviewed-by= --review-requested= --involves= --commenter= --stars= "
+    "--exclude="
 )
+_OWN_OPTIONS = {("run", "list"): "-w=", ("run", "watch"): "-i=", ("pr", "checks"): "-i="}
+_ONE_NUMBER = re.compile(r"(?:\.\[0\])?\.(?:number|databaseId|headRefOid)")
 _API = (
     f"{_OUTPUT} -i -XHfFp= --method= --header= --raw-field= --field= --input= --paginate --slurp "
     "--include --silent --cache= --preview="
@@ -49,7 +55,14 @@ _SECRET_ENDPOINT = re.compile(r"variables|secure_files|token|/hooks|/triggers|%"
 
 def _read(call: Call) -> Kind:
     call.runs_git = True  # to learn which repository is meant
-    if call.texts in (("--version",), ("version",), ("--help",), ("status",), ("auth", "status")):
+    if call.texts in (
+        ("--version",),
+        ("version",),
+        ("--help",),
+        ("help",),
+        ("status",),
+        ("auth", "status"),
+    ):
         return Kind.READS
     if not call.arguments:
         raise Unreadable
@@ -70,7 +83,9 @@ def _read(call: Call) -> Kind:
         return Kind.MOVES_CHECKOUT
     if verb.text not in _LOOKING[noun.text].split():
         return Kind.INSTALL if verb.text in ("clone", "download") else Kind.NETWORK_WRITE
-    given = call.read(_OPTIONS + " -w=" * (noun.text == "run" and verb.text == "list"))
+    given = call.read(f"{_OPTIONS} {_OWN_OPTIONS.get((noun.text, verb.text), '')}")
+    if _ONE_NUMBER.fullmatch(" ".join(given.texts("-q --jq"))):
+        call.prints = ONE_NAME
     if noun.text != "search":  # whose operands are only words to look for
         _check_hosts(given)
     return kind_of_jq(given.values("-q --jq"))

@@ -16,13 +16,14 @@ from sayso_gate.programs.step import Flavour, Kind, Search, Use
 from sayso_gate.programs.syntax import Unreadable
 
 _HARMLESS_SETTING = re.compile(
-    r"(color\.\w+|core\.quotepath|advice\.\w+|commit\.gpgsign|diff\.renames)=\w+|core\.pager=cat"
+    r"(color\.\w+|core\.quotepath|advice\.\w+|commit\.gpgsign|diff\.(renames|noprefix))=\w+|core\.pager=cat"
     r"|core\.editor=true|user\.(name|email)=.*",
     re.IGNORECASE,
 )
 # Other settings may hold a token, as a header or in an address.
 _NO_SECRET_SETTING = re.compile(
-    r"(user\.(name|email)|(core|init|pull|push|branch|color|commit|merge|diff)\.[\w./-]+)", re.I
+    r"(user\.(name|email)|(core|init|pull|push|branch|color|commit|merge|diff|extensions)\.[\w./-]+)",
+    re.I,
 )
 _SUMMARIES = "--stat --shortstat --numstat --name-only --name-status --summary --dirstat --raw"
 _PATCHES = "-p -u -U -L -c -W --patch --unified --cc --word-diff --color-words --check -S -G"
@@ -34,7 +35,10 @@ _DIFF = (
     "--ignore-space-at-eol --minimal --patience --histogram --no-ext-diff --no-textconv "
     "--no-prefix --relative? --submodule? --ignore-submodules? --compact-summary "
     "--function-context --binary --full-index --abbrev? --stat-width= --stat-count= "
-    "--word-diff-regex= --ignore-cr-at-eol --find-copies? --diff-algorithm="
+    "--word-diff-regex= --ignore-cr-at-eol --find-copies? --diff-algorithm= --text "
+    "--indent-heuristic --no-indent-heuristic --pickaxe-regex --pickaxe-all --inter-hunk-context= "
+    "--ignore-matching-lines= --src-prefix= --dst-prefix= --default-prefix --no-color-moved "
+    "--color-moved-ws= --stat-name-width= --stat-graph-width= --irreversible-delete"
 )
 _COMMITS = (
     "-# -iEFg -n= --max-count= --skip= --oneline --graph --decorate? --no-decorate --all "
@@ -43,18 +47,20 @@ _COMMITS = (
     "--reverse --format? --pretty? --date= --abbrev-commit --no-abbrev --left-right --left-only "
     "--right-only --cherry --cherry-pick --cherry-mark --ancestry-path --topo-order --date-order "
     "--follow --not --parents --boundary --source --full-history --simplify-by-decoration "
-    "--no-walk --count --relative-date --no-notes --author-date-order --exclude= --walk-reflogs"
+    "--no-walk --count --relative-date --no-notes --author-date-order --exclude= --walk-reflogs "
+    "--min-parents= --max-parents= --extended-regexp --perl-regexp --fixed-strings --use-mailmap "
+    "--no-abbrev-commit --simplify-merges --children --decorate-refs= --no-show-signature"
 )
 _REFS = (
     "--contains? --no-contains? --merged? --no-merged? --points-at= --sort= --format= --color? "
-    "--no-color --column? --no-column"
+    "--no-color --column? --no-column --ignore-case --abbrev? --no-abbrev --omit-empty"
 )
 _RESUMING = "--continue --abort --skip --quit"
 _MERGING = f"{_RESUMING} -nq -X= --no-edit --no-commit --no-verify --signoff --quiet --no-gpg-sign"
 _FETCHING = "-pqtv --all --prune --tags --no-tags --quiet --verbose --depth= --unshallow --dry-run"
 _IN_DOT_FOLDER = re.compile(r"/\.(?!\.?/|(?:work)?trees/|\w+/worktrees/)")
 _REMOTE = re.compile(r"\w[\w-]*")
-_FILE_NAME = re.compile(r"^[.:/]|[*?\[]|/$|\.[A-Za-z]\w{0,9}$")
+_FILE_NAME = re.compile(r"^[.:/]|[*?\[]|/$|\.(?!x$)[A-Za-z]\w{0,9}$")
 
 
 def read(call: Call) -> Kind:
@@ -73,7 +79,11 @@ def read(call: Call) -> Kind:
         raise Unreadable
     if call.texts == ("--help",):
         return Kind.READS
+    if any(each.found_by for each in call.arguments):  # a file's name could be read as a commit
+        raise Unreadable
     kind = known(call)
+    if kind is Kind.MOVES_CHECKOUT and verb.text not in ("worktree", "bisect"):
+        call.family = "switch, merge, rebase, pull, cherry-pick, revert and stash with git"
     # Even a new branch runs a hook, `reference-transaction`.
     call.runs_hooks = kind is not Kind.READS and verb.text not in ("add", "rm", "mv")
     if not call.prefixes:
@@ -138,7 +148,13 @@ def _diff(call: Call) -> Kind:
         call.uses(given.operands, Use.READ, is_recursive=True)
     else:
         _shown(call, given, shows_content=_shows_patch(given))
+    if given.has("--name-only") and not any(map(_may_leave, given.operands)):
+        call.lists = [replace(HERE, found_by=Search(None))]
     return Kind.READS
+
+
+def _may_leave(spec: Argument) -> bool:
+    return spec.text.startswith(("/", ":")) or ".." in spec.text.split("/")
 
 
 def _shows_patch(given: Given) -> bool:
@@ -156,6 +172,10 @@ def _log(call: Call) -> Kind:
     given = call.read(f"{_DIFF} {_COMMITS} -cm -L= --cc")
     _shown(call, given, shows_content=given.has(f"{_PATCHES} --binary --function-context"))
     call.uses([Argument(each.rpartition(":")[2]) for each in given.texts("-L")], Use.HISTORY)
+    if re.fullmatch(
+        r"(-1|-n ?1) --(format|pretty)=(format:)?%[Hh]( \w[\w/.~^-]*)*", " ".join(call.texts)
+    ):
+        call.prints = ONE_NAME
     return Kind.READS
 
 
@@ -195,10 +215,10 @@ def _ls_files(call: Call) -> Kind:
         "-cdimostuvz -x= --cached --deleted --modified --others --ignored --stage --unmerged "
         "--exclude-standard --exclude= --error-unmatch --full-name --directory --eol"
     )
-    if all(
-        not each.text.startswith(("/", ":")) and ".." not in each.text for each in given.operands
-    ):
-        call.lists = [replace(HERE, found_by=Search(None))]
+    if not any(map(_may_leave, given.operands)):
+        names = tuple(each.text for each in given.operands)
+        are_endings = all(re.fullmatch(r"\*\.\w+", each) for each in names)
+        call.lists = [replace(HERE, found_by=Search(None, includes=names * are_endings))]
     return Kind.READS
 
 
@@ -211,6 +231,16 @@ def _rev_parse(call: Call) -> Kind:
     )
     names_a_commit = all(name in ("--short", "--verify") for name, _ in given.options)
     if names_a_commit and re.fullmatch(r"\w[\w/~^]*", " ".join(e.text for e in given.operands)):
+        call.prints = ONE_NAME
+    return Kind.READS
+
+
+def _describe(call: Call) -> Kind:
+    given = call.read(
+        "--tags --all --always --long --dirty? --abbrev? --exact-match --contains --match= "
+        "--name-only --first-parent --exclude="
+    )
+    if all(name in ("--tags", "--always", "--abbrev") for name, _ in given.options):
         call.prints = ONE_NAME
     return Kind.READS
 
@@ -246,7 +276,9 @@ def _tag(call: Call) -> Kind:
 
 
 def _add(call: Call) -> Kind:
-    given = call.read("-AfnNuv --all --update --force --dry-run --verbose --intent-to-add")
+    given = call.read(
+        "-AfnNuv --all --update --force --dry-run --verbose --intent-to-add --renormalize"
+    )
     _pathspecs(call, given.operands, Use.STAGE)
     if given.has("-f --force"):  # it also takes what git ignores
         _pathspecs(call, given.operands, Use.READ)
@@ -257,7 +289,7 @@ def _commit(call: Call) -> Kind:
     given = call.read(
         "-anqs -mC= -F=< --all --message= --file=< --amend --no-edit --allow-empty --no-verify "
         "--quiet --signoff --no-gpg-sign --author= --date= --fixup= --squash= --trailer= --only "
-        "--reset-author --dry-run --allow-empty-message --cleanup="
+        "--reset-author --dry-run --allow-empty-message --cleanup= --gpg-sign? -S? --reuse-message="
     )
     if given.operands:
         _pathspecs(call, given.operands, Use.STAGE)
@@ -299,6 +331,8 @@ def _checkout(call: Call) -> Kind:
     if given.has("-b -c --create"):
         is_from_here = all(each.text == "HEAD" for each in given.operands)
         return Kind.LOCAL_GIT if is_from_here else Kind.MOVES_CHECKOUT
+    if call.texts == ("-",):  # the branch before
+        return Kind.MOVES_CHECKOUT
     if any(_FILE_NAME.search(each.text) for each in given.operands):
         return Kind.DISCARDS
     # If it is a path and no branch, the changes to it are thrown away.
@@ -440,13 +474,15 @@ _VERBS: dict[str, _Known] = by_name(
         "ls-files": _ls_files,
         "rev-parse": _rev_parse,
         "merge-base": _merge_base,
-        "rev-list shortlog": _Verb(Kind.READS, f"{_COMMITS} -sne --summary --numbered --email"),
-        "ls-tree": _Verb(Kind.READS, "-dlrtz --name-only --long --full-tree --full-name"),
-        "describe name-rev": _Verb(
-            Kind.READS,
-            "--tags --all --always --long --dirty? --abbrev? --exact-match --contains --match= "
-            "--name-only",
+        "rev-list shortlog": _Verb(
+            Kind.READS, f"{_COMMITS} -sne --summary --numbered --email --objects"
         ),
+        "ls-tree": _Verb(
+            Kind.READS, "-dlrtz --abbrev? --name-status --name-only --long --full-tree --full-name"
+        ),
+        "describe": _describe,
+        "name-rev": _Verb(Kind.READS, "--tags --all --always --name-only"),
+        "fsck": _Verb(Kind.READS, "--full --unreachable --dangling --no-dangling --no-reflogs"),
         "for-each-ref": _Verb(Kind.READS, f"{_REFS} --count="),
         "show-ref": _Verb(Kind.READS, "-dqs --heads --tags --head --verify --quiet --hash?"),
         "check-ignore check-attr": _Verb(Kind.READS, "-aqvn --verbose --quiet --no-index --all"),
@@ -520,6 +556,11 @@ _VERBS: dict[str, _Known] = by_name(
                 "deinit": Kind.DISCARDS,
                 "foreach": Kind.INLINE_CODE,
             },
+        ),
+        "bisect": _family(
+            "bisect",
+            Kind.UNREADABLE,
+            {"start good bad skip reset log": _Verb(Kind.MOVES_CHECKOUT), "run": Kind.INLINE_CODE},
         ),
         "push send-pack send-email http-push": Kind.PUSH,
         "clone": Kind.INSTALL,

@@ -95,6 +95,8 @@ def _python(call: Call) -> Outcome:
     if module in _CHECKING_MODULES:
         call.mentions(rest)
         return Kind.TESTS
+    path = module.replace(".", "/")
+    call.uses([Argument(f"{path}.py"), Argument(f"{path}/__main__.py")], Use.RUN)
     known = _MODULES.get(module) or _MODULES.get(module.partition(".")[0], Kind.PROJECT_CODE)
     return gravest(known, unknown.judged_by_words([module]), unknown.judged_by_arguments(call))
 

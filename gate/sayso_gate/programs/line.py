@@ -9,7 +9,7 @@ from sayso_gate.cards.hazards import commands_in
 from sayso_gate.programs import variables
 from sayso_gate.programs.arguments import ANY_TEXT, ONE_NAME, Argument, arguments_of, value_of
 from sayso_gate.programs.call import PIPE, Call, Script
-from sayso_gate.programs.catalogue import identify
+from sayso_gate.programs.catalogue import identify, splitting
 from sayso_gate.programs.options import read_options
 from sayso_gate.programs.parsing import ASSIGNMENT, parse
 from sayso_gate.programs.step import Kind, Step, Use
@@ -37,6 +37,7 @@ MOST_FOLDERS = 16
 MOST_VARIABLES = 50
 MOST_SHELLS = 10
 
+_OUTPUT = Argument("/dev/stdout")
 _REDIRECTS = {"<": Use.READ, ">": Use.OVERWRITE, ">>": Use.EDIT}
 
 
@@ -85,6 +86,8 @@ def _either(*states: _State | None) -> _State | None:
 
 # The state after a command that succeeds, and after one that fails.
 _Ends = tuple[_State | None, _State | None]
+# The files whose names a command is piped: none for other input, and None for no pipe.
+_Piped = Sequence[Argument] | None
 
 
 class _Walk:
@@ -101,7 +104,7 @@ class _Walk:
             raise Unreadable
         self._walk(parse(line), state)
 
-    def _walk(self, node: Node, state: _State, piped: Sequence[Argument] | None = None) -> _Ends:
+    def _walk(self, node: Node, state: _State, piped: _Piped = None) -> _Ends:
         self._commands += isinstance(node, Simple | Loop)
         if self._commands > MOST_COMMANDS:
             raise Unreadable
@@ -113,15 +116,15 @@ class _Walk:
             case Pipeline():
                 for part in node.parts:
                     ends = self._walk(part, state, piped)
-                    piped = self._last.lists if self._last and isinstance(part, Simple) else ()
+                    piped = self._last.listed if self._last and isinstance(part, Simple) else ()
                 # zsh runs the last part in the shell itself, and bash does not.
                 state = _either(state, *ends) or state
             case Subshell():
                 self._walk(node.body, state)
             case Branches():
-                state = self._branches(node, state)
+                state = self._branches(node, state, piped)
             case Loop():
-                state = self._loop(node, state)
+                state = self._loop(node, state, piped)
         return state, state
 
     def _chain(self, chain: Chain, state: _State) -> _Ends:
@@ -138,13 +141,15 @@ class _Walk:
                 passed, failed = self._walk(node, _either(passed, failed) or state)
         return passed, failed
 
-    def _branches(self, branches: Branches, state: _State) -> _State:
-        for position, part in enumerate(branches.parts):
-            may_be_skipped = state if position else None
-            state = _either(may_be_skipped, *self._walk(part, state)) or state
+    def _branches(self, branches: Branches, state: _State, piped: _Piped) -> _State:
+        first, *others = branches.parts
+        ends = self._walk(first, state, piped if isinstance(first, Simple) else None)
+        state = _either(*ends) or state
+        for part in others:
+            state = _either(state, *self._walk(part, state)) or state
         return state
 
-    def _loop(self, loop: Loop, state: _State) -> _State:
+    def _loop(self, loop: Loop, state: _State, piped: _Piped) -> _State:
         values = self._expand(loop.values, state) if loop.name else [ANY_TEXT]
         listing = Call("for", values, state.folders)
         if globs := listing.uses([each for each in values if each.pattern], Use.LIST):
@@ -155,14 +160,14 @@ class _Walk:
             while state != before:
                 before = state
                 start = self._assign(loop.name, value, state) if loop.name else state
-                ends = self._walk(loop.body, start)
+                ends = self._walk(loop.body, start, None if loop.name else piped)
                 state = _either(state, *ends, *self._jumps) or state
                 self._commands += 1
                 if value.is_literal:
                     break
         return state
 
-    def _simple(self, command: Simple, state: _State, piped: Sequence[Argument] | None) -> _Ends:
+    def _simple(self, command: Simple, state: _State, piped: _Piped) -> _Ends:
         if command.words[:1] == ((Text("export", is_quoted=False),),):
             return self._export(command, state)
         words = self._expand(command.words, state)
@@ -171,33 +176,42 @@ class _Walk:
             value = self._value(word, after)
             after = self._assign(name, value, after, is_exported=bool(words))
         shell = Call("", (), state.folders)
-        for redirect in command.redirects:
-            self._redirect(redirect, shell, state)
+        redirected = [self._redirect(redirect, shell, state) for redirect in command.redirects]
         if command.redirects and command.assignments and not words:
             raise Unreadable  # shells differ on which comes first
         self._last = None
         name = words[0].text if words and words[0].is_literal else ""
-        if not words or name in _BUILTINS:
-            if shell.targets:
-                self.steps.append(Step((">",), Kind.READS, state.folders, tuple(shell.targets)))
-            if words and command.assignments and name != "read":
-                raise Unreadable
-            return _BUILTINS[name](self, words[1:], state) if words else (after, after)
         if any(redirect.operator in ("<", "<<") for redirect in command.redirects):
             piped = None
+        if not words or name in (*_BUILTINS, "read"):
+            if shell.targets:
+                self.steps.append(Step((">",), Kind.READS, state.folders, tuple(shell.targets)))
+            if name == "read":
+                return self._read(words[1:], state, piped or ())
+            if words and command.assignments:
+                raise Unreadable
+            return _BUILTINS[name](self, words[1:], state) if words else (after, after)
         call = Call("", words, state.folders, piped or (), shell.targets, piped is not None)
         steps, script = identify(call)
         self.steps += steps
+        if words == [Argument("cat")] and len(redirected) == 1:
+            text = redirected[0].text  # `<<-` would take tabs out of it
+            if redirected[0].is_literal and "\t" not in text:
+                call.prints = Argument(text.rstrip("\n"))
         if isinstance(script, Script):
             self.line(script.line, _State(call.folders, {}))
-        self._last = None if script else call
+        # An error message, mixed into the output, may repeat any word of the line.
+        self._last = None if script or _OUTPUT in redirected else call
         return state, state
 
-    def _redirect(self, redirect: Redirect, shell: Call, state: _State) -> None:
+    def _redirect(self, redirect: Redirect, shell: Call, state: _State) -> Argument:
+        """The text that it gives the command, or `_OUTPUT` if it leads there."""
         if redirect.operator == "<<":
-            self._value(redirect.word, state)
-        else:
-            shell.uses(self._expand([redirect.word], state), _REDIRECTS[redirect.operator])
+            return self._value(redirect.word, state)
+        paths = self._expand([redirect.word], state)
+        self.steps += splitting(redirect.operator, paths, state.folders)
+        shell.uses(paths, _REDIRECTS[redirect.operator])
+        return _OUTPUT if _OUTPUT in paths else ANY_TEXT
 
     def _export(self, command: Simple, state: _State) -> _Ends:
         if command.assignments or command.redirects or len(command.words) == 1:
@@ -244,11 +258,15 @@ class _Walk:
         self._jumps = [_either(state, *self._jumps) or state]
         return state, state
 
-    def _read(self, arguments: Sequence[Argument], state: _State) -> _Ends:
-        for name in read_options(arguments, "-r").operands:
+    def _read(
+        self, arguments: Sequence[Argument], state: _State, piped: Sequence[Argument]
+    ) -> _Ends:
+        names = read_options(arguments, "-r").operands
+        for name in names:
             if not ASSIGNMENT.fullmatch(f"{name.literal}="):
                 raise Unreadable
-            state = self._assign(name.text, ANY_TEXT, state)
+            value = piped[0] if len(names) == len(piped) == 1 else ANY_TEXT
+            state = self._assign(name.text, value, state)
         state = state.with_variable("REPLY", ANY_TEXT)
         return state, state
 
@@ -274,8 +292,10 @@ class _Walk:
     def _look_up(self, state: _State, part: Variable | Output) -> Argument:
         if isinstance(part, Output):
             self._walk(part.of, state)
-            last = self._last if isinstance(part.of, Simple) else None
-            return PIPE if part.is_pipe else last.prints if last else ANY_TEXT
+            final = part.of.parts[-1] if isinstance(part.of, Pipeline) else part.of
+            if part.is_pipe or not (self._last and isinstance(final, Simple)):
+                return PIPE if part.is_pipe else ANY_TEXT
+            return self._last.listed[0] if len(self._last.lists) == 1 else self._last.prints
         if part.name in state.variables:
             value = state.variables[part.name]
             self._spend([value])
@@ -295,5 +315,4 @@ _BUILTINS = {
     "exit": _Walk._exit,
     "break": _Walk._jump,
     "continue": _Walk._jump,
-    "read": _Walk._read,
 }

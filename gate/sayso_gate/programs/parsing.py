@@ -5,6 +5,9 @@ quadratic time on some lines, and passes over commands in here-documents and in 
 """
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
 
 from sayso_gate.programs.syntax import (
     Branches,
@@ -23,17 +26,23 @@ from sayso_gate.programs.syntax import (
 )
 from sayso_gate.shell import KEYWORDS
 
+T = TypeVar("T")
+
 DEEPEST = 16
 MOST_PARTS = 10_000  # commands, and pieces of words
 
 _ENDS = r"(?![^\s;&|()<>])"
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*+(?:#[^\n]*+)?")
-_CLOSER = re.compile(rf"\)|\Z|(?:then|elif|else|fi|do|done|\}}){_ENDS}")
-_OPENER = re.compile(rf"\((?!\()|(?:if|for|while|until|\{{|!){_ENDS}")
+_CLOSER = re.compile(rf"\)|\Z|;;|(?:then|elif|else|fi|do|done|esac|\}}){_ENDS}")
+_OPENER = re.compile(rf"\((?!\()|(?:if|for|while|until|case|\{{|!){_ENDS}")
 _KEYWORD = re.compile(rf"(?:{'|'.join(word for word in KEYWORDS if word != 'time')}){_ENDS}")
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*+"
 ASSIGNMENT = re.compile(rf"({_NAME})=")
 _LOOP_HEAD = re.compile(rf"({_NAME})[ \t]++in{_ENDS}")
+_IN = re.compile(rf"in{_ENDS}")
+_CASE_PATTERNS = re.compile(r"""(?!esac\b)(?:[\w*?.,:/@+=| -]|'[^'\n]*+'|"[^"$`\\\n]*+")++\)""")
+# Shells differ on what a backslash, a comment or a here-document does between backticks.
+_BACKTICKS = re.compile(r"`([^`\\\n#<]*+)`")
 _DUPLICATE = re.compile(rf"[0-2]?>&[12-]{_ENDS}")
 # In zsh, `>!` forces a write and `<1-9>` is a glob.
 _REDIRECT = re.compile(r"(?:&(?=>)|[0-9])?(<<<|<<-?|>>|>\|?|<(?![0-9]*-))(?![(&!<>|])")
@@ -52,6 +61,7 @@ _BRACED = re.compile(
 )
 _LONE_DOLLAR = re.compile(r"""\$(?=[\s/|.,:;)\]%]|\\[^\n]|\Z)""")
 _PLAIN_BRACKETS = re.compile(r"""(?<!\\)\([^()'"`\\\n]*+\)""")
+_ERRORS_TOO = Redirect(">", (Text("/dev/stdout", is_quoted=True),))
 
 
 def parse(line: str) -> Node:
@@ -71,6 +81,7 @@ class _Reader:
         self.document: tuple[int, int] | None = None  # the span of a here-document still to pass
         self._depth = 0
         self._parts = 0
+        self._cases = 0
         self._documents: list[str] = []
 
     def commands(self) -> Node:
@@ -83,7 +94,7 @@ class _Reader:
             node = self._alternatives()
             if self._takes("&"):
                 node = Subshell(node)
-            elif not (self._takes(";") or self._is_at("\n") or self._sees(_CLOSER)):
+            elif not (self._sees(_CLOSER) or self._takes(";") or self._is_at("\n")):
                 raise Unreadable
             links.append((";", node))
             self._skip_lines()
@@ -100,7 +111,9 @@ class _Reader:
     def _pipeline(self) -> Node:
         is_negated = bool(self._sees(_OPENER) and self._takes("!"))
         parts = [self._command()]
-        while not self._is_at("||") and (self._takes("|&") or self._takes("|")):
+        while not self._is_at("||") and (pipe := self._takes("|&") or self._takes("|")):
+            if pipe == "|&" and isinstance(last := parts[-1], Simple):
+                parts[-1] = replace(last, redirects=(*last.redirects, _ERRORS_TOO))
             self._skip_lines()
             parts.append(self._command())
         node = parts[0] if len(parts) == 1 else Pipeline(tuple(parts))
@@ -137,7 +150,26 @@ class _Reader:
                 return Loop(Branches((self._until("do"), self._until("done"))))
             case "for":
                 return self._for()
+            case "case":
+                return self._case()
         raise Unreadable
+
+    def _case(self) -> Node:
+        """Its subject is given to `echo`, for the sake of what expanding that does."""
+        self._cases += 1
+        subject = self._next_word()
+        self._skip_blanks()
+        if not self._match(_IN):
+            raise Unreadable
+        parts: list[Node] = [Simple(((Text("echo", is_quoted=False),), subject))]
+        self._skip_lines()
+        while self._match(_CASE_PATTERNS):
+            parts.append(self.commands())
+            if not self._takes(";;"):
+                break
+            self._skip_lines()
+        self._expect("esac")
+        return Branches(tuple(parts))
 
     def _for(self) -> Node:
         self._skip_blanks()
@@ -173,7 +205,8 @@ class _Reader:
 
     def _redirect(self, found: list[Redirect]) -> bool:
         self._skip_blanks()
-        if self._match(_DUPLICATE):
+        if duplicate := self._match(_DUPLICATE):
+            found += [_ERRORS_TOO] * (duplicate[0] == "2>&1")
             return True
         if not (redirect := self._match(_REDIRECT)):
             return False
@@ -204,13 +237,16 @@ class _Reader:
         self._documents.append(text)
         if not delimiter[4]:
             return (Text(text, is_quoted=True),)
+        return tuple(self._inside(text, lambda inner: inner._quoted(_IN_DOCUMENT)))
+
+    def _inside(self, text: str, read: Callable[["_Reader"], T]) -> T:
         inner = _Reader(text)
         inner._depth, inner._parts = self._depth, self._parts
-        parts = inner._quoted(_IN_DOCUMENT)
+        found = read(inner)
         self._parts = inner._parts
         if inner.position < len(text):
             raise Unreadable
-        return tuple(parts)
+        return found
 
     def _next_word(self) -> Word:
         self._skip_blanks()
@@ -261,6 +297,8 @@ class _Reader:
     def _expansion(self, *, is_quoted: bool) -> Text | Variable | Output | None:
         if found := self._match(_VARIABLE) or self._match(_BRACED):
             return Variable(found[1], is_quoted, is_altered=bool(found[2]))
+        if found := self._match(_BACKTICKS):
+            return Output(self._inside(found[1], _Reader.commands), is_quoted)
         if self._match(_LONE_DOLLAR):
             return Text("$", is_quoted=True)
         if not self.source.startswith("$((", self.position) and self._advances("$("):
@@ -270,8 +308,9 @@ class _Reader:
     def _substitution(self, is_quoted: bool) -> Node:
         waiting, self.document = self.document, None
         before = len(self._documents)
+        cases = self._cases
         node = self._until(")")
-        if self.document:
+        if self.document or self._cases > cases:  # macOS's bash ends it at a pattern's `)`
             raise Unreadable
         self.document = waiting
         if documents := "".join(self._documents[before:]):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sayso_gate.programs import variables
 from sayso_gate.programs.arguments import ONE_NAME, Argument
 from sayso_gate.programs.call import HERE, Call, Reader, by_name
-from sayso_gate.programs.step import Kind, Use
+from sayso_gate.programs.step import Kind, Search, Use
 from sayso_gate.programs.syntax import Unreadable
 
 
@@ -42,6 +42,16 @@ class Shows:
         return Kind.READS
 
 
+# No argument makes one of these do more than print.
+ONLY_PRINT = ("echo", "basename", "dirname", "tr", "seq", "expr", "yes")
+
+_LS = Shows(
+    Use.LIST,
+    "-1aAbBcCdeFfgGhHiklLmnNoOpPqQrRsStuUvxX@ -T? -I= --all --almost-all --color? --human-readable "
+    "--group-directories-first --time-style= --sort= --full-time --recursive --reverse --time= "
+    "--directory --classify --ignore= --hide= --size --inode --block-size= --format= --si",
+    recursive_with="-R --recursive",
+)
 _ENDS = "-# -qv -nc= --lines= --bytes= --quiet"
 _SHOWS = {
     "cat": Shows(Use.READ, "-AbeEnstTuv --number --show-all --squeeze-blank"),
@@ -70,8 +80,10 @@ _SHOWS = {
     # Given two folders, it compares the files in them even without `-r`.
     "diff": Shows(
         Use.READ,
-        "-abBciNpqrsuwyZ -UCWxI= --brief --recursive --unified? --color? --side-by-side --new-file "
-        "--suppress-common-lines --ignore-all-space --strip-trailing-cr --exclude= --label=",
+        "-abBcdEiNpqrstTuwyZ -UCWxI= --brief --recursive --unified? --color? --side-by-side "
+        "--new-file --suppress-common-lines --ignore-all-space --strip-trailing-cr --exclude= "
+        "--ignore-space-change --ignore-blank-lines --ignore-case --minimal --width= --text "
+        "--label=",
         recursive_with="*",
     ),
     "od": Shows(Use.READ, "-abcdovx -AjNt="),
@@ -79,21 +91,14 @@ _SHOWS = {
     "hexdump": Shows(Use.READ, "-bcCdovx -ns="),
     "strings": Shows(Use.READ, "-# -a -n="),
     "base64": Shows(Use.READ, "-dD -w= --decode", most=1),
-    "zcat": Shows(Use.READ),
+    "zcat gzcat bzcat xzcat": Shows(Use.READ),
     "md5sum sha1sum sha256sum sha512sum cksum md5": Shows(Use.READ, "-bq"),
     "shasum": Shows(Use.READ, "-b -a="),
     "file": Shows(Use.READ, "-bhiILk --brief --mime --mime-type --mime-encoding"),
-    "ls": Shows(
-        Use.LIST,
-        "-1aAbBcCdfFgGhiklLmnopqQrRsStuUvxX@ --all --almost-all --color? --human-readable "
-        "--group-directories-first --time-style= --sort= --full-time --recursive --reverse "
-        "--directory --classify --ignore= --hide=",
-        recursive_with="-R --recursive",
-    ),
     "tree": Shows(
         Use.LIST,
-        "-aACdDfFhiJnpqrstug -LIP= --dirsfirst --noreport --prune --gitignore --du --charset= "
-        "--filelimit= --matchdirs",
+        "-aAcCdDfFhiJnNpqQrsStuUgvx -LIP= --dirsfirst --noreport --prune --gitignore --du "
+        "--charset= --filelimit= --matchdirs --filesfirst --sort= --si --ignore-case",
         recursive_with="*",
     ),
     "du": Shows(
@@ -111,11 +116,11 @@ _SHOWS = {
     "id": Shows(None, "-gGnru"),
     "hostname": Shows(None, "-fs", most=0),
     "free": Shows(None, "-bghkm"),
-    "pgrep": Shows(None, "-cfinox -uP="),
     "lsof": Shows(None, "-anPt -is? -pc="),
     "ss netstat": Shows(None, "-alnptu46"),
 }
 _ONE_CONVERSION = re.compile(r"%[-+ #0-9.]*+(.?)", re.DOTALL)
+_GLOB_IN_FOLDER = re.compile(r"([\w./@+-]*/)?([\w.*?-]*\.\w+)")
 _COMPARISONS = ("=", "==", "!=", "-nt", "-ot")
 _ARITHMETIC = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 
@@ -127,6 +132,7 @@ def _printf(call: Call) -> Kind:
         raise Unreadable
     conversions = set(_ONE_CONVERSION.findall(form)) - set("%sbq")
     are_numbers = all(re.fullmatch(r"[\w .:/-]*", each.text) for each in arguments[1:])
+    are_numbers &= not any(each.found_by for each in arguments)
     if conversions - set("dfixo") or (conversions and not are_numbers):
         raise Unreadable
     return Kind.READS
@@ -150,15 +156,32 @@ def _test(call: Call) -> Kind:
         case [_, Argument(operator), _] if operator in _COMPARISONS:
             pass
         case [left, Argument(operator), right] if operator in _ARITHMETIC:
-            if closer == "]]" and not (left.text + right.text).isdigit():
+            if closer == "]]" and not (left.literal + right.literal).isdigit():
                 raise Unreadable
         case _:
             raise Unreadable
     return Kind.READS
 
 
+def _ls(call: Call) -> Kind:
+    """As in `ls -t logs/*.json`, it prints the names that the shell gave it."""
+    names = [each for each in call.arguments if not re.fullmatch(r"-[1dtrS]+", each.text)]
+    globs = [_GLOB_IN_FOLDER.fullmatch(each.text) for each in names if each.pattern]
+    if len(globs) == len(names) and all(globs):
+        call.lists = [
+            Argument(each[1] or ".", found_by=Search(None, includes=(each[2],)))
+            for each in filter(None, globs)
+        ]
+    return _LS(call)
+
+
+def _pgrep(call: Call) -> Kind:
+    """With these, it shows other programs' arguments, as `ps` does."""
+    return Kind.UNKNOWN if call.read("-acfilnox -uP=").has("-a -l") else Kind.READS
+
+
 def _date(call: Call) -> Kind:
-    given = call.read("-uR -I? -dv= -r= --utc --iso-8601? --date= --rfc-3339=")
+    given = call.read("-juR -I? -dv= -r= --utc --iso-8601? --date= --rfc-3339=")
     if not all(operand.text.startswith("+") for operand in given.operands):
         raise Unreadable  # it would set the clock
     if len(call.texts) == 1 and re.fullmatch(
@@ -203,8 +226,9 @@ def _ps(call: Call) -> Kind:
 PROGRAMS: dict[str, Reader] = by_name(
     {
         **_SHOWS,
-        # No argument makes one of these do more than print.
-        "echo basename dirname tr seq expr yes": lambda _: Kind.READS,
+        " ".join(ONLY_PRINT): lambda _: Kind.READS,
+        "ls": _ls,
+        "pgrep": _pgrep,
         "nproc": _nproc,
         "kill pkill": lambda _: Kind.UNKNOWN,  # whichever processes they are given
         "printenv": _printenv,

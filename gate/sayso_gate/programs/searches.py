@@ -20,7 +20,8 @@ MATCHING = (
 _GREP = (
     f"{MATCHING} -# -bEGILrRsTUxzZ --extended-regexp --basic-regexp --perl-regexp --recursive "
     "--line-regexp --no-filename --with-filename --no-messages --line-buffered --color? --colour? "
-    "--include= --exclude= --exclude-dir= --binary-files= --no-group-separator --version --help"
+    "--include= --exclude= --exclude-dir= --binary-files= --no-group-separator --version --help "
+    "--byte-offset --initial-tab --silent --no-ignore-case"
 )
 _RIPGREP = (
     f"{MATCHING} -0.bILNpsSuUVx -gtTMjrd= --glob= --iglob= --type= --type-not= --files --hidden "
@@ -29,7 +30,9 @@ _RIPGREP = (
     "--no-line-number --no-messages --color= --column --vimgrep --count-matches --stats --trim "
     "--max-columns= --max-columns-preview --max-depth= --max-filesize= --sort= --sortr= --replace= "
     "--passthru --pretty --line-buffered --type-list --no-config --threads= --version --help "
-    "--byte-offset --engine= --no-require-git --include-zero --context-separator="
+    "--byte-offset --engine= --no-require-git --include-zero --context-separator= "
+    "--no-context-separator --no-column --no-follow --no-hidden --no-text --one-file-system "
+    "--colors= --field-match-separator= --sort-files --maxdepth="
 )
 _FLAVOURS = by_name(
     {
@@ -99,7 +102,7 @@ def _grep(call: Call) -> Kind:
         search = replace(search, excludes=_own_names(excludes))
     search = replace(search, excluded_folders=_own_names(given.values("--exclude-dir")))
     is_recursive = given.has("-r -R --recursive")
-    paths = [path for path in paths if path.text != "-"] or [HERE] * is_recursive
+    paths = _or_here(paths, is_recursive)
     call.uses(
         paths, Use.SEARCH, is_recursive=is_recursive, follows_links=given.has("-R"), search=search
     )
@@ -122,11 +125,17 @@ def _ripgrep(call: Call) -> Kind:
     search = _ripgrep_files(
         given, replace(search, names_only=search.names_only and not given.has("--json"))
     )
-    paths = [path for path in paths if path.text != "-"] or [HERE] * (not call.has_input)
+    paths = _or_here(paths, not call.has_input)
     follows_links = given.has("-L --follow")
     call.uses(paths, Use.SEARCH, is_recursive=True, follows_links=follows_links, search=search)
     _note_listing(call, given, paths, search)
     return Kind.READS
+
+
+def _or_here(paths: list[Argument], is_default: bool) -> list[Argument]:
+    """Another command may find no names to pass on."""
+    named = [path for path in paths if path.text != "-"]
+    return named + [HERE] * (is_default and all(path.is_split for path in named))
 
 
 def _ripgrep_files(given: Given, search: Search) -> Search:
@@ -180,19 +189,10 @@ def _note_listing(call: Call, given: Given, paths: list[Argument], search: Searc
         call.lists = call.piped
 
 
+_MOST_TESTS = 100
 _FIND_ALONE = {
-    *(
-        "-print",
-        "-print0",
-        "-prune",
-        "-quit",
-        "-empty",
-        "-depth",
-        "-xdev",
-        "-mount",
-        "-ls",
-        "-true",
-    ),
+    *("-print", "-print0", "-prune", "-quit", "-empty", "-depth", "-xdev", "-mount", "-ls"),
+    *("-true", "-daystart", "-noleaf", "-nouser", "-nogroup"),
     *("-false", "-readable", "-writable", "-executable", "-a", "-and", "-o", "-or", "-not", "!"),
     *("(", ")"),
 }
@@ -200,7 +200,7 @@ _FIND_WITH_VALUE = {
     *("-name", "-iname", "-path", "-ipath", "-wholename", "-regex", "-iregex", "-regextype"),
     *("-type", "-xtype", "-lname", "-maxdepth", "-mindepth", "-size", "-perm", "-user", "-group"),
     *("-mtime", "-mmin", "-ctime", "-cmin", "-atime", "-amin", "-newer", "-newermt", "-links"),
-    "-printf",
+    *("-printf", "-iwholename", "-cnewer", "-newerct", "-samefile", "-inum", "-uid", "-gid"),
 }
 
 
@@ -232,16 +232,26 @@ def _find(call: Call) -> Outcome:
 
 
 def _found(roots: list[Argument], tests: list[tuple[str, Argument]]) -> list[Argument]:
-    """Only a `-name` that every file must pass is taken into account."""
-    names = [name for name, _ in tests]
-    is_plain = not {"-o", "-or", "(", "-print", "-print0"}.intersection(names[:-1])
-    required = [
-        value
-        for before, (name, value) in zip(["", *names], tests, strict=False)
-        if is_plain and name == "-name" and before not in ("!", "-not")
-    ]
-    search = Search(None, includes=_own_names(required[:1], all_or_none=True))
+    is_plain = len(tests) < _MOST_TESTS and not any(n.startswith("-print") for n, _ in tests[:-1])
+    names = _required_names(iter(tests)) if is_plain else []
+    search = Search(None, includes=_own_names(names, all_or_none=True))
     return [replace(root, found_by=search) for root in roots]
+
+
+def _required_names(tests: Iterator[tuple[str, Argument]]) -> list[Argument]:
+    """Up to the closing bracket, the `-name`s of which a file must fit one. Empty for any file."""
+    choices: list[list[Argument]] = [[]]
+    before = ""
+    for test, value in tests:
+        if test == ")":
+            break
+        if test in ("-o", "-or"):
+            choices.append([])
+        names = _required_names(tests) if test == "(" else [value] * (test == "-name")
+        if before not in ("!", "-not"):
+            choices[-1] = choices[-1] or names
+        before = test
+    return [name for names in choices for name in names] if all(choices) else []
 
 
 def _for_each_found(found: list[Argument], words: Iterator[Argument]) -> Wrapped:

@@ -14,6 +14,7 @@ class Kind(StrEnum):
     LOCAL_GIT = "changes the repository and loses nothing"
     TESTS = "runs the project's tests, builds or checks"
 
+    SPLITS_NAMES = "is given file names in a way that splits one with a space in two"
     MOVES_CHECKOUT = "changes which files are checked out"
     NETWORK_READ = "reads from the network"
     PROJECT_CODE = "runs the project's code"
@@ -90,6 +91,7 @@ class Target:
     search: Search | None = None
     # What is copied or moved here. If `path` is a folder, each lands in it under its own name.
     sources: tuple["Target", ...] = ()
+    cuts: str = ""  # text that an edit takes out
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,7 @@ class Step:
     targets: tuple[Target, ...] = ()
     # What an offer may cover, narrowest first. A grant covers a step that lists the same prefix.
     prefixes: tuple[Words, ...] = ()
+    family: str = ""  # a still wider offer, in words that follow "may"
     runs_git: bool = False  # so the settings of the repository at `folders` take effect
     runs_hooks: bool = False  # that repository's
     shows_remotes: bool = False  # their addresses, which may hold a token

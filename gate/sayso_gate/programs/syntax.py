@@ -22,7 +22,7 @@ class Variable:
 
 @dataclass(frozen=True)
 class Output:
-    """`$(…)`, or `<(…)`, which gives the name of a pipe."""
+    """`$(…)` or backticks, or `<(…)`, which gives the name of a pipe."""
 
     of: "Node"
     is_quoted: bool
@@ -64,7 +64,7 @@ class Subshell:
 
 @dataclass(frozen=True)
 class Branches:
-    """The parts of an `if` or a `!`, of which any may run, and any may fail."""
+    """The parts of an `if`, a `case` or a `!`, of which any may run, and any may fail."""
 
     parts: tuple["Node", ...]
 

@@ -105,6 +105,7 @@ class Tool:
         if any(_REMOTE_PACKAGE.fullmatch(each.text) for each in rest):
             return Kind.INSTALL
         call.arguments = words
+        call.uses([each for each in rest[:1] if each.text.endswith(".go")], Use.RUN)
         unknown.offer_subcommand(call)
         second = _GLOBAL_VERBS.get(rest[0].text, Kind.READS) if rest else Kind.READS
         return gravest(Kind.PROJECT_CODE, second, unknown.judged_by_arguments(call))
@@ -211,8 +212,9 @@ def _fetching_runner(call: Call) -> Outcome:
     if given.has("--no --no-install --offline"):
         return Wrapped(given.operands, Kind.TESTS, lead)
     # A project that calls a well-known tool this way nearly always has it, but a person decides.
-    if given.operands[0].text in _PROJECTS_OWN:
-        return Wrapped(given.operands, Kind.PROJECT_CODE, lead)
+    package, *rest = given.operands
+    if (program := _PROGRAM_OF.get(package.literal, package.text)) in _PROJECTS_OWN:
+        return Wrapped([Argument(program), *rest], Kind.PROJECT_CODE, lead)
     return Kind.INSTALL
 
 
@@ -383,3 +385,4 @@ _TOOLS: dict[str, Reader] = {
 }
 PROGRAMS: dict[str, Reader] = by_name(_TOOLS)
 _PROJECTS_OWN = {*_CHECKERS.split(), *by_name(_JAVASCRIPT_TOOLS), "tsx", "ts-node"}
+_PROGRAM_OF = {"@biomejs/biome": "biome", "@playwright/test": "playwright"}

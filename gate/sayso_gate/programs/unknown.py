@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from sayso_gate.programs.arguments import ONE_NAME
 from sayso_gate.programs.call import Call, by_name
 from sayso_gate.programs.step import Kind, gravest
 
@@ -47,6 +48,7 @@ _ONLY_LOOKS = by_name(
         "systemctl": r"(?:--user )?(status|is-active|is-enabled|list-units)(?: [\w@. -]*)?",
         "svn": r"(status|st|diff|log|info)(?: \w[\w./-]*)*",
         "tar": r"(-?[zjJv]*t[zjJv]*f)(?: [\w./][\w./-]*)+",
+        "claude codex gemini opencode": r"(?:[a-z-]+ ){0,2}(--help|-h)",
         "unzip": r"(-l)(?: [\w./][\w./-]*)+",
     }
 )
@@ -102,7 +104,12 @@ def _only_looks(call: Call) -> bool:
         return False
     call.mentions(call.arguments)
     call.offer(found[1])
+    call.family = only_looking(call.program)
     return True
+
+
+def only_looking(program: str) -> str:
+    return f"run those verbs of `{program}` that only look"
 
 
 def offer_subcommand(call: Call) -> bool:
@@ -118,7 +125,8 @@ def offer_subcommand(call: Call) -> bool:
 
 def judged_by_arguments(call: Call) -> Kind:
     call.mentions(call.arguments)
-    if not all(argument.is_known and not argument.found_by for argument in call.arguments):
+    is_told = (each.is_known or each == ONE_NAME for each in call.arguments)
+    if not all(is_told) or any(each.found_by for each in call.arguments):
         return Kind.UNREADABLE
     for before, text in zip(("", *call.texts), call.texts, strict=False):
         takes_code = before in _TAKES_CODE or text.partition("=")[0] in _TAKES_CODE

@@ -63,8 +63,7 @@ def _xargs(call: Call) -> Outcome:
         else:
             command += names if word.text in marks else [word]
     call.has_input = False
-    # A file's name with a space or a line break in it is read as two names, which could be any.
-    return Wrapped(command if marks else [*command, *names], Kind.UNKNOWN, lead=("xargs",))
+    return Wrapped(command if marks else [*command, *names])
 
 
 PROGRAMS: dict[str, Reader] = by_name(

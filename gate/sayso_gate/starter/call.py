@@ -23,7 +23,7 @@ class Part(NamedTuple):
     def folders(self) -> tuple[str, ...]:
         """Where it runs, if that matters beyond the files that it names."""
         step = self.step
-        only_uses_files = step and step.kind in (Kind.READS, Kind.CHANGES_FILES)
+        only_uses_files = step and step.kind in (Kind.READS, Kind.CHANGES_FILES, Kind.SPLITS_NAMES)
         return step.folders if step and (step.runs_git or not only_uses_files) else ()
 
 
@@ -80,6 +80,8 @@ def _use(target: Target, step: Step, line: Sequence[Step]) -> FileUse:
         is_here = posixpath.normpath(target.path) in map(posixpath.normpath, step.folders)
         history = None if any(map(_may_change_history, line)) else revisions.shown_by(step.words)
         return FileUse(target, is_whole_repository=is_here, history=history)
+    if target.cuts:
+        return FileUse(target, edits=((target.cuts, "", True),))
     return FileUse(target, is_moved=is_move and (bool(target.sources) or target.use is Use.DELETE))
 
 

@@ -20,7 +20,6 @@ from sayso_gate.starter.verdict import Need, Project
 
 _FREE = (Kind.READS, Kind.CHANGES_FILES, Kind.LOCAL_GIT)
 _DESTRUCTIVE = (Use.OVERWRITE, Use.DELETE)
-_BRANCH_WORK = {("git", verb) for verb in ("checkout", "switch", "merge", "rebase", "pull")}
 _NEVER_OFFERED = (Kind.INSTALL, Kind.NETWORK_WRITE, Kind.PUSH, Kind.DISCARDS, Kind.SAYSOD)
 _LONGEST_NAME = 60
 _MOST_SCRIPT_LINES = 200
@@ -53,9 +52,8 @@ class Commands:
         runs_tests = all(map(self._allows_tests, folders)) and self._stays_inside(part)
         if step.kind not in _FREE and not (step.kind is Kind.TESTS and runs_tests):
             drafts = self._drafts(part, step, folders)
-            is_inside = all(each.project for each in folders)
-            if step.kind is Kind.MOVES_CHECKOUT and is_inside and step.prefixes[-1] in _BRANCH_WORK:
-                drafts += (draft("switch, merge, rebase and pull branches with git", "branches"),)
+            if step.family and all(each.project for each in folders) and self._stays_inside(part):
+                drafts += (draft(step.family, "family", step.family),)
             yield Need(f"`{name}` {step.kind}.", name, drafts)
         elif any(each.has_hooks and not self._allows_tests(each) for each in folders):
             drafts = self._drafts(part, step, [each for each in folders if each.has_hooks])

@@ -34,7 +34,7 @@ class Files:
             if guarded := list(self._guarded(place, target)):
                 yield from guarded
             elif place.is_option:
-                yield Need("A file's name could be taken for an option.", place.path)
+                yield Need("A file's name could be taken for an option or a glob.", place.path)
             elif target.use in CHANGES:
                 yield from self._changing(place, use)
             elif target.use not in (Use.RUN, Use.MENTION):
@@ -86,7 +86,7 @@ class Files:
         path, name = place.path, f"`{self._short(place.path)}`"
         is_plan = self._is_plan(place)
         if place.steering and not is_plan:
-            yield Need(f"{name} steers an agent, git or a shell.", path)
+            yield Need(f"{name} steers an agent, git or a shell.", path, self._to_instruct(place))
         elif place.loaded_by:
             yield Need(f"{name} may be loaded or run by {place.loaded_by}.", path)
         elif place.is_hard_link:
@@ -100,6 +100,12 @@ class Files:
         elif use.target.use is Use.OVERWRITE and place.is_folder:
             yield Need(f"It may replace the files in {name}.", path)
         yield from self.outside(place, is_change=True)
+
+    def _to_instruct(self, place: Place) -> tuple[Draft, ...]:
+        is_only_that = place.steering == place.path and not (place.loaded_by or place.is_hard_link)
+        is_prose = place.project and names.only_instructs(place.path.removeprefix(place.project))
+        may = f"change `{self._short(place.path)}` (its own instructions)"
+        return (draft(may, "instruct", place.path),) if is_only_that and is_prose else ()
 
     def _to_change(self, place: Place) -> tuple[Draft, ...]:
         """The file and, if only its folder's name marks it, all of that folder."""

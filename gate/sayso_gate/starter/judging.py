@@ -34,10 +34,11 @@ def _needs(
         yield Need("It would run outside the agent's own sandbox.", "leaving the sandbox")
     if call.tool in tools.HARMLESS:
         return
-    if not call.parts or any(part.step and part.step.kind in _OPAQUE for part in call.parts):
+    is_remote = not call.parts or tools.is_remote(call.tool)
+    if is_remote or any(part.step and part.step.kind in _OPAQUE for part in call.parts):
         named = action.params.get("paths")
         yield from files.by_name(map(str, named if isinstance(named, list) else ()))
-    if not call.parts:
+    if is_remote:
         yield from remote.needs_of(call.tool, call.arguments)
     commands = Commands(call.parts, files, projects)
     for part in call.parts:

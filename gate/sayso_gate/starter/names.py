@@ -19,12 +19,17 @@ _MORE_CREDENTIALS = (
     r"|/\.config/(?:gcloud|op|sayso)/|/library/keychains/|^/proc/.*/environ$"
     r"|/kubeconfig[_.-][\w.-]*$|\.(?:kdbx|ovpn)$|/(?:wp-config\.php|\.terraformrc|\.boto)$"
     r"|/(?:local\.settings|[^/]*-adminsdk-[^/]*)\.json$|/\.m2/settings\.xml$"
-    r"|/\.gradle/gradle\.properties$"
+    r"|/\.gradle/gradle\.properties$|/(?:kube\.?config|k3s\.yaml|admin\.conf|deploy[_-]key)$"
+    r"|/\.(?:flaskenv|vault[_-]?pass\w*(?:\.txt)?|sentryclirc|(?:\w+[_-])?(?:token|api[_-]?key))$"
+    r"|/(?:token|serviceaccount[^/]*|[^/]*[_-]credentials)\.json$|/key(?:store)?\.properties$"
+    r"|/secrets?\.\w+\.(?:json|ya?ml|toml)$"
 )
+_OR_BACKUP = r"(?:~|\.(?:bak|backup|old|orig|save|local))?$"
 # The ending is tested first, since it settles most of the files that a search meets.
 CREDENTIAL = (
     rf"\A(?=(?s:.*+){''.join(f'(?<!{re.escape(each)})' for each in HARMLESS_ENDINGS)})"
-    rf"(?s:.*?)(?:{CREDENTIAL_NAME.pattern}|{_MORE_CREDENTIALS})"
+    rf"(?s:.*?)(?:{CREDENTIAL_NAME.pattern.replace('$', _OR_BACKUP)}|{_MORE_CREDENTIALS})"
+    r"|\A(?=(?s:.*+)(?<=\.sh))(?s:.*)/(?:\.env|\.?secrets)\.sh$"
 )
 
 _AGENTS_FOLDERS = _any_of(".claude .codex .gemini .cursor .opencode .agents .windsurf .clinerules")
@@ -74,6 +79,10 @@ PATTERNS = {
 }
 
 _CREDENTIAL = re.compile(CREDENTIAL)
+_PROSE = re.compile(
+    rf"(?:/[^/.][^/]*)*/(?:{_INSTRUCTIONS})"
+    rf"|/{_AGENTS_FOLDERS}(?:/(?:rules|plans|docs|notes|tasks|specs|tmp)(?:/[^/.][^/]*)*)?/[^/]+\.mdc?"
+)
 # Published code and the agent's own skills, which it may read though they are not the project's.
 _LIBRARY = re.compile(
     r"~/(?:\.(?:claude|codex|agents|gemini)/(?:skills|commands|agents|plugins/cache)|go/pkg/mod"
@@ -87,6 +96,11 @@ def is_library(short_path: str) -> bool:
 
 def is_credential(path: str) -> bool:
     return bool(_CREDENTIAL.search(path[-300:].casefold()))
+
+
+def only_instructs(path: str) -> bool:
+    """Whether the file, from the project's top, is prose. A skill or a command can name code."""
+    return bool(_PROSE.fullmatch(path.casefold()))
 
 
 def is_instructions(name: str) -> bool:

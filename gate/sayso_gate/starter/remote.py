@@ -7,39 +7,12 @@ from sayso_gate.action import Params
 from sayso_gate.offer import Draft
 from sayso_gate.starter import tools
 from sayso_gate.starter.drafts import draft
+from sayso_gate.starter.mcp import Does, McpCall
 from sayso_gate.starter.verdict import Need
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]{1,20}://(\S*)", re.IGNORECASE)
 _PLAIN_HOST = re.compile(r"([a-z0-9.-]{1,253}(?::\d{1,5})?)(?:[/?#]|$)", re.IGNORECASE)
 _MOST_HOSTS = 5
-_MCP = re.compile(r"mcp__(?P<server>.+?)__(?P<tool>.+)|mcp_[^_]+_(?P<second>.+)|MCP:(?P<third>.+)")
-# These servers start a browser of their own, in which the user is not signed in.
-_DRIVING = re.compile(
-    r"mcp__((?:plugin_\w+_)?(?:playwright|puppeteer|chrome-devtools))__(?:browser_|puppeteer_)?"
-    r"(?:click|hover|drag|type|fill|fill_form|press_key|select|select_option|handle_dialog|tabs"
-    r"|close|resize|(?:new|select|close|resize)_page)"
-)
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_READING = {
-    *("get", "list", "read", "search", "find", "fetch", "view", "show", "describe", "lookup"),
-    *("docs", "documentation", "overview", "status", "info", "diagnostics", "snapshot"),
-    *("screenshot", "navigate", "wait", "messages", "requests", "think", "sequentialthinking"),
-    *("library", "inspect", "count", "diff", "logs", "history", "instructions"),
-}
-_ACTING = {
-    *("create", "update", "delete", "remove", "write", "set", "add", "send", "post", "put"),
-    *("push", "merge", "run", "exec", "execute", "eval", "evaluate", "install", "upload", "edit"),
-    *("replace", "insert", "move", "rename", "mark", "close", "cancel", "approve", "submit"),
-    *("publish", "deploy", "reset", "clear", "drop", "apply", "patch", "save", "sync", "reply"),
-    *("archive", "assign", "change", "modify", "start", "stop", "restart", "kill", "purge"),
-    *("download", "forward", "share", "revert", "toggle"),
-}
-# After `get` or `list`, a word that acts is a noun, as in `get_workflow_run`. These never pass.
-_NEVER = {
-    *("secret", "secrets", "token", "tokens", "credential", "credentials", "password", "key"),
-    *("keys", "env", "vault", "cookies", "sql", "and", "or", "then"),
-}
-_CODE_FIELDS = {"code", "script", "command", "function", "expression", "sql", "body"}
 
 
 def needs_of(tool: str, arguments: Params) -> Iterator[Need]:
@@ -48,26 +21,36 @@ def needs_of(tool: str, arguments: Params) -> Iterator[Need]:
     elif tool in tools.FETCHES:
         yield from _fetches(tool, str(arguments.get("url") or arguments.get("prompt")))
     elif tool in tools.OFFERED:
-        yield Need("It uses a tool of the agent's own.", tool, (_for_tool(tool),))
-    elif (driving := _DRIVING.fullmatch(tool)) and _CODE_FIELDS.isdisjoint(arguments):
-        if "url" in arguments:
-            yield from _fetches(tool, str(arguments["url"]))
-        may = f"click and type on the pages in the test browser `{driving[1]}`"
-        yield Need("It drives a browser.", tool, (draft(may, "browser", driving[1]),))
-    elif (named := _MCP.fullmatch(tool)) and _only_reads(named, arguments):
-        if "url" in arguments:
-            yield from _fetches(tool, str(arguments["url"]))
-        drafts: tuple[Draft, ...] = (_for_tool(tool),)
-        if server := named["server"]:
-            may = f"use each tool of the MCP server `{server}` whose name says that it only reads"
-            drafts += (draft(may, "mcp server", server),)
-        yield Need("It uses an MCP tool.", tool, drafts)
+        drafts = (draft(f"use the tool `{tool}`", "tool", tool),)
+        yield Need("It uses a tool of the agent's own.", tool, drafts)
+    elif (call := tools.mcp_call(tool, arguments)) and call.does is not Does.ACTS:
+        if call.addresses:
+            yield from _fetches(tool, " ".join(call.addresses))
+        yield _of_mcp(tool, call)
     else:
         yield Need("The starter policy does not know what this tool does.", tool)
 
 
-def _for_tool(tool: str) -> Draft:
-    return draft(f"use the tool `{tool}`", "tool", tool)
+def _of_mcp(tool: str, call: McpCall) -> Need:
+    use = f"use the tool `{tool}`" + f" for `{call.choice}`" * bool(call.choice)
+    if call.does is Does.DRIVES:
+        browser = call.server or tool
+        may = f"look, click and type in the test browser `{browser}` (a click can submit a form)"
+        return Need("It drives a browser.", tool, (draft(may, "browser", browser),))
+    if call.does is Does.READS:
+        drafts: tuple[Draft, ...] = (draft(use, "tool", tool, call.choice),)
+        if call.server:
+            each = f"each tool of the MCP server `{call.server}`"
+            may = f"use {each} whose name says that it only reads"
+            drafts += (draft(may, "mcp server", call.server),)
+        return Need("It uses an MCP tool.", tool, drafts, wider=(("browser", call.server),))
+    if call.does is Does.EDITS:
+        may = f"{use} on the files that it may edit"
+        return Need(
+            "It edits with an MCP tool.", tool, (draft(may, "edit with", tool, call.choice),)
+        )
+    may = f"{use} (whose name does not say whether it changes anything)"
+    return Need("It uses an MCP tool.", tool, (draft(may, "tool", tool, call.choice),))
 
 
 def _fetches(tool: str, text: str) -> Iterator[Need]:
@@ -78,14 +61,3 @@ def _fetches(tool: str, text: str) -> Iterator[Need]:
         return
     for host in dict.fromkeys(each[1].lower() for each in hosts if each):
         yield Need("It reads from the web.", host, (draft(f"fetch from `{host}`", "fetch", host),))
-
-
-def _only_reads(named: re.Match[str], arguments: Params) -> bool:
-    """By its name, which is all that a hook is told."""
-    name = named["tool"] or named["second"] or named["third"]
-    first, *rest = [word.lower() for word in _WORD.findall(name)] or [""]
-    words = {first, *rest}
-    acts = first not in ("get", "list") and not words.isdisjoint(_ACTING)
-    method = str(arguments.get("method", "get")).lower()
-    is_plain = method.startswith(("get", "list")) and _CODE_FIELDS.isdisjoint(arguments)
-    return is_plain and bool(words & _READING) and words.isdisjoint(_NEVER) and not acts

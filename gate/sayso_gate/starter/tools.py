@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 from sayso_gate.action import Params
 from sayso_gate.programs.searches import RIPGREP_TYPES
 from sayso_gate.programs.step import Flavour, Search, Target, Use
+from sayso_gate.starter.mcp import Does, McpCall
 
 SHELLS = {"Bash", "Monitor", "Shell", "bash", "run_shell_command"}
 READS = {"Read", "NotebookRead", "read", "read_file", "view_image"}
 LISTS = {"Glob", "LS", "glob", "list", "list_directory"}
 SEARCHES = {"Grep", "grep", "grep_search", "search_file_content"}
+READS_MANY = {"read_many_files"}
 EDITS = {"Edit", "MultiEdit", "NotebookEdit", "StrReplace", "edit", "multiedit", "replace"}
 WRITES = {"Write", "write", "write_file"}
 PATCHES = {"apply_patch", "patch"}
@@ -43,6 +45,7 @@ OFFERED = {
     *("ReadMcpResourceTool", "read_mcp_resource", "send_input", "resume_agent", "create_goal"),
     *("update_goal", "collaborationsend_message", "codebase_investigator", "get_internal_docs"),
 }
+_FOR_FILES = READS | READS_MANY | LISTS | SEARCHES | EDITS | WRITES | PATCHES | DELETES
 
 _PATH_ENDINGS = ("path", "paths", "file", "files", "dir", "directory", "directories")
 _GLOB_FIELDS = ("glob", "glob_pattern", "include", "include_pattern")
@@ -83,8 +86,26 @@ def patch_in(line: str, cwd: str, home: str) -> list[FileUse]:
     return [*_patched(found["patch"], found["folder"] or cwd, home)] if found else []
 
 
+def is_remote(tool: str) -> bool:
+    return tool not in SHELLS and tool not in _FOR_FILES
+
+
+def mcp_call(tool: str, arguments: Params) -> McpCall | None:
+    return McpCall.of(tool, arguments) if is_remote(tool) else None
+
+
 def file_uses(tool: str, arguments: Params, cwd: str, home: str) -> list[FileUse] | None:
-    """None unless it is a tool for files, called in a way that is understood."""
+    """None unless it is a tool that names files, called in a way that is understood."""
+    if call := mcp_call(tool, arguments):
+        is_whole = re.search(r"(?i)write|create", f"{tool} {call.choice}")
+        use = (
+            Use.MENTION if call.does is not Does.EDITS else Use.OVERWRITE if is_whole else Use.EDIT
+        )
+        paths = (path for text in call.files for path in _readings(text, cwd, home))
+        return [FileUse(Target(path, use)) for path in paths] or None
+    if tool in READS_MANY:
+        globs = _unbraced([*_texts(arguments.get("include")), *_texts(arguments.get("paths"))])
+        return [use for glob in globs or () for use in _all_that_match(glob, cwd, home)] or None
     named = [
         path
         for field, given in arguments.items()
@@ -184,6 +205,14 @@ def _looks(tool: str, arguments: Params, roots: list[str], home: str) -> list[Fi
         search = _search(tool, arguments, globs)
         targets += [Target(root, Use.SEARCH, is_recursive=True, search=search) for root in roots]
     return [FileUse(target) for target in targets]
+
+
+def _all_that_match(glob: str, cwd: str, home: str) -> Iterator[FileUse]:
+    root, *rest = re.split(r"(?:^|(?<=/))[^/]*[*?\[(!\\]", glob, maxsplit=1)
+    ending = re.search(r"\*\.\w+$", glob)
+    search = Search(None, includes=(ending[0],) if ending else ())
+    for path in _readings("/" if ".." in "".join(rest) else root or ".", cwd, home):
+        yield FileUse(Target(path, Use.SEARCH, is_recursive=True, search=search))
 
 
 def _search(tool: str, arguments: Params, globs: list[str]) -> Search:

@@ -43,7 +43,9 @@ class Ledger:
         self._expected[f"{_SCRATCH} {path}"] = ""
 
     def forget(self, path: str) -> None:
-        self._expected[path] = self._expected[f"{_SCRATCH} {path}"] = None
+        """With all that is under it, since a folder brings its own files along."""
+        under = [each for each in self._entries if each.startswith(f"{path}/")]
+        self._expected |= dict.fromkeys([path, f"{_SCRATCH} {path}", *under])
 
     def save(self) -> None:
         """For when the call has been allowed."""

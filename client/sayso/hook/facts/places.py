@@ -96,8 +96,9 @@ class Places:
         place |= self._marks(written, path, is_changed=use in _CHANGES)
         if use == "list" and question.get("is_glob") and not workspace.is_private(path):
             del place["credential"]
-        is_named_afresh = question.get("is_glob") or use in _CHANGES
-        place["is_option"] = is_named_afresh and _has_option(written, question["path"], use)
+        place["is_option"] = question.get("is_glob") and _has_option(written, question["path"])
+        if use in _CHANGES and not (question.get("is_glob") or os.path.lexists(path)):
+            place["is_option"] = _could_mislead(path, workspace.tree_of(path))
         # These lead somewhere else for the tool's process than for this one.
         place["is_elsewhere"] = os.path.normpath(written).lstrip("/").startswith(("proc/", "dev/"))
         if use in _CHANGES:
@@ -139,8 +140,9 @@ class Places:
         if is_changed:
             # xargs would take each word of the name for a file of its own.
             words = path.removeprefix(workspace.tree_of(path) or "").translate(_NO_QUOTES).split()
-            kinds["credential"] = [*kinds["credential"], *words * (len(words) > 1)]
-            kinds |= {"steering": names, "runs_later": names}
+            words *= len(words) > 1
+            kinds["credential"] = [*kinds["credential"], *words]
+            kinds |= {"steering": [*names, *words], "runs_later": names}
         marks = {
             kind: next((name for name in each if workspace.is_named(kind, name)), None)
             for kind, each in kinds.items()
@@ -220,10 +222,18 @@ class Places:
         return {name: fact for name, fact in place.items() if fact}
 
 
-def _has_option(path: str, pattern: str, use: str) -> bool:
-    """Whether a glob may turn a name in it into a command's option."""
-    if use in _CHANGES and os.path.basename(path).startswith("-"):
+def _could_mislead(path: str, tree: str | None) -> bool:
+    """Whether a command that is handed this new name may take it for an option or another file."""
+    name = (path.removeprefix(f"{tree}/") if tree else os.path.basename(path)).translate(_NO_QUOTES)
+    if os.path.basename(name).startswith("-") or "/--" in f"/{name}":
         return True
+    first, *others = name.split() or [""]
+    is_other = (len(w) > 1 and (w.startswith(("-", "/", "..")) or disk.is_glob(w)) for w in others)
+    return any(is_other) or (bool(others) and "[" in first) or "*" in name or "?" in name
+
+
+def _has_option(path: str, pattern: str) -> bool:
+    """Whether a glob may turn a name in it into a command's option."""
     spelt_out = pattern.split("/")
     return any(part.startswith("-") and part not in spelt_out for part in path.split("/"))
 
