@@ -97,6 +97,17 @@ async def test_a_credential_is_known_by_each_of_its_names_and_by_its_copies(shop
     assert SECRET not in str((await shop.card("Write", file_path="hard.txt", content="")).body)
 
 
+async def test_a_name_is_judged_in_each_way_that_gemini_would_read_it(shop):
+    shop.link("plain.txt", ".env")
+    for name in ("%2Eenv", "%252Eenv", "@plain.txt", "plain\0.txt", "%2E%2E/notes"):
+        assert await shop.answer("read_file", file_path=name) == "asks", name
+    assert await shop.answer("write_file", file_path="GEMINI%2Emd", content="x") == "asks"
+    shop.put(".gemini/settings.json", "{}")
+    edit = {"old_string": "{", "new_string": "{ "}
+    assert await shop.answer("replace", file_path="settings.json", **edit) == "asks"
+    assert await shop.answer("replace", file_path="src/cart.py", **edit) == "free"
+
+
 async def test_git_asks_only_if_it_would_show_a_tracked_credential(shop):
     shop.commit(".env")
     await shop.expect("asks", "git show\n git log -p\n git diff HEAD~1\n git grep KEY")

@@ -61,6 +61,8 @@ def about_cwd(cwd: str) -> Question:
 def _parts(tool: str, arguments: Params, cwd: str, home: str) -> list[Part]:
     if tool in tools.SHELLS and isinstance(line := arguments.get("command"), str):
         folder = tools.shell_folder(arguments, cwd)
+        if "%" in folder.removeprefix(cwd):  # some agents decode it, as in an address
+            return []
         if patched := tools.patch_in(line, folder, home):
             return [Part(None, patched)]
         steps = steps_of(line, folder, home)

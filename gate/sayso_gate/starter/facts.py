@@ -85,6 +85,7 @@ def about_file(use: FileUse) -> Question:
         sources=[_about(source) for source in target.sources],
         edits=use.edits,
         is_moved=use.is_moved,
+        must_exist=use.must_exist,
         is_whole_repository=use.is_whole_repository,
         history=use.history,
     )

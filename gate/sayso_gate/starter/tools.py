@@ -57,6 +57,7 @@ _PATCH_COMMAND = re.compile(
     r"(?P<patch>\*\*\* Begin Patch\n(?:(?!(?P=end)\n).*\n)*+)(?P=end)\s*"
 )
 _MOST_GLOBS = 32
+_MOST_DECODINGS = 4
 
 CHANGES = (Use.CREATE, Use.EDIT, Use.OVERWRITE, Use.DELETE)
 
@@ -71,6 +72,7 @@ class FileUse:
     text: str | None = None
     edits: tuple[Edit, ...] = ()
     is_moved: bool = False  # here, or away from here
+    must_exist: bool = False  # or else the tool looks for another file of that name
     is_whole_repository: bool = False
     history: Params | None = None  # which commits git shows, if that is known
 
@@ -128,7 +130,9 @@ def file_uses(tool: str, arguments: Params, cwd: str, home: str) -> list[FileUse
         edits = tuple(_edits(arguments))
         # With no old text, some agents write the whole file.
         use = Use.EDIT if all(old for old, _, _ in edits) else Use.OVERWRITE
-        return [FileUse(Target(path, use), edits=edits) for path in named] or None
+        must_exist = tool == "replace" and use is Use.EDIT
+        uses = [FileUse(Target(path, use), edits=edits, must_exist=must_exist) for path in named]
+        return uses or None
     return None
 
 
@@ -139,11 +143,23 @@ def _texts(value: object) -> list[str]:
 
 def _readings(text: str, folder: str, home: str) -> list[str]:
     """A tool may trim a name, expand it, or drop `a/..` before it follows the link `a`."""
-    text = text.partition("\0")[0]
-    expanded = re.sub(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: home, text.strip())
-    as_given = [] if text.startswith("~/") else [text]
-    joined = [posixpath.join(folder, each) for each in (*as_given, expanded)]
+    names = []
+    for each in (text.partition("\0")[0], text.replace("\0", "")):
+        names += [each] * (not each.startswith("~/"))
+        names.append(re.sub(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: home, each.strip()))
+        # Gemini takes `@name` and `file:///name`, and decodes `%2E` each time it resolves a path.
+        names += [re.sub(r"^@[/\\]*|^file://[^/]*", "", each)] * each.startswith(("@", "file://"))
+    joined = [posixpath.join(folder, each) for each in names]
+    for _ in range(_MOST_DECODINGS):
+        joined = list(dict.fromkeys([*joined, *map(_decoded, joined)]))
     return list(dict.fromkeys([*joined, *map(posixpath.normpath, joined)]))
+
+
+def _decoded(path: str) -> str:
+    def text_of(found: re.Match[str]) -> str:
+        return bytes.fromhex(found[0].replace("%", "")).decode(errors="replace")
+
+    return re.sub(r"(?:%[0-9a-fA-F]{2})+", text_of, path)
 
 
 def _edits(arguments: Params) -> Iterator[Edit]:

@@ -40,6 +40,8 @@ class Places:
             return [{"path": tree, "project": self._workspace.trees[tree]}] if tree else []
         if use == "work":
             return [self._folder(os.path.realpath(question["path"]), question)]
+        if question.get("must_exist") and not all(map(os.path.exists, written)):
+            raise Unknown
         if "sources" in question:
             written = [path for each in written for path in self._landings(each, question)]
         found = [place for each in written for place in self._places(each, question)]
