@@ -1,7 +1,7 @@
 import random
 import sqlite3
 import subprocess
-from contextlib import closing
+from contextlib import aclosing, closing
 from hashlib import sha256
 
 import pytest
@@ -274,12 +274,13 @@ async def test_a_repeated_consumption_still_meets_the_rule_that_allowed_it(blank
 
 
 async def test_the_published_client_hears_a_denial_after_the_secret_has_gone(world):
-    gate = AsyncGate(AsyncClient(f"{world.url}/aap", world.builder.key), mode="async")
-    call = Call(key="k", tool="push", arguments=PUSH, reasoning=SECRET)
-    await world.owner.deny({"id": (await gate.check(call)).request_id}, note="not today")
-    for again in (call, Call(key="walled", tool="push", arguments=PUSH, reasoning=SECRET)):
-        await erase(world)
-        assert "not today" in str(await gate.check(again))
+    async with aclosing(AsyncClient(f"{world.url}/aap", world.builder.key)) as client:
+        gate = AsyncGate(client, mode="async")
+        call = Call(key="k", tool="push", arguments=PUSH, reasoning=SECRET)
+        await world.owner.deny({"id": (await gate.check(call)).request_id}, note="not today")
+        for again in (call, Call(key="walled", tool="push", arguments=PUSH, reasoning=SECRET)):
+            await erase(world)
+            assert "not today" in str(await gate.check(again))
     await erase(world)
     assert not await is_kept(world)
 
