@@ -16,6 +16,7 @@ LINES = {
         gh run list -w ci
         bash -lc 'cd src && rg -n foo'
         printenv PATH
+        cd src && ls && cd - && ls
         case "$PWD" in */src|*/lib) ls;; *) echo `pwd`;; esac
         gh run view $(gh run list -L1 --json databaseId -q '.[0].databaseId') --log-failed
         git log $(git describe --tags --abbrev=0)..HEAD --oneline
@@ -45,6 +46,7 @@ LINES = {
         java -jar target/app.jar
         docker compose -f dev.yml exec -T web bin/rails test
         docker compose down
+        python test_auth.py release-notes.md --max-tokens 5
         npx tsc --noEmit
         """,
     Kind.UNKNOWN: """

@@ -235,6 +235,8 @@ class _Walk:
 
     def _cd(self, arguments: Sequence[Argument], state: _State) -> _Ends:
         paths = [argument.literal for argument in arguments] or [self._home]
+        if paths == ["-"] and "OLDPWD" in state.variables:
+            paths = [state.variables["OLDPWD"].literal]
         if len(paths) > 1 or not paths[0] or paths[0].startswith(("-", "+")):
             raise Unreadable
         call = Call("cd", arguments, state.folders)
@@ -245,7 +247,8 @@ class _Walk:
         folders = tuple(dict.fromkeys([*map(posixpath.normpath, call.folders), *as_written]))
         if len(folders) > MOST_FOLDERS:
             raise Unreadable
-        return replace(state, folders=folders), state
+        before = Argument(state.folders[0]) if len(state.folders) == 1 else ANY_TEXT
+        return replace(state.with_variable("OLDPWD", before), folders=folders), state
 
     def _exit(self, arguments: Sequence[Argument], state: _State) -> _Ends:
         if len(arguments) > 1 or not all(a == ONE_NAME or a.text.isdigit() for a in arguments):

@@ -71,10 +71,13 @@ _ACTING = {
     *("commit", "restore", "clean", "clear", "kill", "run", "exec", "migrate", "import", "export"),
 }
 _TAKES_CODE = ("-c", "-e", "--eval", "--exec", "--execute", "--command")
-# Names in which a grave word says what is built or tested, and not what is done.
+# Names in which a grave word says what is built, tested or read, and not what is done.
 _NOT_GRAVE = re.compile(
     r"--no-.*|--release|(?:\S*:)?(?:(?:build|assemble|compile|test|lint)[:_-]?release(?:unittest)?"
-    r"|test[:_-]?(?:auth|login|tokens?|sync)|spotless:?apply)",
+    r"|test[:_-]?(?:auth|login|tokens?|sync)|spotless:?apply)"
+    r"|.+\.(?:jsonl?|md|txt|ya?ml|csv|html|log|png)"  # data, which is checked as a file
+    r"|(?:test|check|verify|debug|count)[_-].+\.(?:py|[cm]?[jt]s)"
+    r"|--(?:max|input|output)[_-]tokens|--token[_-](?:count|limit|usage)",
     re.IGNORECASE,
 )
 _LONGEST_LOOK = 1000
