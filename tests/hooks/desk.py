@@ -19,6 +19,7 @@ kind = "agent"
 [limits]
 calls_per_minute = 0
 cards_per_hour = 0
+notices_per_hour = 0
 """
 NOTE = "Not this time."
 HEADLESS = {
