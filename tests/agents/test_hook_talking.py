@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from sayso import profile
 from sayso.hook.conversation import processes
 from sayso.hook.hosts import HOSTS
 from sayso.hook.install import entries
@@ -155,3 +156,18 @@ def test_ps_and_proc_agree_about_a_process():
     )
     assert (ps.parent, ps.words[0]) == (proc.parent, proc.words[0])
     assert ps.age == pytest.approx(proc.age, abs=30)
+
+
+def test_a_notice_is_posted_again_if_the_last_turn_withdraws_the_one_it_joined(gate, hook, started):
+    started("codex exec go", idle=900)
+    notice = {"text": "Done.", "reply": True, "session": "twice"}
+    earlier = gate.api("builder", "POST", "/v1/notices", notice)
+
+    def withdraw():
+        eventually(lambda: list(profile.folder().glob("turns/*.posted")))
+        gate.api("builder", "POST", f"/v1/requests/{earlier['id']}/cancel")
+
+    def run():
+        return hook("codex", turn_end("codex", "twice"))
+
+    assert "Go on." in meanwhile(gate, "twice", run, withdraw, {"text": "Go on."})["reason"]

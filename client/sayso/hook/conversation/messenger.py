@@ -73,6 +73,8 @@ class Messenger:
             waiting.start()
             while waiting.is_alive() and not is_over():
                 waiting.join(LOOK_EVERY)
+        if latest[-1]["status"] == "cancelled" and not (asked.created or is_over()):
+            return self._answer(post, is_over)  # It joined the card of a turn that has now let go.
         if latest[-1]["status"] == "pending" and asked.created:
             with suppress(SaysoError, Stopped):
                 self._client.cancel(asked.request["id"])
