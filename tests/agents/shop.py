@@ -10,7 +10,7 @@ import pytest
 
 from sayso.hook import call, starter
 from sayso.hook.facts.gathering import Facts
-from sayso.hook.hosts import HOSTS
+from sayso.hook.hosts import HOSTS, fields_of
 from sayso_gate.action import Action
 from sayso_gate.auth import by_name
 from sayso_gate.starter import inquiring
@@ -50,7 +50,7 @@ class Shop:
     async def ask(self, tool="Bash", /, *, cwd=None, **arguments):
         event = {"tool_name": tool, "tool_input": arguments, "cwd": str(cwd or self.folder)}
         host = HOSTS["codex" if tool == "apply_patch" else "claude-code"]
-        asked, agent = call.parse(host, json.dumps(event).encode()), self.world.builder
+        asked, agent = call.parse(host, fields_of(json.dumps(event).encode())), self.world.builder
         gate, action = self.world.service.gate, Action.of(asked.action, asked.params)
         about = inquiring.about(gate, by_name(gate.rules, "builder"), action, str(self.home))
         inquiry = json.loads(msgspec.json.encode(await about))

@@ -263,7 +263,9 @@ def test_a_host_states_every_fact_and_no_other_code_names_one():
 
 def test_a_description_that_is_a_real_argument_stays_bound():
     stdin = event("codex", "/", "mcp__tracker__file", description="The text")
-    assert call.parse(HOSTS["codex"], stdin.encode()).params["input"] == {"description": "The text"}
+    assert call.parse(HOSTS["codex"], json.loads(stdin)).params["input"] == {
+        "description": "The text"
+    }
 
 
 def test_a_chunked_answer_is_read_whole_and_a_cut_one_is_an_error():

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sayso import wire
 from sayso.errors import Invalid
 from sayso.hook import call
-from sayso.hook.hosts import HOSTS
+from sayso.hook.hosts import HOSTS, fields_of
 from sayso_adapters.config_file import parse
 from sayso_adapters.discord import markup
 from sayso_adapters.discord.buttons import Button, Verb
@@ -160,6 +160,6 @@ EVENTS = [
 )
 def test_the_hook_makes_a_call_of_its_stdin_or_says_what_is_wrong(stdin):
     try:
-        assert call.parse(HOSTS["claude-code"], stdin).action.startswith("tool.")
+        assert call.parse(HOSTS["claude-code"], fields_of(stdin)).action.startswith("tool.")
     except Invalid as error:
         assert error.code == "bad_input"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sayso.errors import SaysoError
 from sayso.hook import asking, call
 from sayso.hook.deadline import Deadline
-from sayso.hook.hosts import HOSTS
+from sayso.hook.hosts import HOSTS, fields_of
 
 
 class NoDeadline(Deadline):
@@ -54,7 +54,7 @@ class HookedProject:
         return json.dumps(fields | {"cwd": str(cwd or self.folder)}).encode()
 
     def start(self, *args, **kwargs):
-        asked = call.parse(HOSTS["claude-code"], self.event(*args, **kwargs))
+        asked = call.parse(HOSTS["claude-code"], fields_of(self.event(*args, **kwargs)))
 
         def run():
             try:

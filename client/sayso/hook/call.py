@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from sayso.errors import Invalid, Json
 from sayso.hook import paths
-from sayso.hook.hosts import Host, fields_of
+from sayso.hook.hosts import Host
 from sayso.light_typing import NamedTuple
 from sayso.project import project_around
 
@@ -26,8 +26,7 @@ class Call(NamedTuple):
     subagent: str | None = None
 
 
-def parse(host: Host, stdin: bytes) -> Call:
-    fields = fields_of(stdin)
+def parse(host: Host, fields: Json) -> Call:
     match fields.get(host.tool_field), fields.get(host.arguments_field):
         case str(tool), dict(arguments) if tool:
             try:
@@ -69,6 +68,7 @@ def _cwd(host: Host, event: Json) -> str:
 def _call(host: Host, tool: str, arguments: Json, cwd: str) -> Call:
     reason = ""
     if (field := host.reason_fields.get(tool)) and isinstance(arguments.get(field), str):
+        arguments = dict(arguments)  # the rest of the hook still reads the event as it came
         reason = " ".join(arguments.pop(field).split())[:LONGEST_REASON]
     named = {path for text in _path_fields(arguments) for path in paths.possible_paths(cwd, text)}
     command = arguments.get("command")

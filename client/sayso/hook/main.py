@@ -41,7 +41,7 @@ def decide(host: Host, options: list[str]) -> Json | None:
             return host.allowed_by_policy if event is host.events[0] else None
         with Deadline(min(timeout, chosen.timeout or timeout)) as deadline:
             handler = import_module(f"sayso.hook.events.{event.handler}")
-            answer: Json | None = handler.answer(Run(host, stdin, fields, chosen.profile, deadline))
+            answer: Json | None = handler.answer(Run(host, fields, chosen.profile, deadline))
             return answer
     except SaysoError as error:
         why = error.detail

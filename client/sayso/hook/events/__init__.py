@@ -10,7 +10,6 @@ class Run(NamedTuple):
     """What a handler's `answer` is given."""
 
     host: Host
-    stdin: bytes
     fields: Json  # stdin, parsed
     profile: str | None  # None for the one in the environment
     deadline: Deadline

@@ -20,7 +20,7 @@ def answer(run: Run) -> Json | None:
         # Imported here since most requests are answered without the gate.
         from sayso.hook import asking, call, escalation
 
-        asked = escalation.marked(call.parse(run.host, run.stdin))
+        asked = escalation.marked(call.parse(run.host, run.fields))
         asking.get_approval(asked, run.profile, run.deadline)
     return permission_answer("allow")
 

@@ -13,7 +13,7 @@ def answer(run: Run) -> Json | None:
     if os.environ.get(installed.PROOF_VARIABLE):
         profile.load(run.profile)
         raise Refused("proof", f"{installed.PROOF_WORDS}.")
-    asked = escalation.noted(run, call.parse(host, run.stdin))
+    asked = escalation.noted(run, call.parse(host, run.fields))
     cause = asking.get_approval(asked, run.profile, run.deadline)
     if run.fields[host.tool_field] in host.talk.asked_before:
         from sayso.hook.conversation import questions
