@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from sayso_adapters.discord.wire import gateway
-from tests.discord.scene import OWNER
+from tests.discord.scene import OWNER, PEOPLE, STRANGER, settings
 from tests.support.discord import CHANNEL
 from tests.support.discord.gateway import RESUME_FAULTS
 from tests.support.process import free_port
@@ -55,6 +55,31 @@ async def test_a_dropped_session_is_resumed_and_spends_no_new_one(stage, discord
     assert "Approved" in (await scene.press(card, "Approve")).text
     assert (discord.gateway.identifies, discord.gateway.resumes) == (1, 1)
     assert await discord.until(lambda: scene.channel.problem is None)
+
+
+async def test_no_reload_loses_a_press_or_spends_a_session(stage, discord):
+    scene = await stage.start(mode="gateway")
+    request, card = await scene.ask()
+    await discord.until(lambda: scene.channel.problem is None and discord.gateway.connected)
+    await scene.press(card, "Approve", STRANGER)
+    for _ in range(2):
+        await scene.world.reload(scene.settings, base=PEOPLE)
+    await scene.press(card, "Approve")
+    assert await scene.status(request) == "approved"
+    assert discord.gateway.identifies == 1
+    await scene.world.stop()
+    await discord.until(lambda: not discord.gateway.has_session)
+
+
+async def test_a_reload_to_another_token_leaves_the_old_session(stage, discord, tmp_path):
+    scene = await stage.start(mode="gateway")
+    _, card = await scene.ask()
+    await discord.until(lambda: discord.gateway.connected)
+    await scene.press(card, "Approve", STRANGER)
+    discord.token = "another.token"
+    await scene.world.reload(settings(discord, tmp_path / "other", "gateway"), base=PEOPLE)
+    await discord.until(lambda: discord.gateway.identifies == 2)
+    assert discord.gateway.resume_attempts == 0
 
 
 def heartbeats():

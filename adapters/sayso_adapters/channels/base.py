@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import aiohttp
 
@@ -97,6 +97,13 @@ class Channel(ABC):
 
     @abstractmethod
     async def stop(self) -> None: ...
+
+    async def pause(self) -> None:
+        """Stops, when a new channel of its kind may follow at once, as in a reload."""
+        await self.stop()
+
+    def follow(self, previous: Self) -> None:  # noqa: B027
+        """Takes over what a paused channel kept for it. Called before `start`."""
 
     @abstractmethod
     async def post(self, posting: Posting) -> str:

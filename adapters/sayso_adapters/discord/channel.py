@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING, Self
 
 from sayso_adapters.channels.base import CardGone, Channel, ChannelContext, Posting, Undelivered
 from sayso_adapters.discord import checks, layout
@@ -29,6 +30,9 @@ from sayso_adapters.finding import Finding
 from sayso_adapters.tasks import cancel
 from sayso_gate.morning.report import MorningReport
 
+if TYPE_CHECKING:
+    from sayso_adapters.discord.wire.gateway import Gateway
+
 RECHECK_SECONDS = 60
 
 log = logging.getLogger(__name__)
@@ -43,6 +47,7 @@ class DiscordChannel(Channel):
         self._settings = context.config.channels.require(DiscordConfig)
         self._running = AsyncExitStack()
         self._problems: dict[str, str | None] = {}
+        self._gateway: Gateway | None = None
 
     @property
     def is_exclusive(self) -> bool:
@@ -65,12 +70,23 @@ class DiscordChannel(Channel):
                 on_interaction=handler.from_gateway,
                 on_problem=lambda problem: self._report("gateway", problem),
             )
+            if self._gateway:
+                gateway.follow(self._gateway)
+            self._gateway = gateway
             jobs.append(gateway.stay_connected())
         for job in (*jobs, self._watch_application()):
             self._running.push_async_callback(cancel, asyncio.create_task(job))
 
     async def stop(self) -> None:
         await self._running.aclose()
+
+    async def pause(self) -> None:
+        if self._gateway:
+            self._gateway.keeps_session = True
+        await self.stop()
+
+    def follow(self, previous: Self) -> None:
+        self._gateway = previous._gateway
 
     async def post(self, posting: Posting) -> str:
         message = layout.card_message(posting.card, self._to_ping([posting]), posting.link)

@@ -20,6 +20,8 @@ class ChannelRunner:
         self._exclusive = {kind for kind, channel in channels.items() if channel.is_exclusive}
         for kind in self._exclusive - await self._hold():
             del channels[kind]
+        for kind in channels.keys() & self._outbox.channels.keys():
+            channels[kind].follow(self._outbox.channels[kind])
         self._outbox.channels = channels
         for channel in channels.values():
             await channel.start()
@@ -30,7 +32,7 @@ class ChannelRunner:
     async def stop(self, *, for_good: bool = False) -> None:
         await self._outbox.stop(patience=1, sends_too=for_good)
         for channel in self._outbox.channels.values():
-            await channel.stop()
+            await (channel.stop() if for_good else channel.pause())
 
     async def restart(self, context: ChannelContext) -> None:
         await self.stop()

@@ -7,6 +7,7 @@ from aiohttp import web
 from tests.support.discord.state import APPLICATION, user
 
 DISPATCH, HEARTBEAT, IDENTIFY, RESUME, RECONNECT, INVALID, HELLO, ACK = 0, 1, 2, 6, 7, 9, 10, 11
+ENDS_THE_SESSION = (1000, 1001)  # close codes
 RESUME_FAULTS = ("answers 503", "hangs", "closes", "says nothing", "says only hello", "flaps")
 
 
@@ -29,6 +30,10 @@ class Gateway:
     @property
     def connected(self):
         return self._socket is not None
+
+    @property
+    def has_session(self):
+        return self._session is not None
 
     def routes(self):
         return [web.get("/gateway", self.serve), web.get("/resume", self.serve_resume)]
@@ -56,11 +61,12 @@ class Gateway:
         socket = web.WebSocketResponse(timeout=0.1, max_msg_size=4096)
         await socket.prepare(request)
         await socket.send_json(_frame(HELLO, {"heartbeat_interval": 41250}))
-        async for message in socket:
-            if message.type == web.WSMsgType.TEXT:
-                await self._receive(socket, message.json())
+        while (message := await socket.receive()).type == web.WSMsgType.TEXT:
+            await self._receive(socket, message.json())
         if self._socket is socket:
             self._socket = None
+            if message.data in ENDS_THE_SESSION:
+                self._session = None
         return socket
 
     async def dispatch(self, name, data):
