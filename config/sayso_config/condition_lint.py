@@ -13,7 +13,7 @@ from sayso_gate.kinds import kind_named
 from sayso_gate.kinds.tool_call import ToolCallKind
 
 # The coding agents' own tools, by whether they take a shell line.
-_SHELL_TOOLS = {f"tool.{host.shell.lower()}" for host in HOSTS.values()}
+_SHELL_TOOLS = {f"tool.{name.lower()}" for host in HOSTS.values() for name in host.shells}
 OTHER_TOOLS = {
     f"tool.{tool.lower()}"
     for host in HOSTS.values()

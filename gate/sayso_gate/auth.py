@@ -21,6 +21,11 @@ THE_OPERATOR = Principal(OPERATOR, Kind.HUMAN, capabilities=frozenset({APPROVE, 
 ANY_APPROVER = Principal("(any approver)", Kind.HUMAN, capabilities=frozenset({APPROVE}))
 
 
+def may_approve(rules: Rulebook, caller: Principal) -> bool:
+    """Whether this is someone whose key an agent must never hold."""
+    return caller.kind is Kind.HUMAN or rules.permissions.holds(caller, APPROVE)
+
+
 def same_secret(offered: str, expected: str) -> bool:
     return offered.isascii() and hmac.compare_digest(offered, expected)
 

@@ -6,7 +6,7 @@ from sayso.hook.hosts import HOSTS
 
 
 def event(host, cwd, tool=None, **arguments):
-    call = {"tool_name": tool or HOSTS[host].shell, "tool_input": arguments, "cwd": str(cwd)}
+    call = {"tool_name": tool or HOSTS[host].shells[0], "tool_input": arguments, "cwd": str(cwd)}
     if host == "cursor":
         call |= {"cwd": "", "workspace_roots": [str(cwd)]}
     return json.dumps(call)

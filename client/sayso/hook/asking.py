@@ -74,7 +74,7 @@ def connect(found: profile.Profile) -> tuple[Client, str]:
     """A client and its principal's name, provided that it could not approve anything itself."""
     client = _client(found)
     me = client.whoami()
-    if me["kind"] == "human" or any(each["name"] == "cap-approve" for each in me["capabilities"]):
+    if me.get("may_approve"):
         raise _approvers_key(me)
     return client, str(me["name"])
 

@@ -73,7 +73,7 @@ def _call(host: Host, tool: str, arguments: Json, cwd: str) -> Call:
     named = {path for text in _path_fields(arguments) for path in paths.possible_paths(cwd, text)}
     command = arguments.get("command")
     more: Json = {}
-    if tool in (host.shell, "Monitor") and isinstance(command, str):
+    if tool in host.shells and isinstance(command, str):
         named = paths.of_line(named or {cwd}, command)
     elif tool in host.searches:
         globs = [text for field in host.searches[tool] for text in _texts(arguments.get(field))]

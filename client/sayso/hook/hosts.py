@@ -66,7 +66,7 @@ class Host(NamedTuple):
     reason_fields: dict[str, str]  # for a tool, the argument that only says why it is called
 
     # Its tools
-    shell: str
+    shells: tuple[str, ...]
     reads: tuple[str, ...]
     searches: dict[str, tuple[str, ...]]  # each with the arguments that hold a glob
     edits: tuple[str, ...]
@@ -171,7 +171,7 @@ _ALL = (
         cwd_fields=("cwd", "workspace_roots"),  # Editors that load its hooks send the second.
         start_variable="CLAUDE_PROJECT_DIR",
         reason_fields={"Bash": "description", "Task": "description", "Agent": "description"},
-        shell="Bash",
+        shells=("Bash", "Monitor"),
         reads=("Read",),
         searches={"Glob": (*_GLOBS, "pattern"), "Grep": _GLOBS, "LS": _GLOBS},
         edits=("Edit", "MultiEdit", "Write", "NotebookEdit"),
@@ -210,7 +210,7 @@ _ALL = (
         cwd_fields=("cwd",),
         start_variable=None,
         reason_fields={"Bash": "description"},
-        shell="Bash",
+        shells=("Bash",),
         reads=("view_image",),
         searches={},
         edits=(),
@@ -246,7 +246,7 @@ _ALL = (
         cwd_fields=("cwd",),
         start_variable="GEMINI_PROJECT_DIR",
         reason_fields={"run_shell_command": "description"},
-        shell="run_shell_command",
+        shells=("run_shell_command",),
         reads=("read_file",),
         searches={
             "glob": (*_GLOBS, "pattern"),
@@ -282,7 +282,7 @@ _ALL = (
         cwd_fields=("cwd", "workspace_roots"),
         start_variable=None,
         reason_fields={"Shell": "description", "Task": "description"},
-        shell="Shell",
+        shells=("Shell",),
         reads=("Read",),
         searches={"Grep": _GLOBS, "Glob": (*_GLOBS, "pattern")},
         edits=("Write", "StrReplace"),
@@ -309,7 +309,7 @@ HOSTS["opencode"] = HOSTS["gemini"]._replace(
     ),
     start_variable=None,
     reason_fields={"bash": "description", "task": "description"},
-    shell="bash",
+    shells=("bash",),
     reads=("read",),
     searches={"glob": ("pattern",), "grep": ("include",)},
     edits=("edit", "write"),

@@ -5,8 +5,7 @@ from msgspec import Struct
 from sayso_gate.action import Action
 from sayso_gate.core import Gate
 from sayso_gate.kinds.tool_call import ToolCallKind
-from sayso_gate.permission import APPROVE
-from sayso_gate.principal import Kind, Principal
+from sayso_gate.principal import Principal
 from sayso_gate.records import Session
 from sayso_gate.starter import names
 from sayso_gate.starter.call import ToolCall
@@ -33,7 +32,3 @@ async def about(gate: Gate, agent: Principal, action: Action, home: str) -> Inqu
         return None
     private = sorted({path for project in projects for path in project.private})
     return Inquiry(questions, [project.path for project in projects], private, names.PATTERNS)
-
-
-def may_approve(gate: Gate, caller: Principal) -> bool:
-    return caller.kind is Kind.HUMAN or gate.rules.permissions.holds(caller, APPROVE)

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from sayso_bot.home.host import TRIAL_NOTICE
 from sayso_bot.web.api.call import Call, Endpoint, reply
 from sayso_bot.web.api.models import CapabilityView, Freezes, Scope, Whoami
+from sayso_gate import auth
 from sayso_gate.approval import freezing
 from sayso_gate.permission import ADMIN
 from sayso_gate.records import EVERYONE
@@ -42,6 +43,7 @@ async def whoami(call: Call) -> web.Response:
             kind=caller.kind,
             roles=caller.roles,
             capabilities=capabilities,
+            may_approve=auth.may_approve(call.service.gate.rules, caller),
             trial=trial,
             notice=TRIAL_NOTICE if trial else None,
         )

@@ -11,6 +11,7 @@ from sayso_bot.web.api.call import Call, Endpoint, reply
 from sayso_bot.web.api.models import AskBody, Folder
 from sayso_bot.web.api.requests import ask_from
 from sayso_bot.web.api.views import view
+from sayso_gate import auth
 from sayso_gate.approval.at_once import ask_and_spend
 from sayso_gate.starter import inquiring
 
@@ -35,7 +36,7 @@ async def ask(call: Call) -> web.Response:
     Nothing is asked for a caller who may approve, or if the gate has an inquiry about the files.
     """
     body, gate = await call.body(ToolCallBody), call.service.gate
-    if inquiring.may_approve(gate, call.caller):
+    if auth.may_approve(gate.rules, call.caller):
         return reply(ToolCallView(may_approve=True))
     ask = ask_from(body, call.idempotency_key)
     if body.home and (inquiry := await inquiring.about(gate, call.caller, ask.action, body.home)):

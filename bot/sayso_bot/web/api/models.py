@@ -30,17 +30,22 @@ class Body(BaseModel, extra="forbid"):
     pass
 
 
-class AskBody(Body):
+class NewRequestBody(Body):
+    """What an ask, a question and a notice have in common."""
+
+    ttl_seconds: Seconds | None = Field(None, description="Can shorten the TTL, never lengthen it.")
+    session: Word | None = Field(None, description="A claim. A sandbox's key gives its own.")
+    project: Folder | None = Field(None, description="A claim, like the session: its folder.")
+    subagent: Word | None = None
+
+
+class AskBody(NewRequestBody):
     action: Word = Field(description="ASCII letters, digits and . _ : -")
     params: dict[str, Any]
     reason: Text = Field(description="Shown as the agent's claim. It is not part of the digest.")
     risk: Risk | None = Field(None, description="Can raise the configured risk, never lower it.")
-    ttl_seconds: Seconds | None = Field(None, description="Can shorten the TTL, never lengthen it.")
     again: Flag = Field(False, description="Passes the wall that an expiry left.")
     editable: Flag = False
-    session: Word | None = Field(None, description="A claim. A sandbox's key gives its own.")
-    project: Folder | None = Field(None, description="A claim, like the session: its folder.")
-    subagent: Word | None = None
 
 
 class DecisionBody(Body):
@@ -107,6 +112,7 @@ class Whoami(Struct, kw_only=True):
     kind: Kind
     roles: tuple[str, ...]
     capabilities: list[CapabilityView]
+    may_approve: Annotated[bool, Meta(description="If so, no agent should hold this key.")]
     trial: bool
     notice: str | None
 

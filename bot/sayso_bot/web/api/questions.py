@@ -1,6 +1,5 @@
 """The calls for questions and notices. Each is a request, and is read and cancelled like one."""
 
-from datetime import timedelta
 from typing import Annotated
 
 from aiohttp import web
@@ -9,19 +8,12 @@ from pydantic import Field
 
 from sayso_adapters.serving.request_view import RequestView
 from sayso_bot.web.api.call import Call, Endpoint, reply
-from sayso_bot.web.api.models import Body, Flag, Folder, Note, Seconds, Text, Word
+from sayso_bot.web.api.models import Body, Flag, NewRequestBody, Note, Text
+from sayso_bot.web.api.requests import ask_for, submit
 from sayso_bot.web.api.views import view
-from sayso_gate.action import Action
-from sayso_gate.approval import answering, asking
+from sayso_gate.approval import answering
 from sayso_gate.kinds import question as kind
 from sayso_gate.params import without_credentials
-
-
-class _ForPerson(Body):
-    ttl_seconds: Seconds | None = Field(None, description="Can shorten the TTL, never lengthen it.")
-    session: Word | None = Field(None, description="A claim. A sandbox's key gives its own.")
-    project: Folder | None = Field(None, description="A claim, like the session: its folder.")
-    subagent: Word | None = None
 
 
 class DescribedChoice(Body):
@@ -29,7 +21,7 @@ class DescribedChoice(Body):
     description: Text = ""
 
 
-class QuestionBody(_ForPerson):
+class QuestionBody(NewRequestBody):
     text: Text = Field(description=f"Up to {kind.LONGEST_QUESTION:,} characters.")
     choices: Annotated[list[Text | DescribedChoice], Field(max_length=kind.MOST_CHOICES)] | None = (
         Field(None, description="A person can always write an answer instead.")
@@ -37,7 +29,7 @@ class QuestionBody(_ForPerson):
     multiple: Flag = Field(False, description="Lets the person pick several choices.")
 
 
-class NoticeBody(_ForPerson):
+class NoticeBody(NewRequestBody):
     text: Text = Field(description=f"It is masked, and cut at {kind.LONGEST_NOTICE:,} characters.")
     reply: Flag = Field(False, description="Keeps it pending, so that a person can reply.")
 
@@ -56,7 +48,8 @@ async def ask_question(call: Call) -> web.Response:
         kind.Option(each) if isinstance(each, str) else kind.Option(each.label, each.description)
         for each in body.choices or ()
     ]
-    return await _create(call, kind.question(body.text, options, multiple=body.multiple), body)
+    action = kind.question(body.text, options, multiple=body.multiple)
+    return await submit(call, ask_for(action, body, call.idempotency_key))
 
 
 async def send_notice(call: Call) -> web.Response:
@@ -64,21 +57,7 @@ async def send_notice(call: Call) -> web.Response:
     body = await call.body(NoticeBody, has_token=True)  # in the text, one is masked instead
     action = kind.notice(body.text, takes_reply=body.reply)
     without_credentials(json.encode([action.params, body.model_dump(exclude={"text"})]))
-    return await _create(call, action, body)
-
-
-async def _create(call: Call, action: Action, body: _ForPerson) -> web.Response:
-    ask = asking.Ask(
-        action,
-        reason="",
-        ttl=timedelta(seconds=body.ttl_seconds) if body.ttl_seconds else None,
-        idempotency_key=call.idempotency_key,
-        session=body.session or None,
-        project=body.project or None,
-        subagent=body.subagent or None,
-    )
-    request, is_new = await call.act(asking.ask, ask)
-    return reply(view(call, request), 201 if is_new else 200)
+    return await submit(call, ask_for(action, body, call.idempotency_key))
 
 
 async def answer(call: Call) -> web.Response:

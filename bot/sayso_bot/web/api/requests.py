@@ -1,6 +1,7 @@
 """The calls that make, read and end requests."""
 
 from datetime import timedelta
+from typing import Any
 
 from aiohttp import web
 
@@ -10,6 +11,7 @@ from sayso_bot.web.api.models import (
     AskBody,
     DecisionBody,
     ListQuery,
+    NewRequestBody,
     OutcomeBody,
     ReadQuery,
     RedeemBody,
@@ -31,26 +33,35 @@ def _duration(seconds: float | None) -> timedelta | None:
     return None if seconds is None else timedelta(seconds=seconds)
 
 
-def ask_from(body: AskBody, idempotency_key: str | None = None) -> asking.Ask:
+def ask_for(
+    action: Action, body: NewRequestBody, idempotency_key: str | None, reason: str = "", **more: Any
+) -> asking.Ask:
     return asking.Ask(
-        Action.of(body.action, body.params),
-        body.reason,
-        body.risk,
-        _duration(body.ttl_seconds),
-        body.again,
-        body.editable,
-        idempotency_key,
-        body.session or None,
-        body.project or None,
-        body.subagent or None,
+        action,
+        reason,
+        ttl=_duration(body.ttl_seconds),
+        idempotency_key=idempotency_key,
+        session=body.session or None,
+        project=body.project or None,
+        subagent=body.subagent or None,
+        **more,
     )
+
+
+def ask_from(body: AskBody, idempotency_key: str | None = None) -> asking.Ask:
+    action = Action.of(body.action, body.params)
+    options = {"risk": body.risk, "again": body.again, "editable": body.editable}
+    return ask_for(action, body, idempotency_key, body.reason, **options)
+
+
+async def submit(call: Call, ask: asking.Ask) -> web.Response:
+    request, is_new = await call.act(asking.ask, ask)
+    return reply(view(call, request), 201 if is_new else 200)
 
 
 async def create(call: Call) -> web.Response:
     """Ask. 201 for a new request; 200 for one that was joined, replayed or walled."""
-    ask = ask_from(await call.body(AskBody), call.idempotency_key)
-    request, is_new = await call.act(asking.ask, ask)
-    return reply(view(call, request), 201 if is_new else 200)
+    return await submit(call, ask_from(await call.body(AskBody), call.idempotency_key))
 
 
 async def read(call: Call) -> web.Response:
