@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.discord import APPLICATION, CHANNEL
+from tests.support.discord import APPLICATION, CHANNEL, TOKEN
 from tests.support.process import free_port
 
 OWNER, SECOND, BUILDER, STRANGER = "111", "112", "113", "222"
@@ -37,7 +37,7 @@ discord = "{OWNER}"
 def settings(discord, token_file, mode="http"):
     """The table for this simulator, whose endpoint is set to suit the mode."""
     port = free_port()
-    token_file.write_text(discord.token)
+    token_file.write_text(TOKEN)
     discord.endpoint = f"http://127.0.0.1:{port}/interactions" if mode == "http" else None
     return f"""
 [channels.discord]

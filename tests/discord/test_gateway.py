@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from sayso_adapters.discord.wire import gateway
-from tests.discord.scene import OWNER, PEOPLE, STRANGER, settings
+from tests.discord.scene import OWNER, PEOPLE, STRANGER
 from tests.support.discord import CHANNEL
 from tests.support.discord.gateway import RESUME_FAULTS
 from tests.support.process import free_port
@@ -71,13 +71,14 @@ async def test_no_reload_loses_a_press_or_spends_a_session(stage, discord):
     await discord.until(lambda: not discord.gateway.has_session)
 
 
-async def test_a_reload_to_another_token_leaves_the_old_session(stage, discord, tmp_path):
+async def test_a_reload_to_another_token_leaves_the_old_session(stage, discord):
     scene = await stage.start(mode="gateway")
     _, card = await scene.ask()
     await discord.until(lambda: discord.gateway.connected)
     await scene.press(card, "Approve", STRANGER)
     discord.token = "another.token"
-    await scene.world.reload(settings(discord, tmp_path / "other", "gateway"), base=PEOPLE)
+    scene.world.home.path.with_name("token").write_text(discord.token)
+    await scene.world.reload(scene.settings, base=PEOPLE)
     await discord.until(lambda: discord.gateway.identifies == 2)
     assert discord.gateway.resume_attempts == 0
 
