@@ -88,6 +88,19 @@ def test_only_the_work_folder_is_writable_and_the_gate_is_absent(box):
     assert (box.work / "note").read_text() == "mine\n"
 
 
+def test_thousands_of_private_files_are_hidden_or_their_folder_is_named(top):
+    box = Box(top, "root")
+    (cache := top / "cache").mkdir()
+    cache.chmod(0o755)
+    for number in range(2500):
+        (cache / str(number)).touch(0o600)
+    done = box.sh(f"ls -A {cache}")
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
+    (cache / "public").symlink_to("0")
+    done = box.sh("touch ran")
+    assert f"the private ones in {cache}." in done.stderr and not (box.work / "ran").exists()
+
+
 def test_a_loopback_server_is_reached_only_with_cap_network(box):
     with socket.create_server(("127.0.0.1", 0)) as server:
         code = f"import socket; socket.create_connection({server.getsockname()})"

@@ -2,15 +2,18 @@
 
 import json
 import re
+import shutil
 import signal
 import socket
+import subprocess
 import urllib.request
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from tests.door.origin import Origin
-from tests.start.scene import DOTENV_SECRET, finished
+from tests.start.scene import DOTENV_SECRET, USER, finished
 from tests.start.terminal import Terminal
 from tests.support.process import eventually, free_port
 
@@ -60,6 +63,25 @@ def test_a_start_that_cannot_work_names_the_cause(person):
     ]:
         done = person.saysod("start", *args, env=env)
         assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
+
+
+def test_private_settings_of_the_machine_stay_hidden_and_do_not_cover_the_sandboxs_own(person):
+    person.sh("mkdir ~/bin")
+    person.env["PATH"] += f":{person.home}/bin"
+    closed, public = Path("/etc/opencode"), Path("/etc/codex")
+    with ExitStack() as stack:
+        for folder, mode, file_mode in (closed, 0o700, 0o644), (public, 0o755, 0o600):
+            folder.mkdir(mode)
+            stack.callback(shutil.rmtree, folder)
+            for name in ("config.toml", "opencode.json", "key"):
+                (folder / name).touch(file_mode)
+                (folder / name).write_text("SECRET")
+            subprocess.run(["chown", "-R", USER, folder], check=True)
+        for agent in ("codex", "opencode"):
+            script = f"#!/bin/sh\ncat {closed}/* {public}/*"
+            person.sh(f"echo '{script}' >~/bin/{agent}; chmod +x ~/bin/{agent}")
+            shown = person.saysod("start", agent).stdout
+            assert "sayso" in shown and "SECRET" not in shown
 
 
 def test_the_users_toolchains_are_there_read_only_and_less_their_credentials(person):

@@ -30,6 +30,10 @@ mkdir -p /opt/checkout
 mount --bind /run/checkout /opt/checkout
 umount /run/checkout
 cd /opt/checkout
+# Each start of a sandbox searches /opt, and no test here needs these many files.
+for unused in .hypothesis .mypy_cache .real/home-assistant .real/python-* .real/mitmproxy .real/onedoor .real/sandbox-runtime; do
+    [ ! -d "$unused" ] || [ -L "$unused" ] || mount -t tmpfs -o mode=755 throwaway "$unused"
+done
 grep -IlsF "$checkout" .venv/bin/* .venv/lib/*/site-packages/*.pth .venv/lib/*/site-packages/__editable__* |
     xargs sed -i "s|$checkout|$PWD|g"
 

@@ -26,15 +26,20 @@ def is_private(mode: int) -> bool:
 
 
 def _search(folder: bytes, notes: bytes, folders: dict[bytes, int]) -> list[bytes]:
-    """Notes in `folders` when each last changed."""
-    found = []
+    """Notes in `folders` when each last changed.
+
+    A subfolder with only private things in it stands for them all, as each mask slows a start.
+    """
+    found, count, private = [], 0, 0
     with os.scandir(folder) as entries:
         for entry in entries:
+            count += 1
             try:
                 if entry.is_symlink():
                     continue
                 if is_private(entry.stat().st_mode):
                     found.append(entry.path)
+                    private += 1
                 elif notes and entry.path in _PACKAGED and entry.is_dir():
                     found += _noted(entry.path, os.path.join(notes, b"private-under-" + entry.name))
                 elif entry.is_dir():
@@ -44,7 +49,7 @@ def _search(folder: bytes, notes: bytes, folders: dict[bytes, int]) -> list[byte
                 continue
             except PermissionError:
                 found.append(entry.path)
-    return found
+    return [folder] if private == count > 1 and folder in folders else found
 
 
 def _noted(folder: bytes, note: bytes) -> list[bytes]:

@@ -2,12 +2,11 @@
 
 import os
 import pwd
-import stat
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
-from itertools import islice, takewhile
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
 from pathlib import Path
 
+from sayso_adapters.linux.etc_parts import ETC
 from sayso_adapters.linux.find_private import is_private
 
 _SYSTEM = [
@@ -18,9 +17,7 @@ _SHARED = [*_SYSTEM, *map(Path, ("/home", "/tmp", "/var"))]
 _OFF_LIMITS = [Path("/", name) for name in ("boot", "dev", "etc", "proc", "run", "sys", "sayso")]
 # What /etc links to on some systems.
 _FOR_NETWORK = [Path("/etc/resolv.conf"), Path("/var/lib/ca-certificates")]
-_ETC = Path("/etc")
 _FIRST_PERSON_UID = 1000
-_LARGEST_COPY, _MOST_COPIES = 100_000, 200  # each takes an open file
 
 
 def holds(folder: Path, path: Path) -> bool:
@@ -69,13 +66,13 @@ def arguments(
     *,
     network: bool,
     links: Mapping[Path, Path],
-    written: Collection[Path],
     private: Iterable[Path],
+    added: Iterable[Path],
 ) -> list[str]:
     """The first two map a path inside to its source. `hidden` is masked wherever it shows.
 
     `private` is what a stranger could not read in the system's folders.
-    `written` are files that are already there, and that /etc must not cover.
+    `added` are files that are there already, as is /etc, and that no mask of those may cover.
     """
     sources = {path: path for path in system_folders()}
     if network:
@@ -83,6 +80,7 @@ def arguments(
     sources |= {**shown, **writable}
 
     unwanted = {path for path in private if writable.keys().isdisjoint(path.parents)} | _homes()
+    unwanted -= {step for path in added for step in (path, *path.parents)}
     masks: set[Path] = set()
     for path in sorted((unwanted - set(sources)) | {path.resolve() for path in hidden}):
         cover = next((p for p in (path, *path.parents) if p in masks or p in sources), None)
@@ -96,14 +94,12 @@ def arguments(
     system_links = {link: link.readlink() for link in filter(Path.is_symlink, _SYSTEM)}
     for link, target in {**links, **system_links}.items():
         words += ["--dir", str(link.parent), "--symlink", str(target), str(link)]
-    for path in sorted({*sources, *masks}):  # a parent sorts before what is mounted inside it
+    for path in sorted({*sources, *masks} - {ETC}):  # a parent sorts before what lies inside it
         words += ["--dir", str(path.parent)]
         if path in emptied:
             words += ["--tmpfs", str(path)]
         elif path in masks:
             words += ["--ro-bind", os.devnull, str(path)]  # a device on such a mount cannot open
-        elif path == _ETC:
-            words += _around(path, written, _folders_of(written))
         elif path in writable:
             words += _writable(path, sources[path], {*sources, *masks})
         else:
@@ -114,44 +110,6 @@ def arguments(
     for path in (*emptied, Path("/proc"), Path("/dev"), Path("/")):
         words += ["--remount-ro", str(path)]
     return words
-
-
-def _around(path: Path, written: Collection[Path], split: set[Path]) -> list[str]:
-    """Nothing can be added to a read-only mount, so a folder that gains files goes in by parts."""
-    if path in written:
-        return []
-    if path in split:
-        return [word for entry in _entries(path) for word in _around(entry, written, split)]
-    if path.is_symlink():
-        return ["--symlink", str(path.readlink()), str(path)]
-    return ["--ro-bind-try", str(path), str(path)]
-
-
-def copies_around(written: Collection[Path]) -> dict[Path, tuple[bytes, int]]:
-    """The small public files among those parts, with their modes, to be written as well.
-
-    Bubblewrap reads the whole list of mounts again for each one that it adds.
-    """
-    copies = {}
-    split = [folder for folder in _folders_of(written) if folder.is_relative_to(_ETC)]
-    for path in (entry for folder in split for entry in _entries(folder) if entry not in written):
-        with suppress(OSError):
-            if stat.S_ISREG(path.lstat().st_mode):
-                with path.open("rb") as file:
-                    seen = os.fstat(file.fileno())
-                    if not is_private(seen.st_mode) and seen.st_size <= _LARGEST_COPY:
-                        copies[path] = file.read(), seen.st_mode & 0o777
-    return dict(islice(copies.items(), _MOST_COPIES))
-
-
-def _folders_of(files: Iterable[Path]) -> set[Path]:
-    return {
-        folder for parent in {file.parent for file in files} for folder in (parent, *parent.parents)
-    }
-
-
-def _entries(folder: Path) -> Iterable[Path]:
-    return folder.iterdir() if os.access(folder, os.R_OK | os.X_OK) and folder.is_dir() else ()
 
 
 def _writable(folder: Path, source: Path, mounted: set[Path]) -> list[str]:

@@ -5,8 +5,9 @@ import pwd
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from socket import socket
@@ -14,6 +15,7 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from sayso_adapters.linux import listeners, mounts, seccomp
+from sayso_adapters.linux.etc_parts import EtcParts
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -23,6 +25,7 @@ _ISOLATION = (
 )
 # The devices inside are the host's own, and root could change their modes as their owner.
 _READ_ONLY_DEVICES = ("--mount", "sh", "-c", 'mount -o remount,bind,ro /dev && exec "$@"', "sh")
+_MOST_ARGUMENTS = 7000  # bubblewrap takes 9,000, and /etc needs some of them
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _APPARMOR_FIX = """\
 AppArmor keeps ordinary users from making namespaces here. To let bubblewrap make them, run:
@@ -66,19 +69,23 @@ def owner_inside(plan: Plan) -> tuple[int, int]:
     return user.pw_uid, user.pw_gid
 
 
-def require_usable(workdir: Path) -> None:
-    """A quick check of the machine, for before anything is set up."""
+@contextmanager
+def checking_usable(workdir: Path) -> Iterator[None]:
+    """A quick check of the machine, for before anything is set up. The block runs meanwhile."""
     require_linux()
     as_user = ["--unshare-user"] if os.geteuid() else []
     mounted = ["--ro-bind", "/", "/", "--proc", "/proc"]
-    trial = subprocess.run(
+    with subprocess.Popen(
         [_bubblewrap(workdir), *as_user, *_ISOLATION, "--unshare-net", *mounted, "true"],
         env={"PATH": SYSTEM_PATH},
         stdin=subprocess.DEVNULL,
-        capture_output=True,
-    )
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    ) as trial:
+        yield
+        said = trial.communicate()[1]
     if trial.returncode:
-        raise _cannot_set_up(trial.stderr.decode(errors="replace").strip())
+        raise _cannot_set_up(said.decode(errors="replace").strip())
 
 
 class Sandbox:
@@ -98,8 +105,6 @@ class Sandbox:
             self._options.append("--unshare-user")
         for name, value in plan.environment.items():
             self._options += ["--setenv", name, value]
-        self._written = mounts.copies_around(plan.scripts)
-        self._written |= {path: (os.fsencode(text), 0o755) for path, text in plan.scripts.items()}
         writable = {plan.workdir: plan.workdir, **plan.writable}
         self._options += mounts.arguments(
             writable,
@@ -107,9 +112,11 @@ class Sandbox:
             plan.hidden,
             network=plan.network,
             links=plan.links,
-            written=self._written,
             private=private,
+            added=plan.scripts,
         )
+        if len(self._options) > _MOST_ARGUMENTS:
+            raise _too_many_masks(private)
         if not plan.ports:
             self.require_working()
 
@@ -131,18 +138,23 @@ class Sandbox:
         with ExitStack() as stack:
             files: list[IO[bytes]] = []
 
-            def passed(content: bytes = b"") -> str:
-                files.append(stack.enter_context(TemporaryFile(buffering=0, dir="/tmp")))
-                files[-1].write(content)
-                return str(files[-1].fileno())
+            def passed(file: IO[bytes]) -> str:
+                files.append(stack.enter_context(file))
+                return str(file.fileno())
 
-            options = ["--seccomp", passed()]
+            def holding(content: bytes = b"") -> str:
+                number = passed(TemporaryFile(buffering=0, dir="/tmp"))  # noqa: SIM115
+                files[-1].write(content)
+                return number
+
+            options = ["--seccomp", holding()]
             seccomp.write_filter(files[0], as_root=self._uid == 0)
-            for path, (content, mode) in self._written.items():
-                options += ["--dir", str(path.parent), "--perms", f"{mode:04o}"]
-                options += ["--file", passed(content), str(path)]
+            for path, text in plan.scripts.items():
+                options += ["--dir", str(path.parent), "--perms", "0755"]
+                options += ["--file", holding(os.fsencode(text)), str(path)]
+            options += EtcParts(plan.scripts, passed).arguments()
             # In a file, since anyone can read a command line and these hold the variables.
-            listed = passed(b"".join(os.fsencode(w) + b"\0" for w in (*options, *self._options)))
+            listed = holding(b"".join(os.fsencode(w) + b"\0" for w in (*options, *self._options)))
             for file in files:
                 file.seek(0)
             return subprocess.Popen(
@@ -196,6 +208,15 @@ def require_linux() -> None:
             "The sandbox needs Linux. Here, run the agent in a container or a virtual "
             "machine, with a key from `saysod key issue`."
         )
+
+
+def _too_many_masks(private: Sequence[Path]) -> SandboxError:
+    folders = Counter(path.parent for path in private)
+    fullest = max(folders, key=folders.__getitem__, default="the system's folders")
+    return SandboxError(
+        f"The sandbox has too many files to hide, such as the private ones in {fullest}. "
+        "Make that whole folder private with `chmod o-rx`, or move it."
+    )
 
 
 def _cannot_set_up(said: str) -> SandboxError:

@@ -1,11 +1,13 @@
 """`saysod start`."""
 
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import click
 
-from sayso_adapters.linux.sandbox import SandboxError, require_usable
+from sayso_adapters.linux.sandbox import SandboxError, checking_usable
 from sayso_bot.cli.common import with_home
 from sayso_bot.home.folder import Home
 from sayso_bot.sandbox.system_files import searching_system
@@ -50,16 +52,21 @@ def start(
 
     claude, codex, gemini and opencode are wired up. Any other program is confined in the same way.
     """
-    with as_root():
-        try:
-            require_usable(workdir)
-        except SandboxError as error:
-            raise SandboxError(f"{error}\n{_WITHOUT_A_SANDBOX}") from None
-    with searching_system() as private:
-        from sayso_adapters.agents.known import wiring_for
-        from sayso_bot.cli.starting import start_confined
-        from sayso_bot.sandbox.start.launching import Start
-
+    with ExitStack() as stack:
+        with _checking_machine(workdir):
+            private = stack.enter_context(searching_system())
+            from sayso_adapters.agents.known import wiring_for
+            from sayso_bot.cli.starting import start_confined
+            from sayso_bot.sandbox.start.launching import Start
         wiring = wiring_for(command[0], workdir, os.environ)
         asked = Start(agent, workdir, command, wiring, variables, show, connect, publish, private)
         raise click.exceptions.Exit(start_confined(home, asked))
+
+
+@contextmanager
+def _checking_machine(workdir: Path) -> Iterator[None]:
+    try:
+        with as_root(), checking_usable(workdir):
+            yield
+    except SandboxError as error:
+        raise SandboxError(f"{error}\n{_WITHOUT_A_SANDBOX}") from None
