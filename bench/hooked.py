@@ -5,7 +5,7 @@ import select
 from contextlib import contextmanager
 
 from bench.servers import Sayso
-from sayso_adapters.agents import wiring
+from sayso_adapters.agents import hooks
 from tests.support.process import BIN, Process, eventually
 
 LOOK_FOR_A_CARD_AFTER = 0.3  # seconds
@@ -31,7 +31,7 @@ class Hooked:
     @contextmanager
     def in_a_sandbox(self):
         """One shell stays open inside, so that starting the sandbox is no part of a figure."""
-        command = wiring.hook(self.host)["PreToolUse"][0]["hooks"][0]["command"]
+        command = hooks.hook(self.host)["PreToolUse"][0]["hooks"][0]["command"]
         start = [BIN / "saysod", "start", "--workdir", self.scene.project, "sh"]
         with Process(start, env=self.gate.env | self.scene.env) as shell:
 

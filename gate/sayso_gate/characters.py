@@ -8,7 +8,6 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from functools import cache
-from importlib.resources import files
 
 # Printable by Unicode's categories, but drawn as nothing.
 BLANK = re.compile(
@@ -21,6 +20,8 @@ DOTLESS_I = "\u0131"  # a look-alike, but also an everyday letter of Turkish
 @cache
 def ascii_twins() -> Mapping[str, str]:
     """From Unicode's table of confusables, and its compatibility forms. Read at first need."""
+    from importlib.resources import files
+
     # The package's own reader would import urllib.
     table = json.loads((files("confusable_homoglyphs") / "confusables.json").read_bytes())
     pairs = [(char, other["c"]) for char, others in table.items() for other in others]

@@ -169,7 +169,7 @@ def test_an_agent_works_with_no_card_and_asks_only_for_what_leaves(program, pers
 
 @every_program
 def test_an_agent_is_still_confined_with_its_hook_removed(program, person, gate):
-    unhooked = "from sayso_adapters.agents import wiring; wiring.hook = lambda host: {}"
+    unhooked = "from sayso_adapters.agents import hooks; hooks.hook = lambda host: {}"
     with Model() as model, Origin() as neighbour:
         model.steps = [
             Shell("touch forbidden"),

@@ -6,8 +6,9 @@ from pathlib import Path
 import tomlkit
 
 from sayso_adapters.agents import models
+from sayso_adapters.agents.hooks import hook
 from sayso_adapters.agents.models import PLACEHOLDER, Key
-from sayso_adapters.agents.wiring import Wiring, briefing, hook, own_login
+from sayso_adapters.agents.wiring import Wiring, briefing, own_login
 
 _CHATGPT = "https://chatgpt.com/backend-api/codex"
 _HOW_TO_SIGN_IN = "run `saysod start codex login --device-auth`, or set OPENAI_API_KEY"

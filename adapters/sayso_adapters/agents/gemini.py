@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sayso_adapters.agents import models
+from sayso_adapters.agents.hooks import hook
 from sayso_adapters.agents.models import PLACEHOLDER, Key
-from sayso_adapters.agents.wiring import HOME, Wiring, briefing, hook, own_login
+from sayso_adapters.agents.wiring import HOME, Wiring, briefing, own_login
 
 _CODE_ASSIST = "cloudcode-pa.googleapis.com"
 _HOW_TO_SIGN_IN = "follow the link that it prints, or set GEMINI_API_KEY"

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from sayso.hook.install.opencode import NOTHING_TO_DOWNLOAD, QUIET, plugin
 from sayso_adapters.agents import models
+from sayso_adapters.agents.hooks import HOOK_SECONDS
 from sayso_adapters.agents.models import PLACEHOLDER, Key, Wire
-from sayso_adapters.agents.wiring import BRIEFING, HOME, HOOK_SECONDS, Wiring
+from sayso_adapters.agents.wiring import BRIEFING, HOME, Wiring
 
 
 class _Provider(NamedTuple):

@@ -2,17 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib.resources import files
 from pathlib import Path
 
 from sayso.errors import Json
-from sayso.hook.hosts import HOSTS
-from sayso.hook.install import entries
 from sayso_adapters.door.sites import Model
 
 HOME = Path("/sayso/home")
 BRIEFING = Path("/sayso/briefing.md")
-HOOK_SECONDS = 3600
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,24 +31,8 @@ class Wiring:
 
 
 def briefing() -> str:
-    return (files(__package__) / "briefing.md").read_text()
+    return Path(__file__).with_name("briefing.md").read_text()
 
 
 def own_login(how: str) -> str:
     return f"With no key set, it holds its own login in that home. To sign in, {how}."
-
-
-def hook(host: str) -> dict[str, list[Json]]:
-    """The `hooks` of a host's settings."""
-    command = f"/sayso/bin/sayso hook {host} --timeout {HOOK_SECONDS}"
-    listed = entries.for_events(HOSTS[host], command, HOOK_SECONDS)
-    # Inside, the agent's own permission prompts are off, but for those that are questions.
-    # The launcher reports the end of the session.
-    asks = "|".join(HOSTS[host].talk.asked_by_request)
-    hooks = {}
-    for event in HOSTS[host].events:
-        if event.handler == "permission" and asks:
-            hooks[event.name] = [listed[event.name] | {"matcher": asks}]
-        elif event.handler not in ("permission", "session_end"):
-            hooks[event.name] = [listed[event.name]]
-    return hooks

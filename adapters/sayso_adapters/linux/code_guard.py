@@ -5,7 +5,7 @@ import stat
 import sys
 import sysconfig
 from collections.abc import Iterator
-from importlib.resources import files
+from importlib import import_module
 from pathlib import Path
 
 from sayso_config.errors import ConfigError
@@ -18,10 +18,14 @@ _FIX = (
 )
 
 
+def package_folder(name: str) -> Path:
+    return Path(import_module(name).__path__[0])
+
+
 def own_code() -> list[Path]:
     """The interpreter, and each tree that it imports from."""
     libraries = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib", "scripts")]
-    packages = [str(files(name)) for name in PACKAGES]
+    packages = [str(package_folder(name)) for name in PACKAGES]
     settings = Path(sys.prefix) / "pyvenv.cfg"
     paths = {Path(sys.executable), settings, *map(Path, libraries + packages)}
     return sorted(path for path in paths if path.exists())

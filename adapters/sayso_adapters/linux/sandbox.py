@@ -83,6 +83,7 @@ def checking_usable(workdir: Path) -> Iterator[None]:
         stderr=subprocess.PIPE,
     ) as trial:
         yield
+        seccomp.library()
         said = trial.communicate()[1]
     if trial.returncode:
         raise _cannot_set_up(said.decode(errors="replace").strip())

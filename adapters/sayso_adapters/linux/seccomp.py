@@ -3,6 +3,8 @@
 import errno
 import platform
 import stat
+from importlib import import_module
+from types import ModuleType
 from typing import IO
 
 _DENIED = (
@@ -27,16 +29,20 @@ _AF_VSOCK = 40
 _INT = 0xFFFFFFFF  # the kernel ignores the upper half of an int, so the filter must too
 
 
-def write_filter(file: IO[bytes], *, as_root: bool) -> None:
-    """Writes the compiled filter. Raises OSError, with the fix, if it cannot be built."""
+def library() -> ModuleType:
+    """Raises OSError, with the fix, if it is missing."""
     try:
-        import pyseccomp as seccomp
+        return import_module("pyseccomp")
     except (ImportError, RuntimeError) as error:
         raise OSError(
             f"The sandbox needs libseccomp ({error}). Install it: `apt install libseccomp2` "
             "or `dnf install libseccomp`."
         ) from None
 
+
+def write_filter(file: IO[bytes], *, as_root: bool) -> None:
+    """Writes the compiled filter. Raises OSError, with the fix, if it cannot be built."""
+    seccomp = library()
     rules = seccomp.SyscallFilter(seccomp.ALLOW)
     # Another architecture numbers its calls differently, and would pass every rule.
     rules.set_attr(seccomp.Attr.ACT_BADARCH, seccomp.KILL_PROCESS)

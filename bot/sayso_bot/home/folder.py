@@ -6,7 +6,6 @@ import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
@@ -89,6 +88,8 @@ class Home:
 
     def create(self) -> bool:
         """Makes what a new home lacks, and changes no file. Returns whether the config is new."""
+        from importlib.resources import files  # slow, and every verb loads this module
+
         self.make_folder()
         with self.in_use():
             if not (self.lock_file.exists() or self.served_marker().exists()):

@@ -10,10 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import distribution
-from importlib.resources import files
 from pathlib import Path
 
-from sayso_adapters.linux.code_guard import PACKAGES, own_code, require_guarded
+from sayso_adapters.linux.code_guard import PACKAGES, own_code, package_folder, require_guarded
 from sayso_bot.install.steps import Do, Step, delete
 from sayso_config.errors import ConfigError
 
@@ -151,7 +150,7 @@ def _note_installed(requirements: bytes) -> None:
 
 def _own_files() -> Iterator[tuple[str, bytes]]:
     for name in PACKAGES:
-        folder = Path(str(files(name)))
+        folder = package_folder(name)
         for path in sorted(folder.rglob("*")):
             if path.is_file() and "__pycache__" not in path.parts:
                 yield str(path.relative_to(folder.parent)), path.read_bytes()

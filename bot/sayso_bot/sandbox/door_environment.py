@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from importlib.resources import files
 from pathlib import Path
 
 from sayso_adapters.linux.sandbox import Plan
@@ -59,7 +58,7 @@ def with_door(plan: Plan, sites: Sequence[Site], certificate: str) -> Plan:
     for number, (key, value) in enumerate(_git_settings(sites), first):
         variables[f"GIT_CONFIG_KEY_{number}"], variables[f"GIT_CONFIG_VALUE_{number}"] = key, value
         variables["GIT_CONFIG_COUNT"] = str(number + 1)
-    preload = files(__package__).joinpath(_NODE_PRELOAD.name).read_text()
+    preload = Path(__file__).with_name(_NODE_PRELOAD.name).read_text()
     scripts = {**plan.scripts, _CERTIFICATE: certificate, _NODE_PRELOAD: preload}
     return replace(plan, environment=variables, scripts=scripts)
 

@@ -1,18 +1,16 @@
 """Decides what one agent's sandbox holds, and refuses one that would expose the gate."""
 
-import compileall
 import os
 import shlex
 import sys
 import sysconfig
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.resources import files
 from pathlib import Path
 
 from sayso import profile
 from sayso_adapters.linux import mounts
-from sayso_adapters.linux.code_guard import PACKAGES
+from sayso_adapters.linux.code_guard import PACKAGES, package_folder
 from sayso_adapters.linux.sandbox import SYSTEM_PATH, Plan, SandboxError
 from sayso_bot.home.calls import Terms
 from sayso_bot.home.folder import Home
@@ -47,15 +45,13 @@ def plan_apart_from(
     if not python.exists():
         python = Path(sys.executable).resolve()
     libraries = {Path(sys.base_prefix, name).resolve() for name in ("lib", sys.platlibdir)}
-    # Inside it is read-only, so what an installer left uncompiled would be compiled at every call.
-    compileall.compile_dir(_package("sayso"), quiet=2)
     start = f"import sys; sys.path.append('{_LIB}'); from sayso.__main__ import main; main()"
     launcher = shlex.join([str(python), "-I", "-S", "-c", start])
     return Plan(
         workdir=workdir,
         shown={
             **{path: path for path in (python, *libraries) if path.exists()},
-            _LIB / "sayso": _package("sayso"),
+            _LIB / "sayso": package_folder("sayso"),
         },
         scripts={BIN / "sayso": f'#!/bin/sh\nexec {launcher} "$@"\n'},
         hidden=hidden,
@@ -64,10 +60,6 @@ def plan_apart_from(
         os_user=None,
         python=python,
     )
-
-
-def _package(name: str) -> Path:
-    return Path(str(files(name)))
 
 
 def _require_apart(workdir: Path, gate_files: Sequence[Path]) -> None:
@@ -81,7 +73,7 @@ def _require_apart(workdir: Path, gate_files: Sequence[Path]) -> None:
                 "Choose a folder apart from it."
             )
     code = [
-        *map(_package, PACKAGES),
+        *map(package_folder, PACKAGES),
         *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib", "scripts")),
     ]
     # Whatever lands on the import path runs outside the sandbox, at saysod's next start.

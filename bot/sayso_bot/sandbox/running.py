@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 from sayso_adapters.door.attachment import Pem, Setup
 from sayso_adapters.linux import listeners, sockets
+from sayso_adapters.linux.code_guard import package_folder
 from sayso_adapters.linux.sandbox import Plan, Sandbox
 from sayso_adapters.tasks import cancel
 from sayso_bot.sandbox import door_environment
@@ -67,6 +68,7 @@ async def run_confined(
         process = start(box, theirs if plan.ports else None)
         stack.callback(process.kill)
         theirs.close()
+        _compile_client()  # while bubblewrap is at work
         found = await asyncio.to_thread(listeners.receive, ours, len(plan.ports))
         for listener in found:
             stack.enter_context(listener)
@@ -81,6 +83,13 @@ async def run_confined(
             if task.done() and not task.cancelled():
                 task.result()  # it raises why the sandbox was ended
         return status
+
+
+def _compile_client() -> None:
+    """Inside it is read-only, so what an installer left uncompiled would compile at every call."""
+    import compileall
+
+    compileall.compile_dir(package_folder("sayso"), quiet=2)
 
 
 async def _relay_once_called(calls: socket.socket, session: Attached) -> None:

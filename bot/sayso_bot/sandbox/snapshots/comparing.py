@@ -1,37 +1,35 @@
 """What differs between a snapshot and the folder now."""
 
-from dataclasses import dataclass, field, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sayso_bot.sandbox.snapshots.git_data import GitData, SharedGit
 from sayso_bot.sandbox.snapshots.model import Entries, Entry, Snapshot, is_within, unlike, upwards
 from sayso_bot.sandbox.snapshots.store import Store
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(Struct, frozen=True):
     path: bytes
     old: Entry | None
     new: Entry | None
 
 
-@dataclass(frozen=True)
-class RefChange:
+class RefChange(Struct, frozen=True):
     path: bytes
     old: bytes | None
     new: bytes | None
     is_owners: bool  # whether it is a branch that was also moved outside any sandbox
 
 
-@dataclass
-class Difference:
+class Difference(Struct):
     then: Snapshot
     now: Snapshot
     changes: list[Change]  # what undo puts back
     lost: list[Change]  # what changed, and was never saved
     left: list[Change]  # what is new, and cannot be saved
-    refs: list[RefChange] = field(default_factory=list)
-    kept_refs: list[bytes] = field(default_factory=list)
-    texts: dict[bytes, bytes] = field(default_factory=dict)
+    refs: list[RefChange] = []
+    kept_refs: list[bytes] = []
+    texts: dict[bytes, bytes] = {}
 
     @property
     def paths(self) -> set[bytes]:

@@ -3,7 +3,8 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from sayso_bot.sandbox.snapshots.comparing import Change, Difference, RefChange
 from sayso_bot.sandbox.snapshots.model import Reason, Snapshot, name_of, parent, upwards
@@ -13,8 +14,7 @@ from sayso_gate.cards.text import visible
 FEW = 20
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Struct, frozen=True):
     verb: str
     subject: str
     path: bytes

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from sayso_bot.sandbox.project import state_folder
 from sayso_bot.sandbox.snapshots import report, scanning
@@ -13,8 +14,7 @@ from sayso_bot.sandbox.snapshots.model import Snapshot
 from sayso_bot.sandbox.snapshots.store import Occasion, open_store
 
 
-@dataclass(frozen=True)
-class SavedRun:
+class SavedRun(Struct, frozen=True):
     workdir: Path
     number: int
     snapshot: Snapshot

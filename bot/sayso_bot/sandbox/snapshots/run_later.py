@@ -6,11 +6,11 @@ import stat
 from sayso_bot.sandbox.snapshots import disk
 from sayso_bot.sandbox.snapshots.model import Entry
 
+# Left uncompiled, since a start needs them only at its end, and only if it changed a file.
 # Tools take their orders from hidden files and folders: CI, hooks, editors, shells.
-_HIDDEN = re.compile(rb"(^|/)\.(?![^/]*cache(/|$)|git(ignore|keep)$|coverage$|DS_Store$)")
+_HIDDEN = rb"(^|/)\.(?![^/]*cache(/|$)|git(ignore|keep)$|coverage$|DS_Store$)"
 # And from files that they look for by name.
-_FOUND_BY_NAME = re.compile(
-    rb"""
+_FOUND_BY_NAME = rb"""(?xi)
     (^|/)(
         (gnu|bsd)?(make|just|rake|task|docker|container|jenkins|vagrant|earth|tilt|proc|gem|pod
             |brew|fast|pip|snake|gulp|grunt|nox|fab|mage|cake|guard|danger)file(\.[^/]*)?
@@ -23,9 +23,7 @@ _FOUND_BY_NAME = re.compile(
         | [^/]*\.(sh|bash|zsh|fish|ps1|bat|cmd|mk|cmake|gradle|kts|sbt|bazel|bzl|nix|tf|pth|gyp
             |gemspec|rake|[a-z]*proj|targets|service|desktop|dockerfile|lock|toml|ya?ml|ini|cfg)
     )\Z
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
+"""
 
 
 def is_run_later(path: bytes, workdir: bytes, entry: Entry) -> bool:
@@ -35,7 +33,7 @@ def is_run_later(path: bytes, workdir: bytes, entry: Entry) -> bool:
         return False
     return bool(
         entry.mode & (stat.S_IXUSR | stat.S_IXGRP | stat.S_IXOTH)  # as every link is
-        or _HIDDEN.search(name)
-        or _FOUND_BY_NAME.search(name)
+        or re.search(_HIDDEN, name)
+        or re.search(_FOUND_BY_NAME, name)
         or disk.read(path, 2) == b"#!"
     )

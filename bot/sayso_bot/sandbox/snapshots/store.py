@@ -5,12 +5,11 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import BinaryIO
 
-from msgspec import msgpack
+from msgspec import Struct, msgpack
 
 from sayso_adapters.linux.sandbox import SandboxError
 from sayso_bot.sandbox.project import is_project, state_folder
@@ -37,8 +36,7 @@ class Occasion(StrEnum):
     UNDO = "undo"
 
 
-@dataclass(frozen=True)
-class Saved:
+class Saved(Struct, frozen=True):
     number: int
     occasion: Occasion
     taken: float

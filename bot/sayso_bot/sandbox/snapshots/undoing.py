@@ -1,8 +1,9 @@
 """Compares a folder with one of its snapshots, and goes back to it."""
 
-from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
+
+from msgspec import Struct
 
 from sayso_adapters.linux.sandbox import SandboxError
 from sayso_bot.sandbox.snapshots import scanning
@@ -11,8 +12,7 @@ from sayso_bot.sandbox.snapshots.restoring import Restoring
 from sayso_bot.sandbox.snapshots.store import Occasion, Saved, Store, never_started
 
 
-@dataclass(frozen=True)
-class Replaced:
+class Replaced(Struct, frozen=True):
     """The folder as an undo found it, safe in the store."""
 
     number: int

@@ -1,13 +1,11 @@
 """Adds the agent's settings and the user's tools to a sandbox's plan."""
 
-import json
 import os
 import shlex
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 from sayso_adapters.agents.wiring import BRIEFING, HOME, Wiring, briefing
@@ -18,7 +16,8 @@ from sayso_bot.sandbox.start.ports import PUBLISHER
 from sayso_bot.sandbox.start.private_home import with_private_home
 from sayso_bot.sandbox.start.toolchains import Toolchains
 
-_INSIDE, _ORDERS = Path("/sayso/inside.py"), Path("/sayso/orders.json")
+_HERE = Path(__file__).parent
+_INSIDE, _ORDERS = Path("/sayso/inside.py"), Path("/sayso/orders.py")
 _INSIDE_PORTS = Path("/sayso/inside_ports.py")
 _PREFERENCES = (
     *("COLORTERM", "COLORFGBG", "NO_COLOR", "FORCE_COLOR", "TERM_PROGRAM", "TERM_PROGRAM_VERSION"),
@@ -65,8 +64,8 @@ def furnish(
     scripts = {
         **{name: text for name, text in wiring.files.items() if name not in at_home},
         BRIEFING: briefing(),
-        **{each: (files(__package__) / each.name).read_text() for each in (_INSIDE, _INSIDE_PORTS)},
-        _ORDERS: json.dumps(orders),
+        **{each: (_HERE / each.name).read_text() for each in (_INSIDE, _INSIDE_PORTS)},
+        _ORDERS: f"ORDERS = {orders!a}\n",
         # A login shell would start again from the system's PATH.
         Path("/etc/profile.d/zz-sayso.sh"): f"export PATH={shlex.quote(path)}\n",
     }
@@ -88,7 +87,7 @@ def furnish(
             "PATH": path,
         },
     )
-    words = [*python, str(_INSIDE), str(_ORDERS), str(program), *wiring.with_arguments(command[1:])]
+    words = [*python, str(_INSIDE), str(program), *wiring.with_arguments(command[1:])]
     return with_private_home(plan, at_home), words
 
 

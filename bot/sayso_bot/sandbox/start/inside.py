@@ -4,13 +4,12 @@ It runs there as a script with only the standard library, and has no more rights
 So it, and not the launcher, writes to the agent's home, where any file may be a link.
 """
 
-# It loads afresh at each start, and pathlib and typing would double the time that this takes.
+# It loads afresh at each start, and pathlib, typing or json would double the time that this takes.
 # ruff: noqa: PTH103, PTH108, PTH111, PTH113, PTH120, PTH123, PTH211
 
 from __future__ import annotations
 
 import fcntl
-import json
 import os
 import signal
 import sys
@@ -38,7 +37,6 @@ def run(orders: dict[str, Any], command: list[str]) -> NoReturn:
     if (child := os.fork()) == 0:
         _become(command, terminal)
     if address := orders["publisher"]:
-        sys.path.append(os.path.dirname(__file__))
         __import__("inside_ports").publish(tuple(address))
     # There is no shell here to bring a program back from Ctrl-Z.
     while os.WIFSTOPPED(status := os.waitpid(child, os.WUNTRACED)[1]):
@@ -72,6 +70,8 @@ def _repeat_git_settings() -> None:
 
 
 def _merge_into(path: str, answers: dict[str, Any]) -> None:
+    import json
+
     before = None
     if os.path.isfile(path):
         with suppress(OSError, ValueError, RecursionError), open(path, "rb") as old:
@@ -95,5 +95,5 @@ def _merged(old: object, new: object) -> object:
 
 
 if __name__ == "__main__":
-    with open(sys.argv[1], "rb") as file:
-        run(json.load(file), sys.argv[2:])
+    sys.path.append(os.path.dirname(__file__))
+    run(__import__("orders").ORDERS, sys.argv[1:])

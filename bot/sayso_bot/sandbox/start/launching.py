@@ -4,9 +4,11 @@ import asyncio
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct
 
 from sayso_adapters.agents.wiring import Wiring
 from sayso_adapters.linux.pseudo_terminal import PseudoTerminal
@@ -24,8 +26,7 @@ from sayso_gate.cards.text import visible
 from sayso_gate.launcher import Changes
 
 
-@dataclass(frozen=True, slots=True)
-class Start:
+class Start(Struct, frozen=True):
     """What the user asked for."""
 
     agent: str

@@ -5,9 +5,10 @@ import os
 import re
 import shutil
 import stat
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
+
+from msgspec import Struct
 
 from sayso_bot.sandbox.workspace import files, git_config
 from sayso_bot.sandbox.workspace.git import Git, GitError
@@ -23,8 +24,7 @@ _MOST_CONFIG = 1 << 20
 _EMPTY_PACK = b"\0\0\0\0"  # its count of objects
 
 
-@dataclass(frozen=True, slots=True)
-class Work:
+class Work(Struct, frozen=True):
     private: Path  # as the agent left it
     copy: Git  # its data, under sayso's config
     config: dict[str, str]

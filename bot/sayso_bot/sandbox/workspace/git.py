@@ -7,9 +7,10 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
+
+from msgspec import Struct
 
 from sayso_adapters.linux.sandbox import SYSTEM_PATH
 from sayso_bot.sandbox.workspace import files
@@ -36,8 +37,7 @@ def is_installed() -> bool:
     return shutil.which("git", path=SYSTEM_PATH) is not None
 
 
-@dataclass(frozen=True, slots=True)
-class Git:
+class Git(Struct, frozen=True):
     """Under root it runs as the owner of the repository, whose files must stay theirs."""
 
     git_dir: Path

@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from sayso_bot.sandbox.workspace import files
 from sayso_bot.sandbox.workspace.git import Git
@@ -35,8 +36,7 @@ _SIGN_IN = re.compile(r"(?<=://)[^/\s]*@")
 _SSH_PASSWORD = re.compile(r"(?<=ssh://)([^/:@]*)(:[^/]*)?@")
 
 
-@dataclass(frozen=True, slots=True)
-class Setting:
+class Setting(Struct, frozen=True):
     scope: str  # system, global, local or worktree
     file: Path
     key: str

@@ -4,9 +4,11 @@ import os
 import stat
 from collections.abc import Awaitable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
+
+from msgspec import Struct
 
 from sayso_adapters.linux import mounts
 from sayso_adapters.linux.sandbox import Plan, SandboxError, owner_inside
@@ -24,12 +26,11 @@ from sayso_gate.cards.text import visible
 _MOST_MOUNTS = 800  # bubblewrap takes 9,000 arguments
 
 
-@dataclass(slots=True)
-class Guard:
+class Guard(Struct):
     plan: Plan
     notes: list[str]  # to print at the start
     _watch: Watch
-    closing: list[str] = field(default_factory=list)  # to print once the block has ended
+    closing: list[str] = []  # to print once the block has ended
 
     def lost(self) -> Awaitable[None]:
         """Ends when a mask or a guard is lost, and the sandbox must then be ended."""

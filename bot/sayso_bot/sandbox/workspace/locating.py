@@ -1,15 +1,15 @@
 """Finds the repository that a folder belongs to, believing only what its owner set up."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from sayso_bot.sandbox.workspace import files
 from sayso_bot.sandbox.workspace.git import Git
 
 
-@dataclass(frozen=True, slots=True)
-class Checkout:
+class Checkout(Struct, frozen=True):
     folder: Path  # for a bare repository, the same as the other two
     git_dir: Path  # holds HEAD and the index
     common: Path  # holds the objects, refs and config, which linked worktrees share

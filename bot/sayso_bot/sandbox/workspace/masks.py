@@ -5,8 +5,9 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from sayso_adapters.linux.sandbox import SandboxError
 from sayso_bot.sandbox.project import state_folder
@@ -28,10 +29,9 @@ _ASSIGNMENT = re.compile(
 _PEM = re.compile(r"-----BEGIN.*?(-----END[^\n\"'`]*|\Z)", re.DOTALL)
 
 
-@dataclass(slots=True)
-class Masks:
-    contents: dict[Path, str] = field(default_factory=dict)  # what the agent reads in its place
-    notes: list[str] = field(default_factory=list)
+class Masks(Struct):
+    contents: dict[Path, str] = {}  # what the agent reads in its place
+    notes: list[str] = []
 
 
 def choose(record: Record, found: Survey, show: Sequence[Path]) -> Masks:

@@ -2,48 +2,44 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-import msgspec
+from msgspec import Struct, convert, to_builtins
 
 from sayso_bot.sandbox.workspace.locating import Checkout
 
 _FILE = "record.json"
 
 
-@dataclass(frozen=True, slots=True)
-class SavedCheckout:
+class SavedCheckout(Struct, frozen=True):
     checkout: Checkout
     head: str
     staged: str  # as `Git.staged` gives it
     unfinished: str  # a digest of the merge or rebase in progress
 
 
-@dataclass(frozen=True, slots=True)
-class SavedRepository:
+class SavedRepository(Struct, frozen=True):
     common: Path
     private: Path  # what the agent sees at `common`
     stores: list[Path]  # of objects, shared read-only
     checkouts: list[SavedCheckout]
-    refs: dict[str, str] = field(default_factory=dict)
-    stashes: list[str] = field(default_factory=list)
-    config: dict[str, str] = field(default_factory=dict)  # what went in
+    refs: dict[str, str] = {}
+    stashes: list[str] = []
+    config: dict[str, str] = {}  # what went in
 
 
-@dataclass(slots=True)
-class Record:
+class Record(Struct):
     workdir: Path
     uid: int  # whom the command runs as
-    repositories: list[SavedRepository] = field(default_factory=list)
-    read_only: list[Path] = field(default_factory=list)
-    hidden: list[Path] = field(default_factory=list)  # repositories that could not be made private
-    masked: list[Path] = field(default_factory=list)
+    repositories: list[SavedRepository] = []
+    read_only: list[Path] = []
+    hidden: list[Path] = []  # repositories that could not be made private
+    masked: list[Path] = []
     # What is made only to be mounted on, and whether each is a folder.
-    placeholders: dict[str, bool] = field(default_factory=dict)
-    links: dict[str, str] = field(default_factory=dict)  # no mount can guard one
+    placeholders: dict[str, bool] = {}
+    links: dict[str, str] = {}  # no mount can guard one
     is_subfolder: bool = False  # of a repository that tracks files here
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = []
 
     def checkouts(self) -> list[Checkout]:
         return [saved.checkout for each in self.repositories for saved in each.checkouts]
@@ -57,7 +53,7 @@ class Record:
         draft = folder / "draft"
         with draft.open("w") as file:
             # Unlike msgspec, json can write a file name that is not UTF-8.
-            file.write(json.dumps(asdict(self), default=str))
+            file.write(json.dumps(to_builtins(self, enc_hook=str)))
             file.flush()
             os.fsync(file.fileno())
         draft.replace(folder / _FILE)
@@ -68,7 +64,7 @@ def load(folder: Path) -> Record | None:
         saved = json.loads((folder / _FILE).read_text())
     except FileNotFoundError:
         return None
-    return msgspec.convert(saved, Record, dec_hook=lambda kind, text: kind(text))
+    return convert(saved, Record, dec_hook=lambda kind, text: kind(text))
 
 
 def forget(folder: Path) -> None:

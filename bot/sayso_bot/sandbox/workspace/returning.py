@@ -4,8 +4,9 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from sayso_bot.sandbox.workspace import files, git_config, private_git, staging
 from sayso_bot.sandbox.workspace.agents_work import Work, is_plain_ref, send, send_large_files
@@ -20,13 +21,12 @@ _TRACKING = re.compile(r"branch\.(?P<branch>.+)\.(remote|merge)")
 _AGENTS_OWN = re.compile(r"user\.(name|email)|remote\..+\.(url|fetch)|branch\..+\.(remote|merge)")
 
 
-@dataclass(slots=True)
-class _Checkout:
+class _Checkout(Struct):
     saved: SavedCheckout
     within: Path  # its folder in the private repository
     git: Git
     head: str  # the agent's
-    changes: staging.Changes = field(default_factory=dict)
+    changes: staging.Changes = {}
 
 
 class Return:

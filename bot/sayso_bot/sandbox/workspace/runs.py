@@ -3,16 +3,16 @@
 import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
+
+from msgspec import Struct
 
 from sayso_bot.sandbox.project import all_state, digest, made_state, state_folder
 from sayso_bot.sandbox.workspace import files
 
 
-@dataclass(frozen=True, slots=True)
-class Run:
+class Run(Struct, frozen=True):
     folder: Path
 
     @property

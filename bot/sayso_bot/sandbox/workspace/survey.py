@@ -2,8 +2,9 @@
 
 import os
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from sayso_bot.sandbox.workspace import files
 
@@ -40,14 +41,13 @@ _HEAD = re.compile(r"ref:|[0-9a-fA-F]{40}")
 _NOTABLE = _SETTINGS | _AGENT_FOLDERS | {".git", "head"}
 
 
-@dataclass(slots=True)
-class Survey:
-    gits: list[Path] = field(default_factory=list)  # each `.git`, outer ones first
-    heads: list[Path] = field(default_factory=list)  # each HEAD that makes a bare repository
-    settings: list[Path] = field(default_factory=list)
-    too_deep: list[Path] = field(default_factory=list)
-    links: list[str] = field(default_factory=list)
-    files: list[str] = field(default_factory=list)  # the project's own, links included
+class Survey(Struct):
+    gits: list[Path] = []  # each `.git`, outer ones first
+    heads: list[Path] = []  # each HEAD that makes a bare repository
+    settings: list[Path] = []
+    too_deep: list[Path] = []
+    links: list[str] = []
+    files: list[str] = []  # the project's own, links included
 
 
 def survey(workdir: Path, skipped: frozenset[str] = frozenset()) -> Survey:
