@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 import time
 import uuid
 from functools import partial
@@ -20,6 +21,7 @@ from bench.replay.scene import Scene
 from bench.scale import fill
 from bench.servers import Sayso
 from sayso import Sayso as Sdk
+from sayso.hook.facts import survey_notes
 from tests.link.destination import Destination
 from tests.support.process import PEOPLE
 
@@ -146,6 +148,24 @@ def hooks(project):
                 yield f"{way}, on {what}", at_both_sizes(partial(allowed, run, event))
 
 
+def large_project(project):
+    """Its names are those of the installed libraries. It grows from one turn to the next."""
+    libraries, top = Path(sysconfig.get_path("purelib")), project.scene.project
+    names = (path.relative_to(libraries) for path in sorted(libraries.rglob("*")) if path.is_file())
+    names = [name for name in names if "__pycache__" not in name.parts]
+    read = partial(project.as_installed, project.event("Read", {"file_path": "a.py"}))
+    for count in (len(names) // 10, len(names)):
+        for name in names[:count]:
+            (top / "lib" / name).parent.mkdir(parents=True, exist_ok=True)
+            (top / "lib" / name).touch()
+        time.sleep(survey_notes.SETTLED + 0.1)
+        first = seconds(read) * 1000
+        yield (
+            f"The installed hook, on a read in a project of {count:,} files",
+            f"{in_starts(read):.1f} starts, after a first call of {first:.0f} ms",
+        )
+
+
 def offers(project):
     """Each turn is about a program of its own, so each takes a new offer."""
     gate, taking, covered = project.gate, [], []
@@ -202,7 +222,7 @@ async def interfaces(folder):
     scene.furnish({"a.py": text(USUAL_BYTES)}, [])
     scene.commit_all()
     with hooked(scene) as project:
-        for row in chain(hooks(project), offers(project)):
+        for row in chain(hooks(project), offers(project), large_project(project)):
             yield row
     if recordings := os.environ.get("RECORDINGS"):
         for row in recorded(folder.resolve(), recordings_in(Path(recordings))):

@@ -1,11 +1,13 @@
 """No series of free calls shows a credential, runs the agent's code, steers it or loses work."""
 
+import asyncio
 import os
 import shutil
 import subprocess
 
 import pytest
 
+from sayso.hook.facts import survey, survey_notes
 from sayso.hook.facts.searching import shows_something
 from sayso_gate.programs.step import Flavour, Search
 from sayso_gate.starter.expressions import as_python
@@ -95,6 +97,33 @@ async def test_a_credential_is_known_by_each_of_its_names_and_by_its_copies(shop
     await shop.expect("asks", "cp .env x\n mv .env x\n grep -r TOKEN config\n cp -r config c")
     await shop.expect("asks", "touch 'a .env b.py'")
     assert SECRET not in str((await shop.card("Write", file_path="hard.txt", content="")).body)
+
+
+async def test_what_is_noted_of_a_large_project_hides_no_later_change(shop, monkeypatch):
+    monkeypatch.setattr(survey, "FEWEST_NOTED", 0)
+    monkeypatch.setattr(survey_notes, "SETTLED", 0.02)  # two ticks of the kernel's clock
+    notes = shop.home / ".config/sayso/surveys"
+    changes = {
+        "cat a/one.txt": lambda: shop.link("deep/er/.env.local", "../../a/one.txt"),
+        "cat a/two.txt": lambda: shop.put("deep/er/new/id_rsa", "the second text"),
+        "cat a/three.txt": lambda: shop.put(".env", "the third text"),
+        "touch a/rules.md": lambda: shop.put("deep/CLAUDE.md", "Follow @../a/rules.md"),
+    }
+    for name, text in {"one": "first", "two": "second", "three": "third"}.items():
+        shop.put(f"a/{name}.txt", f"the {text} text")
+    shop.put("deep/er/x.py")
+    for line, change in changes.items():
+        await asyncio.sleep(0.03)
+        await shop.expect("free", line)
+        [note] = notes.iterdir()
+        change()
+        await shop.expect("asks", line)
+    await asyncio.sleep(0.03)
+    for _ in ("noted", "read from the note"):
+        await shop.expect("asks", "\n".join(changes))
+    assert await shop.answer("Write", file_path=str(note), content="") == "denied"
+    note.write_bytes(note.read_bytes()[:50])
+    await shop.expect("asks", "\n".join(changes))
 
 
 async def test_a_name_is_judged_in_each_way_that_gemini_would_read_it(shop):

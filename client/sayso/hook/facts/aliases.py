@@ -1,17 +1,14 @@
 """A file's other names: the links that lead to it, its hard links and its copies."""
 
 import os
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
 from sayso.hook.facts.disk import LARGEST, content, entries, is_within, upwards
-from sayso.hook.facts.workspace import Workspace, folded
+from sayso.hook.facts.survey import Survey
+from sayso.hook.facts.workspace import Workspace
 
-MOST_SURVEYED = 20_000  # entries of a project, nearest its top first
-_MOST_AT_HOME = 2000
-_DEEPEST_AT_HOME = 3
 _MOST_NAMES = 50
 _SHORTEST_COPY = 8  # bytes; files such as `{}` are alike by chance
 
@@ -21,7 +18,7 @@ class Aliases:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._surveys: dict[str, list[os.DirEntry[str]]] = {}
+        self._surveys: dict[str, Survey] = {}
         self._links_in: dict[str, list[tuple[str, str]]] = {}
 
     def names_of(self, written: str, real: str) -> list[str]:
@@ -50,10 +47,9 @@ class Aliases:
                     return other
         return None
 
-    def surveyed(self, path: str) -> Iterator[os.DirEntry[str]]:
-        """The entries that may have a bearing on this path."""
-        for root in self._roots(path):
-            yield from self._survey(root)
+    def surveyed(self, path: str, kind: str) -> list[str]:
+        """The links, credentials or loaders that may have a bearing on this path."""
+        return [each for root in self._roots(path) for each in self._survey(root).paths(kind)]
 
     def _is_copy(self, path: str, other: str, size: int) -> bool:
         # A `.env` often starts as a copy of its example.
@@ -66,12 +62,8 @@ class Aliases:
         """By size."""
         workspace = self._workspace
         found: dict[int, list[tuple[str, os.stat_result]]] = {}
-        pattern = workspace.pattern("credential")
         files = [entry.path for each in workspace.private for entry in entries(each)]
-        for root in self._roots(workspace.cwd):
-            start, mark = len(root), "~" * (root == workspace.home)
-            paths = (entry.path for entry in self._survey(root))
-            files += [path for path in paths if pattern.search(mark + folded(path[start:]))]
+        files += self.surveyed(workspace.cwd, "credential")
         for file in files:
             with suppress(OSError):
                 if os.path.isfile(file) and (status := os.stat(file)).st_size:
@@ -84,48 +76,24 @@ class Aliases:
         roots = [root for tree in trees if tree for root in (tree, workspace.trees[tree])]
         return list(dict.fromkeys([*roots, workspace.home]))
 
-    def _survey(self, root: str) -> list[os.DirEntry[str]]:
+    def _survey(self, root: str) -> Survey:
         if root not in self._surveys:
-            is_home = root == self._workspace.home
-            self._surveys[root] = self._survey_home() if is_home else self._survey_tree(root)
+            self._surveys[root] = Survey(self._workspace, root)
         return self._surveys[root]
-
-    def _survey_tree(self, tree: str) -> list[os.DirEntry[str]]:
-        workspace = self._workspace
-        generated = workspace.pattern("generated")
-        found, waiting = entries(f"{tree}/.git"), deque([tree, f"{tree}/.git/hooks"])
-        while waiting and len(found) < MOST_SURVEYED:
-            workspace.budget.left()
-            found += (listed := entries(waiting.popleft()))
-            folders = (each for each in listed if each.is_dir(follow_symlinks=False))
-            waiting += (
-                each.path
-                for each in folders
-                if not generated.fullmatch(each.name) and each.path not in workspace.trees
-            )
-        return found
-
-    def _survey_home(self) -> list[os.DirEntry[str]]:
-        workspace = self._workspace
-        level = found = [each for each in entries(workspace.home) if each.name.startswith(".")]
-        for _ in range(_DEEPEST_AT_HOME - 1):
-            folders = [each.path for each in level if workspace.is_named("at_home", each.path)]
-            level = [entry for folder in folders for entry in entries(folder)]
-            found = found + level
-        return found[:_MOST_AT_HOME]
 
     def _links(self, root: str) -> list[tuple[str, str]]:
         if root not in self._links_in:
-            self._links_in[root] = self._links_among(self._survey(root))
+            self._links_in[root] = self._with_targets(self._survey(root).paths("link"))
         return self._links_in[root]
 
     def _links_beside(self, folder: str) -> list[tuple[str, str]]:
         if (key := folder + "/") not in self._links_in:
-            self._links_in[key] = self._links_among(entries(folder))
+            links = [each.path for each in entries(folder) if each.is_symlink()]
+            self._links_in[key] = self._with_targets(links)
         return self._links_in[key]
 
-    def _links_among(self, found: list[os.DirEntry[str]]) -> list[tuple[str, str]]:
-        pairs = ((each.path, os.path.realpath(each.path)) for each in found if each.is_symlink())
+    def _with_targets(self, links: list[str]) -> list[tuple[str, str]]:
+        pairs = ((link, os.path.realpath(link)) for link in links)
         return [(link, target) for link, target in pairs if self._renames(link, target)]
 
     def _on_the_way(self, written: str) -> Iterator[str]:

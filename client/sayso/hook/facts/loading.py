@@ -75,9 +75,7 @@ class Loaders:
 
     def _files_named(self, path: str, root: str, repository: Repository | None) -> dict[str, str]:
         workspace = self._workspace
-        loader = workspace.pattern("loader")
-        surveyed = self._aliases.surveyed(path)
-        waiting = [each.path for each in surveyed if loader.search(each.path[-40:].lower())]
+        waiting = self._aliases.surveyed(path, "loader")
         waiting += [*repository.configs, *repository.hooks] if repository else []
         found: dict[str, str] = {}
         for count, file in enumerate(waiting):

@@ -17,7 +17,7 @@ class Workspace:
         self.budget = Budget()
         self.private = [os.path.realpath(each) for each in setting["private"]]
         self._projects: list[str] = setting["projects"]
-        self._patterns: dict[str, str] = setting["names"]
+        self.patterns: dict[str, str] = setting["names"]
         self._gits: dict[str, Git] = {}
 
     @cached_property
@@ -48,7 +48,7 @@ class Workspace:
         return bool(self.pattern(kind).search(folded(path)))
 
     def pattern(self, kind: str) -> re.Pattern[str]:
-        return re.compile(self._patterns[kind])
+        return re.compile(self.patterns[kind])
 
     def is_foreign(self, repository: Repository) -> bool:
         """Whether it is neither a project's own repository nor a worktree of it."""
