@@ -24,6 +24,7 @@ from sayso_adapters.door.messages import BadMessage, Reader, encoded
 from sayso_adapters.door.redacting import Redacting, secret_for
 from sayso_adapters.door.sites import Credential, OpenSite
 from sayso_adapters.door.stream import Stream
+from sayso_adapters.network.redaction import Redactor
 from sayso_config.errors import ConfigError
 from sayso_gate.action import ATTEMPT, Action
 from sayso_gate.cards.body import body as card_body
@@ -168,6 +169,16 @@ def test_a_token_is_redacted_wherever_the_answer_is_cut(data, at):
     got = b"".join(redacting.feed(each, is_last=False) for each in pieces(data, at))
     got += redacting.feed(b"", is_last=True)
     assert TOKEN.encode() not in got and got == secret_for(TOKEN).masked(data)
+
+
+FULLY_ESCAPED = "\\r\\n".join(f"%25{ord(char):x}" for char in TOKEN).encode()
+
+
+@fuzzed
+@given(made_of(TOKEN.encode(), FULLY_ESCAPED, TOKEN[:20].encode(), b"%67", b"." * 500, WRAPPED))
+def test_searching_only_around_clues_misses_nothing(data):
+    expected = Redactor([TOKEN])(data.decode("latin-1")).encode("latin-1")
+    assert secret_for(TOKEN).masked(data).replace(b"*", b"") == expected.replace(b"*", b"")
 
 
 def test_what_is_held_back_does_not_tell_a_right_guess_from_a_wrong_one():

@@ -8,13 +8,13 @@ from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from sayso_adapters.network.redaction import REDACTED, forms_of, however_escaped
 
-# The full pattern is slow, so it runs only where a clue is found. Within this much of an answer,
+# The full pattern is slow, so it runs only around a clue. Within this much of an answer,
 # an escaped letter or digit is a clue too.
 _SEARCHED_IN_FULL = 2**20
 _ESCAPED_LETTER = re.compile(rb"(?:%|%25|\\[uU]00)[3-7][0-9A-Fa-f]")
 _CLUE = 12
 _SHORTEST_PASSWORD = 8  # to mask a shorter one would spoil ordinary answers
-_LONGEST_SPELLING = len("%25xx\\r\\n")  # of one character
+_LONGEST_SPELLING = len("%25xx\\r\\n")  # of one byte
 
 
 class Secret:
@@ -28,16 +28,35 @@ class Secret:
         letter = rb"[\w+/=%%\\.~%b-]" % b"".join(b"\\x%02x" % each for each in set(token.encode()))
         # Matched backwards: a last word, and any lines of wrapped base64 before it.
         self.last_word = regex.compile(rb"(?r)(?:%b{16,}\r?\n)*%b*\r?" % (letter, letter))
-        self.longest = max(map(len, forms)) * _LONGEST_SPELLING
+        self.longest = max(len(form.encode()) for form in forms) * _LONGEST_SPELLING
         clues = {clue.encode() for form in forms for clue in _clues(form)}
         self._clues = BytesAhoCorasick(clues, MatchKind.LeftmostFirst) if all(clues) else None
 
     def masked(self, data: bytes, *, is_late: bool = False) -> bytes:
         """As long as before, so that a Content-Length stays true."""
-        has_escape = not is_late and _ESCAPED_LETTER.search(data)
-        if self._clues and not has_escape and not self._clues.find_matches_as_indexes(data):
-            return data
-        return self._whole.sub(lambda found: _mask(len(found[0])), data)
+        parts: list[bytes] = []
+        done = 0
+        for start, end in self._around_clues(data, is_late):
+            for found in self._whole.finditer(data, start, end):
+                parts += data[done : found.start()], _mask(len(found[0]))
+                done = found.end()
+        return b"".join([*parts, data[done:]]) if parts else data
+
+    def _around_clues(self, data: bytes, is_late: bool) -> list[tuple[int, int]]:
+        """The stretches that could hold the secret, in order and apart."""
+        if self._clues is None:
+            return [(0, len(data))]
+        clues = [(start, end) for _, start, end in self._clues.find_matches_as_indexes(data)]
+        if not is_late:
+            clues += (found.span() for found in _ESCAPED_LETTER.finditer(data))
+        stretches: list[tuple[int, int]] = []
+        for start, end in sorted(clues):
+            start, end = max(start - self.longest, 0), end + self.longest
+            if stretches and start <= stretches[-1][1]:
+                stretches[-1] = stretches[-1][0], max(end, stretches[-1][1])
+            else:
+                stretches.append((start, end))
+        return stretches
 
 
 @lru_cache(maxsize=64)
