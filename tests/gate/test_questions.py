@@ -159,6 +159,14 @@ async def test_notices_have_their_own_limit_and_questions_share_that_of_approval
     assert (await world.builder.ask("x")).refusal == (429, "too_many_cards")
 
 
+async def test_a_notice_that_a_person_replied_to_leaves_room_for_the_next(blank):
+    world = await blank.start("[limits]\nnotices_per_hour = 1")
+    for number in range(3):
+        posted = await notice(world.builder, f"turn {number}", reply=True)
+        assert (await notice(world.builder)).refusal == (429, "too_many_cards")
+        assert (await answer(world.owner, posted, "go on"))["status"] == "answered"
+
+
 async def test_a_long_notice_is_cut_and_marked_and_a_secret_at_the_cut_stays_masked(world):
     posted = await notice(world.builder, "a " * 2990 + SECRET + " b" * 500_000)
     text = posted["params"]["text"]

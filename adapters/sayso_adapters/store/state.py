@@ -16,6 +16,7 @@ from sayso_gate.state import ALL, R
 _BYTES_AT_ONCE = 2**20
 # With COALESCE, the planner keeps to the agent's index, and does not read everyone's notices.
 _IS_NOTICE = " AND COALESCE(purpose, '') = 'notice'"
+_IS_UNANSWERED = "status <> 'answered'"
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +119,9 @@ class SqlState:
 
     async def count_notices(self, requester: str, since: datetime) -> int:
         return await self.count_cards(requester, since, _IS_NOTICE)
+
+    async def count_unanswered_notices(self, requester: str, since: datetime) -> int:
+        return await self.count_cards(requester, since, f"{_IS_NOTICE} AND {_IS_UNANSWERED}")
 
     async def count_cards(self, requester: str, since: datetime, also: str = "") -> int:
         # Cards from a clock that once ran far ahead must not use up the allowance for years.

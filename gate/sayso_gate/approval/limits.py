@@ -11,7 +11,8 @@ async def require_room(tx: Transaction, draft: Request) -> None:
     agent, state, an_hour_ago = draft.requester, tx.state, tx.now - timedelta(hours=1)
     if draft.is_notice:
         most = tx.rules.notices_per_hour
-        if most and await state.count_notices(agent, an_hour_ago) >= most:
+        # One that a person replied to was wanted, so a long talk never meets the limit.
+        if most and await state.count_unanswered_notices(agent, an_hour_ago) >= most:
             raise Refusal(
                 "too_many_cards",
                 f"{agent} has sent {most} notices in an hour, the limit (limits.notices_per_hour).",
