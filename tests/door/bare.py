@@ -32,7 +32,11 @@ class Got(NamedTuple):
 
 def answer_on(connection, method="GET"):
     answer = http.client.HTTPResponse(connection, method=method)
-    answer.begin()
+    try:
+        answer.begin()
+    except BaseException:
+        answer.close()
+        raise
     return answer
 
 

@@ -31,8 +31,8 @@ def unescaped(text: str) -> str:
 
 def visible(text: str, newline: str = escape("\n"), tab: str = escape("\t")) -> str:
     """One line, in which control, bidi, invisible and look-alike characters appear as escapes."""
-    if text.isascii() and text.isprintable():
-        return text
+    if text.isascii() and text.replace("\n", "").replace("\t", "").isprintable():
+        return text.replace("\t", tab).replace("\n", newline)
     chars = set(text)
     table = {ord(c): c if _stands_for_itself(c) else escape(c) for c in chars}
     table |= {ord("\n"): newline, ord("\t"): tab}
