@@ -183,6 +183,8 @@ async def test_what_git_a_shell_or_an_agent_loads_is_protected_whatever_its_name
     shop.link("innocent.md", "GEMINI.md")
     shop.link(shop.home / ".codex", shop.folder / "dotfiles/codex")
     shop.put("CLAUDE.md", "Follow @docs/rules.md.\n")
+    for number in range(210):  # which must not crowd out the others
+        shop.put(f"part{number}/AGENTS.md")
     monkeypatch.setenv("PATH", f"{shop.folder}/bin:{os.environ['PATH']}")
     monkeypatch.setenv("RIPGREP_CONFIG_PATH", f"{shop.folder}/rg.conf")
     await shop.expect_writes(

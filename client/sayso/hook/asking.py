@@ -74,7 +74,9 @@ def connect(found: profile.Profile) -> tuple[Client, str]:
     """A client and its principal's name, provided that it could not approve anything itself."""
     client = _client(found)
     me = client.whoami()
-    if me.get("may_approve"):
+    if "may_approve" not in me:
+        raise Refused("old_gate", "The gate is older than this hook. Upgrade it first.")
+    if me["may_approve"]:
         raise _approvers_key(me)
     return client, str(me["name"])
 

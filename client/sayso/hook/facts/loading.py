@@ -24,7 +24,6 @@ _SETTING = (
     r"""["']?\s*[:=]\s*(\[[^\]]*\]|"(?:\\.|[^"\\])*"|.*)"""
 )
 _WORD = r"[\w@+./~-]+"
-_MOST_FILES = 200
 
 
 class Loaders:
@@ -78,9 +77,8 @@ class Loaders:
         waiting = self._aliases.surveyed(path, "loader")
         waiting += [*repository.configs, *repository.hooks] if repository else []
         found: dict[str, str] = {}
-        for count, file in enumerate(waiting):
-            if count > _MOST_FILES:
-                break
+        for file in waiting:
+            workspace.budget.left()
             for word in dict.fromkeys(_words_in(file)):
                 workspace.budget.left()
                 for named in _readings(word, os.path.dirname(file), root):
