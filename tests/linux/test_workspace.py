@@ -327,6 +327,25 @@ def test_what_lies_only_in_a_commit_is_warned_of_and_stays_out_of_the_index(proj
     assert project.sh("git ls-files .claude b/HEAD") == ""
 
 
+def test_a_setting_is_warned_of_in_a_stash_a_tag_and_a_remote_branch_too(project):
+    ran = project.agent(
+        """export GIT_INDEX_FILE=/tmp/index; blob=$(echo x | git hash-object -w --stdin)
+        adding() { git read-tree HEAD; git update-index --add --cacheinfo 100644,$blob,$1
+            git commit-tree $(git write-tree) -p HEAD $2 -m x; }
+        git stash store $(adding a/.envrc "-p $(adding plain)"); git tag v1 $(adding b/.envrc)
+        git update-ref refs/remotes/origin/feature $(adding c/.envrc)"""
+    )
+    assert "commits change a/.envrc, b/.envrc, c/.envrc" in ran.closing
+
+
+def test_an_octopus_merge_and_an_announced_file_come_back_as_what_they_are(project):
+    project.sh("for b in b c d; do git switch -qc $b main; save $b; done")
+    project.agent("git merge -q --no-commit b c; echo text >new; git add -N new")
+    project.sh("git commit -qm merged")
+    assert len(project.sh("git log -1 --format=%p").split()) == 3
+    assert project.sh("git status --short") == "?? new"
+
+
 def test_a_nested_repository_is_set_aside_with_its_commits(project):
     ran = project.agent("git init -q lib; cd lib; save inner")
     clone = ran.closing.partition("lib keeps its files")[2].partition("its commits: ")[2]

@@ -90,6 +90,13 @@ def test_the_owners_work_in_another_worktree_stays(repository, linked, agent_has
     assert "nothing to put back" in agent.undo()
 
 
+def test_a_stash_made_in_a_detached_worktree_elsewhere_stays(repository):
+    repository.sh("git worktree add -q --detach ../other")
+    repository.start("echo x >new; cd ../other; echo precious >src/app.py; git stash -q")
+    repository.undo()
+    assert "(no branch)" in repository.sh("git stash list")
+
+
 def test_what_an_agent_in_another_worktree_brought_back_stays(repository, linked):
     move = f"git update-ref --create-reflog -m '{reflog_message(linked.path)}'"
     repository.start(f"""

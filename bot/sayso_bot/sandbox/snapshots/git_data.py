@@ -21,7 +21,7 @@ from sayso_bot.sandbox.snapshots.store import Store, digest_of
 _PACKED_REF = re.compile(rb"^([0-9a-f]{40,64}) (refs/\S+)$", re.MULTILINE)
 _OBJECT = re.compile(rb"objects/([0-9a-f]{2}/|pack/pack-).*")
 _SWITCH = re.compile(rb"\tcheckout: moving from (\S+) to (\S+)")
-_STASHED_ON = re.compile(rb"\t(?:WIP on|On) ([^\s:]+):")
+_STASHED_ON = re.compile(rb"\t(?:WIP on|On) ([^\s:]+|\(no branch\)):")
 _SECTION = re.compile(rb"^(?=\[)", re.MULTILINE)
 # What all worktrees share, as `gitrepository-layout` lists it. The rest is the main worktree's.
 _SHARED = re.compile(

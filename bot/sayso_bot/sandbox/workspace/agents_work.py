@@ -37,10 +37,10 @@ class Work(Struct, frozen=True):
             return text
         return None
 
-    def object_in(self, file: Path) -> str | None:
-        """The object that a file such as MERGE_HEAD names."""
-        text = files.read(self.private / file, 100).strip()
-        return text if _OBJECT.fullmatch(text) else None
+    def objects_in(self, file: Path) -> list[str]:
+        """Those that a file such as MERGE_HEAD names, one to a line."""
+        names = files.read(self.private / file, 10_000).split()
+        return names if all(map(_OBJECT.fullmatch, names)) else []
 
     def is_branch_name(self, name: str) -> bool:
         is_plain = name.startswith("refs/heads/") and is_plain_ref(name) and "\0" not in name

@@ -87,8 +87,8 @@ class Return:
         self._return_deletions()
         self._return_stashes({oid: text for oid, text in stashes.items() if oid not in bad})
         self._return_tracking()
-        heads = {c.head for c in returning if not c.head.startswith("ref: ")}
-        self._warn_of_commits(heads | {v for k, v in moves.items() if k.startswith("refs/heads/")})
+        heads = {c.head for c in checkouts if not c.head.startswith("ref: ")}
+        self._warn_of_commits({*heads, *moves.values(), *stashes, *loose} - bad.keys())
 
     def keep_agents_config(self, file: Path) -> None:
         now = git_config.values(git_config.read(self._owner))
@@ -135,12 +135,12 @@ class Return:
         return checkout
 
     def _objects_of(self, checkout: _Checkout) -> set[str]:
-        wanted = {*staging.blobs(checkout.changes), *self._merging(checkout).values()}
+        wanted = staging.blobs(checkout.changes).union(*self._merging(checkout).values())
         return wanted if checkout.head.startswith("ref: ") else {*wanted, checkout.head}
 
-    def _merging(self, checkout: _Checkout) -> dict[str, str]:
-        found = {name: self._work.object_in(checkout.within / name) for name in _MERGING}
-        return {name: oid for name, oid in found.items() if oid}
+    def _merging(self, checkout: _Checkout) -> dict[str, list[str]]:
+        found = {name: self._work.objects_in(checkout.within / name) for name in _MERGING}
+        return {name: oids for name, oids in found.items() if oids}
 
     def _changed_refs(self) -> dict[str, str]:
         changed = {
@@ -164,8 +164,7 @@ class Return:
             found = dict(self._work.copy.stashes())
             found.setdefault(newest, "")  # even if its log is damaged
         for file in (within / name for within in checkouts for name in _AUTOSTASHES):
-            if oid := self._work.object_in(file):
-                found[oid] = "autostash"
+            found |= dict.fromkeys(self._work.objects_in(file), "autostash")
         ours = dict(self._owner.stashes()) if found else {}
         return {k: v for k, v in found.items() if k not in self._saved.stashes and k not in ours}
 
@@ -173,8 +172,8 @@ class Return:
         """One under /tmp ends with the sandbox, and a detached HEAD is all that names its work."""
         copy = self._work.copy.git_dir
         lost = {head.parent.relative_to(copy) for head in copy.glob("worktrees/*/HEAD")}
-        heads = {self._work.object_in(within / "HEAD") for within in lost - set(returning)}
-        return {oid for oid in heads if oid and oid not in self._theirs.values()}
+        heads = (self._work.objects_in(within / "HEAD") for within in lost - set(returning))
+        return {oid for each in heads for oid in each} - set(self._theirs.values())
 
     def _has_owner_moved(self, ref: str) -> bool:
         now = self._ours.get(ref, "")
@@ -258,8 +257,8 @@ class Return:
         if private_git.unfinished(git.git_dir) == saved.unfinished:
             for path in (git.git_dir / name for name in private_git.UNFINISHED):
                 files.remove(path) if files.is_folder(path) else path.unlink(missing_ok=True)
-            for name, oid in self._merging(checkout).items():
-                files.write_as_owner(git.git_dir / name, f"{oid}\n")
+            for name, oids in self._merging(checkout).items():
+                files.write_as_owner(git.git_dir / name, "".join(f"{oid}\n" for oid in oids))
         if any(os.path.lexists(inside / n) for n in ("rebase-merge", "rebase-apply", "sequencer")):
             self.lines.append(
                 f"The agent stopped in a rebase or a series of picks in {saved.checkout.folder}. "
@@ -348,6 +347,6 @@ class Return:
         folder = self._saved.checkouts[0].checkout.folder
         if guarded := [name for name in names if self._is_guarded(folder / name)]:
             self.lines.append(
-                f"Warning: the agent's commits change {listed(guarded)}. A checkout, a reset or "
-                "a stash would put that in place, so read those commits first."
+                f"Warning: the agent's own or fetched commits change {listed(guarded)}. A "
+                "checkout, a reset or a stash would put that in place, so read them first."
             )

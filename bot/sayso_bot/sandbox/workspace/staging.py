@@ -3,6 +3,7 @@
 It goes entry by entry, since the flags and times in the agent's own file could hide a change.
 """
 
+import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +13,7 @@ from sayso_bot.sandbox.workspace.git import Git, index_entries, is_blob_of
 from sayso_bot.sandbox.workspace.record import SavedCheckout
 
 _GITLINK = "160000 "
+_EMPTY_BLOBS = {hashlib.new(kind, b"blob 0\0").hexdigest() for kind in ("sha1", "sha256")}
 
 Changes = dict[str, tuple[list[str], list[str]]]  # each path's entries, before and after
 
@@ -28,6 +30,8 @@ def changes(
         if old == new:
             continue
         path = saved.checkout.folder / name
+        if not old and _is_only_announced(path, new):
+            continue
         if _has_gitlink(new):
             may_return = _has_gitlink(old)
         else:  # or `git restore` would write the setting that the agent could not
@@ -67,6 +71,12 @@ def apply(saved: SavedCheckout, changed: Changes, agents: Git) -> list[str]:
     if times:  # git doubts an entry that is as new as the index, and must go on doubting it
         os.utime(index, ns=(times.st_atime_ns, times.st_mtime_ns), follow_symlinks=False)
     return kept
+
+
+def _is_only_announced(path: Path, entries: list[str]) -> bool:
+    """As by `git add -N`. Without its flag, the entry would be committed as an empty file."""
+    is_empty = all(entry.split()[1] in _EMPTY_BLOBS for entry in entries)
+    return is_empty and files.is_file(path) and path.stat().st_size > 0
 
 
 def _has_gitlink(entries: list[str]) -> bool:
