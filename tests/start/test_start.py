@@ -84,6 +84,20 @@ def test_private_settings_of_the_machine_stay_hidden_and_do_not_cover_the_sandbo
             assert "sayso" in shown and "SECRET" not in shown
 
 
+def test_a_link_in_etc_shows_nothing_that_its_real_place_would_not(person):
+    person.sh("mkdir -p ~/bin ~/kept/keys/old; echo SECRET | tee ~/kept/history ~/kept/keys/key")
+    person.sh(
+        "chmod 755 ~; printf '#!/bin/sh\\ngrep -R . /etc/codex' >~/bin/codex; chmod +x ~/bin/*"
+    )
+    person.env["PATH"] += f":{person.home}/bin"
+    (link := Path("/etc/codex")).symlink_to(person.home / "kept")
+    try:
+        shown = person.saysod("start", "codex").stdout
+    finally:
+        link.unlink()
+    assert "sayso" in shown and "SECRET" not in shown
+
+
 def test_the_users_toolchains_are_there_read_only_and_less_their_credentials(person):
     person.sh(
         """
@@ -172,6 +186,16 @@ def test_however_it_ends_its_key_dies_and_its_cards_are_withdrawn(person, how):
     eventually(lambda: not gate.pending())
     assert gate.api("owner", "GET", f"/v1/requests/{request['id']}")["status"] == "cancelled"
     assert re.findall(r"(\w+) +coder", person.saysod("key", "list").stdout) == ["revoked"]
+
+
+def test_ctrl_z_leaves_no_child_of_the_program_stopped(person):
+    script = "trap : TSTP; sh -c 'echo ready; read line; echo got $line'"
+    with Terminal(person, "start", "sh", "-c", script) as screen:
+        screen.expect("ready")
+        screen.type("\x1a")
+        screen.expect("^Z")
+        screen.type("more\n")
+        screen.expect("got more")
 
 
 def test_the_program_has_a_terminal_of_its_own_that_follows_the_users(person):

@@ -6,6 +6,7 @@ copied.
 """
 
 import os
+import resource
 import stat
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -24,32 +25,35 @@ class EtcParts:
         """`passed` hands a file to bubblewrap, and returns its number."""
         self._added = set(map(str, added))
         self._gaining = {str(folder) for path in added for folder in path.parents}
-        self._passed, self._copies = passed, 0
+        self._passed = passed
+        self._room = min(_MOST_COPIES, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2)
 
     def arguments(self) -> list[str]:
         return self._parts_of(str(ETC)) if str(ETC) in self._gaining else _mounted(str(ETC))
 
     def _parts_of(self, folder: str) -> list[str]:
-        words = ["--dir", folder]
+        words, real_folder = ["--dir", folder], os.path.realpath(folder)
         with suppress(PermissionError), os.scandir(folder) as entries:
             for entry in entries:
                 with suppress(FileNotFoundError, PermissionError):
-                    words += self._part(entry)
+                    words += self._part(entry, real_folder)
         return words
 
-    def _part(self, entry: os.DirEntry[str]) -> list[str]:
+    def _part(self, entry: os.DirEntry[str], real_folder: str) -> list[str]:
         path = entry.path
         if path in self._added:
             return []
         if path in self._gaining:
-            is_public = entry.is_dir() and not is_private(entry.stat().st_mode)
-            return self._parts_of(path) if is_public else []
+            return self._parts_of(path) if entry.is_dir() and _is_public(path) else []
+        if real_folder != os.path.dirname(path):  # noqa: PTH120
+            # Behind a link nothing is masked, so it shows only if its real place does.
+            return ["--symlink", f"{real_folder}/{entry.name}", path]
         if entry.is_symlink():
             return ["--symlink", os.readlink(path), path]  # noqa: PTH115 - pathlib is slow
         seen = entry.stat()
         if is_private(seen.st_mode):
             return []  # a mask takes its place
-        if self._copies >= _MOST_COPIES:
+        if not self._room:
             return _mounted(path)
         with suppress(PermissionError):
             if entry.is_file() and seen.st_size <= _LARGEST_COPY:
@@ -63,8 +67,13 @@ class EtcParts:
         if is_private(mode := os.fstat(file.fileno()).st_mode):  # it has just been replaced
             file.close()
             return []
-        self._copies += 1
+        self._room -= 1
         return ["--perms", f"{stat.S_IMODE(mode) & 0o777:04o}", "--file", self._passed(file), path]
+
+
+def _is_public(folder: str) -> bool:
+    real = Path(folder).resolve()
+    return not any(is_private(each.stat().st_mode) for each in (real, *real.parents))
 
 
 def _holds_a_few_files(folder: str) -> bool:

@@ -36,13 +36,34 @@ def run(orders: dict[str, Any], command: list[str]) -> NoReturn:
         fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
     if (child := os.fork()) == 0:
         _become(command, terminal)
+    if terminal is not None:
+        _fork_witness(child)
     if address := orders["publisher"]:
         __import__("inside_ports").publish(tuple(address))
     # There is no shell here to bring a program back from Ctrl-Z.
-    while os.WIFSTOPPED(status := os.waitpid(child, os.WUNTRACED)[1]):
-        os.killpg(child, signal.SIGCONT)
+    while True:
+        process, status = os.waitpid(-1, os.WUNTRACED)
+        if os.WIFSTOPPED(status):
+            with suppress(ProcessLookupError):
+                os.killpg(child, signal.SIGCONT)
+        elif process == child:
+            break
     code = os.waitstatus_to_exitcode(status)
     os._exit(code if code >= 0 else 128 - code)
+
+
+def _fork_witness(group: int) -> None:
+    """An idle process that Ctrl-Z surely stops. The program may go on while its children do not."""
+    with suppress(PermissionError):  # the program has got there first
+        os.setpgid(group, group)
+    if os.fork() == 0:
+        try:
+            signal.pthread_sigmask(signal.SIG_SETMASK, signal.valid_signals() - {signal.SIGTSTP})
+            os.setpgid(0, group)
+            while True:
+                signal.pause()
+        finally:
+            os._exit(0)
 
 
 def _become(command: list[str], terminal: int | None) -> NoReturn:
