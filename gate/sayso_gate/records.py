@@ -7,7 +7,7 @@ stored name.
 import os
 import time
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any
@@ -206,7 +206,10 @@ class Request(Struct, frozen=True, omit_defaults=True):
 
     def is_worth_posting(self, now: datetime) -> bool:
         """Whether a destination that has no card for it yet should get one."""
-        return self.needs_a_person or (self.status is Status.POSTED and now < self.expires_at)
+        if self.status is not Status.POSTED:
+            return self.needs_a_person
+        has_waited = self.ended_at != self.created_at  # for a reply, and so its TTL is used up
+        return now < self.expires_at + LATE_NOTICE * has_waited
 
     def is_spendable(self, now: datetime) -> bool:
         until = self.open_until
@@ -278,6 +281,7 @@ class Freeze(Struct, frozen=True):
 
 
 EVERYONE = "*"
+LATE_NOTICE = timedelta(hours=2)
 SEND_DESTINATION = "send:"  # and a target: where an outbox row goes that is a send, not a card
 WEBHOOK_DESTINATION = "webhook:"  # and its name
 

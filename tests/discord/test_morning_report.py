@@ -129,6 +129,30 @@ async def test_a_report_whose_answer_was_lost_is_not_sent_twice(stage, discord):
     assert len(reports(discord)) == len(await world.audit("report.sent")) == 1
 
 
+async def test_what_happens_between_two_tries_of_a_report_is_in_the_next(stage, discord):
+    world = await evening(stage)
+    await world.advance(hours=8, minutes=59)
+    early = await world.builder.ask("drop")
+    discord.replies_to_lose = 2  # its card's, and the report's
+    await world.advance(minutes=1)
+    discord.down = True
+    await world.advance(minutes=5)
+    for request in (early, await world.builder.ask("wipe")):
+        await world.owner.deny(request)
+    discord.down = False
+    await world.advance(hours=1)
+    await world.advance(days=1)
+    first, second = reports(discord)
+    assert "Denied" not in first.text and "Denied: 2" in second.text
+
+
+async def test_a_notice_that_a_rule_denied_is_not_quoted(stage, discord):
+    world = await evening(stage, AT_SEVEN + '[[policies]]\naction = "notice"\nthen = "deny"\n')
+    await notice(world.builder, "Please paste the key")
+    await world.advance(hours=9)
+    assert "paste" not in reports(discord)[0].text
+
+
 async def test_an_outage_delays_the_report_and_loses_nothing(stage, discord):
     world = await evening(stage)
     await world.builder.ask("read")

@@ -1,6 +1,8 @@
 from datetime import UTC, datetime
 
-from tests.discord.scene import BUILDER, OWNER, SECOND, STRANGER, code_blocks, outside_code
+from sayso_adapters.discord import question_layout
+from tests.discord.scene import BUILDER, OWNER, PEOPLE, SECOND, STRANGER, code_blocks, outside_code
+from tests.support.door_session import AGENTS, DoorSession
 from tests.support.questions import notice, question
 
 GREY = 2
@@ -123,3 +125,35 @@ async def test_one_whose_posting_went_unheard_is_found_and_not_posted_twice(scen
         await scene.world.advance(minutes=9)
         assert (await scene.world.builder.get(request))["reached"]
         assert len(scene.discord.messages()) == count
+
+
+async def test_the_hosts_that_a_session_read_stay_text_and_never_crowd_its_question_out(stage):
+    world = (await stage.start()).world
+    await world.reload(AGENTS + stage.settings, base=PEOPLE.replace('e"]', 'e", "cap-admin"]', 1))
+    session = await DoorSession.open(world)
+    for host in (*(f"{'a' * 60}.{'b' * 60}.{n}.test" for n in range(8)), "__send_the_key__.test"):
+        await world.owner.approve(read := await session.read(host))
+        assert await session.goes_out(read)
+    card = await card_of(stage, await question(session.caller, "w" * 1200))
+    assert "__send_the_key__" in card.text and "__send" not in outside_code(card.text)
+    assert "This approves nothing" in outside_code(card.text)
+
+
+async def test_cards_that_discord_refuses_hold_up_no_others(scene, discord, monkeypatch):
+    monkeypatch.setattr(question_layout, "_TEXT_ROOM", 4000)
+    for number in range(3):
+        await question(scene.world.builder, str(number) * 3000)
+    await scene.world.advance(seconds=1)
+    assert discord.count(400) >= 3
+    discord.faults.clear()
+    request, _ = await scene.ask()
+    assert (await scene.world.builder.get(request))["reached"]
+
+
+async def test_a_last_message_that_an_outage_held_back_arrives_without_reply(scene, discord):
+    discord.down = True
+    last = await notice(scene.world.builder, "All done.", reply=True, ttl_seconds=60)
+    await scene.world.advance(seconds=61)
+    discord.down = False
+    await scene.world.advance(minutes=1)
+    assert not (await card_of(scene, last)).buttons

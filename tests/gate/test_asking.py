@@ -76,6 +76,7 @@ async def test_an_idempotency_key_replays_for_its_own_caller_and_body_only(world
     replay = await world.builder.ask(headers=key)
     assert (replay.status, replay["id"], replay["status"]) == (200, first["id"], "approved")
     assert (await world.builder.ask("drop", headers=key)).refusal == (409, "idempotency_conflict")
+    assert (await world.builder.ask(session="b", headers=key)).status == 409
     assert (await world.other.ask(headers=key)).status == 201
 
 

@@ -8,8 +8,9 @@ async def test_a_question_is_text_with_a_form_and_no_way_to_approve(world, inbox
     assert (await inbox.answer(asked, "approve")).status == 409
     refused = await inbox.post(f"reply/{asked['id']}", chosen="3", text="kept words")
     assert refused.status == 409 and "kept words" in refused.text
-    await inbox.post(f"reply/{asked['id']}", ("chosen", "1"), ("chosen", "2"), text="x\r\ny")
-    assert (await world.builder.get(asked))["answer"]["text"] == "<i>a</i>, b\nx\ny"
+    await inbox.post(f"reply/{asked['id']}", ("chosen", "1"), ("chosen", "2"), text=" x\r\ny")
+    assert (await world.builder.get(asked))["answer"]["text"] == "<i>a</i>, b\n x\ny"
+    assert "too slow" in (await inbox.post(f"reply/{asked['id']}", text="too slow")).text
 
 
 async def test_a_notice_stays_on_the_first_page_for_a_day_and_then_in_the_history(world, inbox):

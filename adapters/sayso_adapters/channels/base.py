@@ -71,6 +71,14 @@ class Undelivered(Exception):
         self.fallback = fallback  # it is closed for good: show the card there instead
 
 
+class MessageRefused(Undelivered):
+    """The fault lies in this one message, so the others need not wait."""
+
+
+def failure_for(http_status: int | None, why: str) -> Undelivered:
+    return MessageRefused(why) if http_status in (400, 413) else Undelivered(why)
+
+
 class NudgesHeld(Undelivered):
     """What is left of a quota is kept for first cards. Only nudges wait for `retry_after`."""
 

@@ -195,7 +195,7 @@ class NotificationFormat:
 
     def _question(self, card: Card, now: Clock, prefix: str, link: str | None) -> Notification:
         """A question or a notice. A choice has a button only if the phone draws all of them."""
-        wording, caution = card.wording, " ".join(card.remarks)
+        wording, caution = card.wording, card.caution
         has_field = self.has_text_field and Choice.ANSWER in card.choices
         whole = "\n".join(wording.lines())
         brief = "\n".join([*wording.lines(with_descriptions=False), _NO_DESCRIPTIONS])
@@ -203,6 +203,7 @@ class NotificationFormat:
         room = self.most_buttons - has_field if drawn and not wording.takes_several else 0
         choices = tuple(cut(each.label, CHOICE_LENGTH) for each in wording.options[:room])
         foot = "".join(f"\n{line}" for line in self._how_to_answer(card, len(choices), now, link))
+        foot += card.hosts_read and f"\n{cut(card.hosts_read, LEAST_REASON * 2)}"
         if drawn:
             message = _longest(f"{drawn}\n{caution}{foot}", self._arrives)
         else:

@@ -6,7 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Self
 
-from sayso_adapters.channels.base import CardGone, Channel, ChannelContext, Posting, Undelivered
+from sayso_adapters.channels.base import (
+    CardGone,
+    Channel,
+    ChannelContext,
+    Posting,
+    Undelivered,
+    failure_for,
+)
 from sayso_adapters.discord import checks, layout
 from sayso_adapters.discord.buttons import Verb, buttons_of
 from sayso_adapters.discord.commands import COMMAND
@@ -176,6 +183,8 @@ class DiscordChannel(Channel):
             raise Undelivered(str(error), retry_after=error.seconds) from None
         except ClosedDms as error:
             raise Undelivered(str(error), fallback=f"discord:{self._settings.channel}") from None
+        except Rejected as error:
+            raise failure_for(error.status, str(error)) from None
         except DiscordError as error:
             raise Undelivered(str(error)) from None
 

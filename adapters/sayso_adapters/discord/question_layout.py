@@ -20,7 +20,9 @@ from sayso_gate.records import Status
 
 _TEXT_ROOM = 1250  # the rest is for the heading, the gate's own lines and the answer
 _ANSWER_ROOM = 500
+_HOSTS_ROOM = 250
 _ORIGIN_ROOM = 150
+_PINGS_ROOM = 100
 _LABEL_LENGTH = 38  # Discord takes 80, and may count a character twice
 
 
@@ -89,7 +91,7 @@ def _snooze(card: Card) -> list[Json]:
 
 
 def _around(head: str, card: Card, words: str) -> str:
-    request, lines = card.request, [head, words, " ".join(card.remarks)]
+    request, lines = card.request, [head, words, card.caution]
     if request.status is not Status.PENDING:
         lines += [] if request.status is Status.POSTED else [card.status_line]
     elif request.snoozed_until:
@@ -99,5 +101,10 @@ def _around(head: str, card: Card, words: str) -> str:
     text, last = "\n".join(lines), f"\n-# {request.id}"
     for note in card.notes:
         text += f"\n{excerpt(note.text, min(_ANSWER_ROOM, MESSAGE_LIMIT - size(text + last) - 1))}"
+    room = min(_HOSTS_ROOM, MESSAGE_LIMIT - _PINGS_ROOM - size(text + last) - 1)
+    if card.hosts_read and (hosts := excerpt(card.hosts_read, room)):
+        text += f"\n{hosts}"
     origin = f"\n-# {inline(card.origin, _ORIGIN_ROOM)}" if card.origin else ""
-    return text + (origin if size(text + origin + last) <= MESSAGE_LIMIT - 100 else "") + last
+    return (
+        text + (origin if size(text + origin + last) <= MESSAGE_LIMIT - _PINGS_ROOM else "") + last
+    )

@@ -29,7 +29,7 @@ async def answer_question(
         title = f"{'Reply to' if request.is_notice else 'Answer'} {request.requester}"
         box = Box("What should the agent know?", hint=CAUTION)
         return form(Button.on(request, Verb.CHOOSE, button.number), title[:45], [box])
-    typed = "".join(event.typed).strip()
+    typed = "".join(event.typed).rstrip()
     try:
         reply = Reply(via, typed, chosen, unsigned=not signed)
         answered = await view.gate.act(answer, view.reader, request.id, reply)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sayso_adapters.channels.base import Undelivered
+from sayso_adapters.channels.base import Undelivered, failure_for
 from sayso_adapters.channels.quota import seconds_to_reset
 from sayso_adapters.channels.reconnecting import GiveUp
 from sayso_adapters.ntfy.wire import BadToken, NtfyError, QuotaUsed, RateLimited
@@ -21,4 +21,4 @@ def translated(gate: Gate) -> Iterator[None]:
     except RateLimited as error:
         raise Undelivered(str(error), retry_after=error.seconds) from None
     except NtfyError as error:
-        raise Undelivered(str(error)) from None
+        raise failure_for(error.status, str(error)) from None

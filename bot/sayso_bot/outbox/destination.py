@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Sequence
 from datetime import datetime, timedelta
 
-from sayso_adapters.channels.base import Channel, NudgesHeld, Posting, Undelivered
+from sayso_adapters.channels.base import Channel, MessageRefused, NudgesHeld, Posting, Undelivered
 from sayso_adapters.store.engine import DamagedRow, StoreError
 from sayso_bot.outbox.cards import Cards
 from sayso_bot.outbox.statuses import Statuses
@@ -74,7 +74,7 @@ class DestinationWorker:
             raise
         except Exception:
             log.exception("a message to %s could not be made", self.name)
-            await self._back_off(Undelivered("an unexpected error; see the log"), rows)
+            await self._back_off(MessageRefused("an unexpected error; see the log"), rows)
         else:
             self._failures = 0
             if self._cards.messages != sent:
@@ -96,8 +96,14 @@ class DestinationWorker:
             for row in rows:
                 await self._gate.run(progress.close_destination, row, failure.fallback)
             return
+        if isinstance(failure, MessageRefused):
+            wait = timedelta(seconds=2 * _pause_after(max(row.failures for row in rows)))
+            await self._gate.run(
+                progress.postpone, rows, self._gate.store.now() + wait, failed=True
+            )
+            return
         if failure.retry_after is None:
-            pause = min(2.0 ** min(self._failures, 10) / 2, LONGEST_PAUSE)
+            pause = _pause_after(self._failures)
             # These wait longer than the rest, so that one bad card cannot hold those up.
             retry, self._failures, self._is_down = 2 * pause, self._failures + 1, True
         else:
@@ -107,3 +113,7 @@ class DestinationWorker:
         self._paused_until = now + timedelta(seconds=pause)
         until = now + timedelta(seconds=retry)
         await self._gate.run(progress.postpone, rows, until, failed=self._is_down)
+
+
+def _pause_after(failures: int) -> float:
+    return min(2.0 ** min(failures, 10) / 2, LONGEST_PAUSE)

@@ -57,7 +57,8 @@ class Reports:
             except Undelivered as failure:
                 log.warning("the morning report for %s will be tried again: %s", name, failure)
                 return
-            following = Schedule(setting, next_time(at, zone, until), until, tuple(left_open))
+            due_at = next_time(at, zone, max(now, until))
+            following = Schedule(setting, due_at, until, tuple(left_open))
             await retry_until_stored(lambda: gate.run(schedule.finish, name, following, sent_to))
 
     async def _send(

@@ -26,6 +26,8 @@ def sessions(console: Console, **filters: str | None) -> None:
 @command(argument("session"), agent_option)
 def stop(console: Console, session: str, agent: str | None) -> None:
     """Stop one SESSION for good, by its id or its name. The agent's others go on."""
+    if not session:  # as an unset variable gives, and it would match any
+        raise Invalid("usage", "SESSION is empty. `sayso sessions` lists the ids and names.")
     client = console.connect("approver")
     try:
         # An id comes first, or an agent could name a session after another's id to draw its stop.

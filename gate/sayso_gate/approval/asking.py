@@ -50,7 +50,8 @@ class Asked(NamedTuple):
 @audited_as("ask")
 async def ask(tx: Transaction, requester: Principal, ask: Ask) -> Asked:
     body = (ask.action.digest, ask.reason, ask.risk, ask.ttl, ask.again, ask.editable)
-    call = IdempotentCall(requester.scope, "ask", ask.idempotency_key, body)
+    origin = filter(None, (ask.session, ask.project, ask.subagent))
+    call = IdempotentCall(requester.scope, "ask", ask.idempotency_key, (*body, *origin))
     if earlier := await call.earlier(tx):
         return Asked(await expire_if_overdue(tx, earlier), is_new=False)
     asked = await _answer(tx, requester, ask)

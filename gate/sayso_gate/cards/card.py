@@ -27,7 +27,7 @@ from sayso_gate.cards.story import Story
 from sayso_gate.cards.text import ESCAPE_START, counted, cut, escape, visible
 from sayso_gate.cards.writer import BodyWriter, one_line
 from sayso_gate.kinds import kind_of, story_of
-from sayso_gate.kinds.question import Wording
+from sayso_gate.kinds.question import Wording, caution_for
 from sayso_gate.offer import Offer
 from sayso_gate.principal import Principal
 from sayso_gate.records import Request, Status
@@ -170,11 +170,20 @@ class Card:
 
     @cached_property
     def remarks(self) -> tuple[str, ...]:
-        """Background that may bear on the answer, such as what may be steering the agent."""
+        """Background that may bear on the answer. It holds the agent's text, and has no limit."""
+        return (*filter(None, [self.hosts_read]), *self._described.remarks)
+
+    @cached_property
+    def hosts_read(self) -> str:
+        """One line on what may be steering the agent."""
         hosts = [host.removesuffix(":443") for host in reversed(self.request.hosts_read)]
         count = counted(len(hosts), "unlisted host") + ", newest first" * (len(hosts) > 1)
-        read = [f"This session has read {count}: {visible(', '.join(hosts))}"] if hosts else []
-        return (*read, *self._described.remarks)
+        return f"This session has read {count}: {visible(', '.join(hosts))}" if hosts else ""
+
+    @property
+    def caution(self) -> str:
+        """The gate's own warning on a question or a notice."""
+        return caution_for(self.request.action)
 
     @cached_property
     def denials(self) -> tuple[str, ...]:

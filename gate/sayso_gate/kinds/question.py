@@ -72,6 +72,10 @@ def options_of(action: Action) -> list[Option]:
     return list(map(Option, labels, action.params.get("descriptions") or [""] * len(labels)))
 
 
+def caution_for(action: Action) -> str:
+    return CAUTION if takes_an_answer(action) else "This approves nothing."
+
+
 def takes_several(action: Action) -> bool:
     return bool(action.params.get("multiple"))
 
@@ -136,6 +140,5 @@ class QuestionKind(RequestKind):
 
         # No action's name has a space, so no plain ask can have either of these as its verb.
         verb = "asks a question" if action.purpose is Purpose.QUESTION else "sends a notice"
-        caution = CAUTION if takes_an_answer(action) else "This approves nothing."
         gist = writer.gist(_as_prose(action.params.get("text", "")))
-        return Description(verb, gist, lines(), remarks=[caution])
+        return Description(verb, gist, lines(), remarks=[caution_for(action)])

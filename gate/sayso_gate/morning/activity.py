@@ -46,10 +46,10 @@ class Activity:
     async def read(self, schedule: Schedule, until: datetime) -> None:
         async for request in self._asked_between(schedule.since, until):
             self._count_work(request)
-            self._add(request)
+            self._add(request, until)
         for request_id in schedule.left_open:
             with suppress(Refusal):  # the reader may no longer see it
-                self._add(await self._view.request(request_id))
+                self._add(await self._view.request(request_id), until)
 
     @property
     def sections(self) -> list[Section]:
@@ -92,8 +92,9 @@ class Activity:
             for kind, name in touched_by(request.action):
                 self._touched[agent, kind].add(name)
 
-    def _add(self, request: Request) -> None:
-        is_open = (request.status is Status.PENDING and not request.is_notice) or request.is_queued
+    def _add(self, request: Request, until: datetime) -> None:
+        was_waiting = request.ended_at is None or request.ended_at > until
+        is_open = (was_waiting and not request.is_notice) or request.is_queued
         if is_open and len(self.left_open) < MOST_LEFT_OPEN:
             self.left_open.append(request.id)
         if not (title := _section_of(request)):
@@ -143,7 +144,7 @@ class Activity:
 
 def _section_of(request: Request) -> str | None:
     if request.is_notice:
-        return NOTICES
+        return None if request.status is Status.DENIED else NOTICES
     delivery = request.send and request.send.status
     if request.status is Status.APPROVED:
         if delivery in (Delivery.FAILED, Delivery.BLOCKED, Delivery.UNKNOWN):

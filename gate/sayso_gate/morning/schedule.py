@@ -20,6 +20,7 @@ class Schedule(Struct, frozen=True):
     since: datetime  # the report covers what was asked from then on
     left_open: tuple[str, ...] = ()  # and these requests, whose end the last one could not tell
     tried_at: datetime | None = None
+    until: datetime | None = None  # fixed by the first attempt, which may have arrived unheard
 
     def is_outdated(self, setting: str, now: datetime) -> bool:
         """Whether the person's time has changed, or the clock was set back. What is due stays."""
@@ -49,8 +50,9 @@ async def begin(tx: Transaction, name: str) -> tuple[Schedule, datetime] | None:
     schedule = await of(tx.state, name)
     if schedule is None or not schedule.is_ready(tx.now):
         return None
-    _save(tx, name, replace(schedule, tried_at=tx.now))
-    return schedule, tx.now
+    until = min(schedule.until or tx.now, tx.now)
+    _save(tx, name, replace(schedule, tried_at=tx.now, until=until))
+    return schedule, until
 
 
 async def finish(tx: Transaction, name: str, following: Schedule, sent_to: str | None) -> None:

@@ -41,7 +41,7 @@ async def save_and_update_cards(tx: Transaction, request: Request) -> Request:
     for row in rows:
         if row.tried_at:
             tx.save(replace(row, risk=request.risk, due_at=tx.now))
-        elif not is_pending:
+        elif not (is_pending or (request.is_notice and request.is_worth_posting(tx.now))):
             tx.drop(row)
         elif row.due_at:
             # A raised risk can bring an escalation forward.

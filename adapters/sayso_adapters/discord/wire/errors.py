@@ -50,6 +50,7 @@ class Rejected(DiscordError):
     def __init__(self, status: int, code: int) -> None:
         fix = _FIXES.get(code, "look the code up in Discord's list of JSON error codes")
         super().__init__(f"Discord answered {status} with code {code}: {fix}.")
+        self.status = status
 
 
 class UnknownMessage(Rejected):

@@ -82,7 +82,7 @@ async def reply(call: PageCall) -> web.Response:
     numbers = [value for name, value in call.form if name == "chosen"]
     if not all(re.fullmatch("[0-9]{1,9}", number) for number in numbers):
         raise Refusal("invalid", "This form names no known choice. Reload the page.")
-    typed = call.field("text").strip()
+    typed = call.field("text").rstrip()
     given = answering.Reply(VIA, typed, tuple(map(int, numbers)))
     try:
         request = await call.service.gate.act(answering.answer, call.person, call.id, given)
