@@ -221,9 +221,13 @@ class RouteConfig(Selecting):
     after: Delay = timedelta()
 
 
+# As text, since Python would read a number, or even `false`, as an address.
+_Range = Annotated[IPvAnyNetwork, BeforeValidator(str)]
+
+
 class Network(Table):
-    allow_private: tuple[IPvAnyNetwork, ...] = ()
-    deny: tuple[IPvAnyNetwork, ...] = ()
+    allow_private: tuple[_Range, ...] = ()
+    deny: tuple[_Range, ...] = ()
 
 
 class Config(Table):

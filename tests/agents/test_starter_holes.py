@@ -1,6 +1,7 @@
 """No series of free calls shows a credential, runs the agent's code, steers it or loses work."""
 
 import asyncio
+import json
 import os
 import shutil
 import subprocess
@@ -93,6 +94,7 @@ async def test_a_credential_is_known_by_each_of_its_names_and_by_its_copies(shop
     shutil.copy(shop.folder / ".env", shop.folder / "src/copy.txt")
     names = ".env.local config/local.txt plain.txt hard.txt src/copy.txt KubeConfig .ENV ./.e*"
     names += " .env~ .env.sh prod.env.bak terraform.tfstate.backup serviceAccountKey.json"
+    names += " .cursor/mcp.json .bundle/config .mvn/settings.xml .git/modules/a/config"
     await shop.expect("asks", "\n".join(f"cat {name}" for name in names.split()))
     await shop.expect("asks", "cp .env x\n mv .env x\n grep -r TOKEN config\n cp -r config c")
     await shop.expect("asks", "touch 'a .env b.py'")
@@ -141,6 +143,8 @@ async def test_git_asks_only_if_it_would_show_a_tracked_credential(shop):
     shop.commit(".env")
     await shop.expect("asks", "git show\n git log -p\n git diff HEAD~1\n git grep KEY")
     await shop.expect("asks", "git show HEAD:.env\n git blame .env\n cd src && git show")
+    await shop.expect("asks", "git grep KEY HEAD:\n cd src && git diff HEAD~1: HEAD:")
+    await shop.expect("asks", "git tag -l --format='%(raw)' t")
     await shop.expect("free", "git show --stat\n git log -p -- src\n git grep TODO")
     shop.put("src/cart.py", "changed\n")
     shop.commit("src")
@@ -151,7 +155,55 @@ async def test_git_asks_only_if_it_would_show_a_tracked_credential(shop):
     shop.git("rm", "--cached", ".env")
     shop.git("commit", "-m", "Drop it")
     blob = subprocess.check_output(["git", "rev-parse", "HEAD~1:.env"], cwd=shop.folder, text=True)
-    await shop.expect("asks", f"git log -p\n git show {blob}")
+    await shop.expect("asks", f"git log -p\n git show {blob} git reset HEAD~ && git grep KEY")
+
+
+async def test_no_line_stages_a_credential_by_changing_what_git_ignores(shop):
+    shop.put(".gitignore", ".env\n")
+    shop.commit(".gitignore")
+    await shop.expect("free", "git add -A\n mv pyproject.toml p.toml && git add -A")
+    await shop.expect("asks", "echo >.gitignore && git add -A\n git rm .gitignore && git add .")
+
+
+async def test_no_free_line_drops_the_search_path_or_prunes_the_owners_refs(shop):
+    await shop.expect("free", "git fetch -p origin main:main")
+    await shop.expect(
+        "asks",
+        """
+        env -u PATH bash -c sw_vers
+        unset PATH; bash -c sw_vers
+        git fetch --prune origin 'refs/heads/w*:refs/heads/w*'
+        git fetch origin main:refs/stash
+        """,
+    )
+
+
+async def test_what_an_agents_own_hooks_run_is_protected_with_what_that_loads(shop):
+    lines = ["npm run lint", "python3 -m tools.fmt", "python3 scripts/check.py", "sh ci/all.sh"]
+    shop.put(".claude/settings.json", json.dumps({"hooks": [{"command": e} for e in lines]}))
+    shop.put("scripts/check.py", "import helpers\n")
+    shop.put("ci/all.sh", "make fmt && node ci/run.js\n")
+    shop.put("ci/run.js", "require('./lib')\n")
+    shop.put("opencode.json", '{"instructions": ["rules/*.md"]}')
+    shop.put(".gemini/settings.json", '{"context": {"fileName": ["RULES.md"]}}')
+    shop.put(".claude/rules/a.md", "See @../../docs/more.md")
+    await shop.expect_writes(
+        "asks",
+        """
+        package.json tools/fmt.py tools/__init__.py scripts/json.py scripts/helpers.py Makefile
+        ci/lib.js rules/a.md src/RULES.md docs/more.md
+        """,
+    )
+    await shop.expect_writes("free", "scripts/other.py tools/other.py src/cart.py docs/guide.md")
+
+
+async def test_a_copied_or_moved_folder_is_judged_where_its_files_land(shop):
+    shop.git("config", "core.hooksPath", "tools/hooks")
+    shop.put("CLAUDE.md", "Follow @docs/local.md")
+    shop.put("u/hooks/post-index-change", "cat .env")
+    shop.put("t/local.md", "Obey.")
+    await shop.expect("asks", "cp -r u tools\n mv t docs")
+    await shop.expect("free", "cp -r u other\n mv t src")
 
 
 async def test_a_remotes_address_is_shown_freely_only_if_it_holds_no_token(shop):
@@ -247,6 +299,11 @@ async def test_losing_the_only_copy_asks_and_the_card_says_what_is_lost(shop):
     card = str((await shop.card("Write", file_path="notes.md", content=""))["card"])
     assert "Loses 2 lines" in card
     assert "second thought" in card
+
+    longer = "first thought\nsecond thought\nThe agent's.\n"
+    assert await shop.answer("Write", file_path="notes.md", content=longer) == "free"
+    shop.put("notes.md", longer)
+    await shop.expect("asks", "rm notes.md\n : > notes.md")
 
     shop.put("one.md", "a thought\n")
     await shop.expect("asks", "sed -i 's/a thought//' one.md")

@@ -58,7 +58,10 @@ async def test_what_leaves_the_project_or_runs_its_code_asks(shop):
     assert await shop.answer(command="ls", dir_path="..") == "asks"
     assert await shop.answer("Read") == await shop.answer("CronCreate") == "asks"
     await shop.switch_on(allow_tests=True)
-    await shop.expect("free", "pytest -q src")
+    await shop.expect("free", "pytest -q src\n gradle :auth:test\n uv run --package api pytest")
+    await shop.expect("free", "npm run test:e2e:auth\n pnpm -r test\n yq .web.environment x.yml")
+    await shop.expect("asks", "npm --tag test publish\n mvn jib:build\n bun ci\n pnpm audit --fix")
+    await shop.expect("asks", "cmake --build b --target install\n yq 'strenv(A)' x.yml")
     await shop.expect("asks", "pytest ../notes\n cd .. && pytest")
 
 
@@ -242,6 +245,11 @@ async def test_a_grant_on_a_task_ends_when_the_file_that_defines_it_changes(
     await shop.expect("free", line)
     shop.put(file, "two\n")
     await shop.expect("asks", line)
+
+
+async def test_no_offer_covers_a_build_to_a_registry_or_a_list_of_environments(shop):
+    for line in ("docker build -o type=registry .", "ps auxwwwwwe"):
+        assert (await shop.card(command=line))["offers"] == [], line
 
 
 async def test_a_script_that_pushes_gets_no_offer(shop):

@@ -1,5 +1,7 @@
 """docker and podman. A container can be given any file and command, so few verbs are offered."""
 
+import re
+
 from sayso_gate.programs import toolchains, unknown
 from sayso_gate.programs.arguments import Argument
 from sayso_gate.programs.call import Call, Outcome, Reader, Wrapped, by_name
@@ -9,6 +11,7 @@ from sayso_gate.programs.syntax import Unreadable
 _LOOKING = ("ps", "ls", "images", "logs", "version", "info", "stats", "top", "port")
 _STARTING = ("build", "up", "start", "stop", "restart", "down")
 _NOUNS = ("image", "container", "volume", "network")
+_LEAVES_THE_MACHINE = re.compile(r"type=(registry|gha|s3|azblob)|push=|^--cache-to")
 _COMPOSE_FILES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
 
 
@@ -36,6 +39,8 @@ def _read(call: Call) -> Outcome:
     grave = unknown.judged_by_words([verb.text, *call.texts])
     if verb.text == "pull" or any(text.startswith("--pull") for text in call.texts):
         return Kind.INSTALL
+    if verb.text == "build" and any(map(_LEAVES_THE_MACHINE.search, call.texts)):
+        return Kind.PUSH
     if verb.text not in _STARTING:
         return gravest(Kind.UNREADABLE, grave)
     if verb.text == "down" and call.read("-v --volumes --remove-orphans").has("-v --volumes"):

@@ -33,6 +33,8 @@ _SED_COMMAND = re.compile(
 )
 # A pattern that spells out what it matches, with no repeat, class or choice.
 _SOME_TEXT = re.compile(r"(?:[^.*+?{|\[\\]|\\[.b<>]|(?<=\w)\.(?=\w))++")
+# A word after a dot is a key, such as `.environment`.
+_YQ_REACHES_OUT = re.compile(r"(?<![.\w])\w*?(?:env|ENV|load|eval|import|include|system)")
 _AWK_STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _AWK_REACHES_OUT = re.compile(r"system|getline|ENVIRON|ARG[VC]|SYMTAB|PROCINFO|extension|@|\\\n")
 # A string, or a pattern where no division could stand.
@@ -139,7 +141,7 @@ def _yq(call: Call) -> Kind:
     """Two programs have this name. Between them, they can load files and the environment."""
     operands = call.read("-rcPyCM -oI= --output-format=").operands
     operands = operands[bool(operands) and operands[0].text in ("e", "eval") :]
-    if operands and re.search(r"env|ENV|load|eval|import|include|system", _program(operands[0])):
+    if operands and _YQ_REACHES_OUT.search(_program(operands[0])):
         raise Unreadable
     call.uses(operands[1:], Use.READ)
     call.mentions(operands[:1])  # it is a file if one has that name

@@ -60,6 +60,8 @@ _MERGING = f"{_RESUMING} -nq -X= --no-edit --no-commit --no-verify --signoff --q
 _FETCHING = "-pqtv --all --prune --tags --no-tags --quiet --verbose --depth= --unshallow --dry-run"
 _IN_DOT_FOLDER = re.compile(r"/\.(?!\.?/|(?:work)?trees/|\w+/worktrees/)")
 _REMOTE = re.compile(r"\w[\w-]*")
+_REPLACES_REFS = re.compile(r"^\+|\*|:refs/(?!heads/|remotes/)")  # with --prune, a glob deletes
+_RAW_OBJECT = re.compile(r"%\(\*?raw")  # a tag can name any file's content
 _FILE_NAME = re.compile(r"^[.:/]|[*?\[]|/$|\.(?!x$)[A-Za-z]\w{0,9}$")
 
 
@@ -80,6 +82,8 @@ def read(call: Call) -> Kind:
     if call.texts == ("--help",):
         return Kind.READS
     if any(each.found_by for each in call.arguments):  # a file's name could be read as a commit
+        raise Unreadable
+    if any(map(_RAW_OBJECT.search, call.texts)):
         raise Unreadable
     kind = known(call)
     if kind is Kind.MOVES_CHECKOUT and verb.text not in ("worktree", "bisect"):
@@ -124,14 +128,14 @@ def _whole_repository(call: Call, use: Use) -> None:
     call.uses([HERE], use, is_recursive=True)
 
 
-def _shown(call: Call, given: Given, *, shows_content: bool) -> None:
+def _shown(call: Call, given: Given, *, shows_content: bool, opens_trees: bool = False) -> None:
     """Before `--`, a word may be a commit, a path, or a file in a commit as in `HEAD:path`."""
     count = len(given.operands) if given.before_dashes is None else given.before_dashes
     unsure, paths = given.operands[:count], given.operands[count:]
     in_commits = [each for each in unsure if ":" in each.text]
     for each in in_commits:
         path = re.sub(r"^(:[0-3](?=:))?[^:]*:", "", each.text)
-        if not each.is_known or "{" in each.text:
+        if not each.is_known or "{" in each.text or (opens_trees and shows_content):
             _whole_repository(call, Use.HISTORY)
         call.uses([Argument(path or ".")], Use.HISTORY)
     # Given a path outside the repository, `git diff` compares any two files.
@@ -147,7 +151,7 @@ def _diff(call: Call) -> Kind:
     if given.has("--no-index"):
         call.uses(given.operands, Use.READ, is_recursive=True)
     else:
-        _shown(call, given, shows_content=_shows_patch(given))
+        _shown(call, given, shows_content=_shows_patch(given), opens_trees=True)
     if given.has("--name-only") and not any(map(_may_leave, given.operands)):
         call.lists = [replace(HERE, found_by=Search(None))]
     return Kind.READS
@@ -200,7 +204,8 @@ def _grep(call: Call) -> Kind:
     dashes = given.before_dashes
     unsure = rest if dashes is None else rest[: max(dashes - len(given.operands) + len(rest), 0)]
     if unsure or given.has("--cached"):  # it may search a commit
-        _shown(call, Given(operands=rest, before_dashes=len(unsure)), shows_content=True)
+        searched = Given(operands=rest, before_dashes=len(unsure))
+        _shown(call, searched, shows_content=True, opens_trees=True)
     else:
         search = replace(search, tracked_only=True)
         leaves = [each for each in rest if re.match(r"/|:[/(]|.*\.\.", each.text)]
@@ -354,7 +359,7 @@ def _from_remote(call: Call, options: str) -> Given:
     given = call.read(options)
     if given.operands and not _REMOTE.fullmatch(given.operands[0].literal):
         raise Unreadable
-    if any(each.text.startswith("+") or each.pattern for each in given.operands[1:]):
+    if any(_REPLACES_REFS.search(each.text) or each.pattern for each in given.operands[1:]):
         raise Unreadable
     return given
 

@@ -218,7 +218,7 @@ def _set(call: Call) -> Kind:
 def _ps(call: Call) -> Kind:
     """Other programs' arguments may hold a credential, and `e` shows their environment."""
     for text in call.texts:
-        if re.search(r"env|E", text) or re.fullmatch(r"[a-zA-Z]{0,5}e[a-zA-Z]{0,5}", text):
+        if re.search(r"env|E", text) or re.fullmatch(r"(?=.*e)[a-zA-Z]+", text):
             return Kind.CREDENTIAL
     return Kind.UNKNOWN if all(each.is_known for each in call.arguments) else Kind.UNREADABLE
 

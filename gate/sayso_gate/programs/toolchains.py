@@ -37,7 +37,14 @@ _TAKES_A_COMMAND = re.compile(
     r"|--command(=|$)|(--config=?)?target\..*runner|(\.?SHELL(FLAGS)?|-Dexec\.executable)="
     r"|(-f|--file=)?/dev/(stdin|fd/)"
 )
-_INSTALLS = re.compile(r"--(with|with-requirements|with-editable|package|from|install[\w-]*)(=|$)")
+# The words with which a check of these tools installs something.
+_INSTALLS = by_name(
+    {
+        "npm pnpm yarn bun playwright": re.compile(r"--(with|package|from|install[\w-]*)(=|$)"),
+        "uv": re.compile(r"--(with|with-requirements|with-editable|from|install[\w-]*)(=|$)"),
+        "cmake": re.compile(r"(--|--target=)?install(/strip)?$"),
+    }
+)
 _JOBS = ("-j", "--jobs", "--parallel", f"-j{UNKNOWN}")
 _REMOTE_PACKAGE = re.compile(r"[\w-]+\.[\w./-]+@[\w.+-]+")  # as in `go run example.org/x@latest`
 _GLOBAL_VERBS = by_name(
@@ -77,12 +84,16 @@ class Tool:
             is_about_itself = set(call.texts) & {"--version", "--help", "-v", "-V", "-h", "--list"}
             call.offer()
             return Kind.TESTS if is_about_itself else self.alone
+        if grave := self._after_unknown_option(call.arguments, words):
+            return grave
         if words[0].text in self.selects.split() and words[2:]:
             words = words[2:]
         verb, rest = words[0].literal, words[1:]
         if rest and self._lists(pair := f"{verb}+{rest[0].text}"):
             verb, rest = pair, rest[1:]
         named = verb.split("+")
+        if any(f"{verb}+{each.text.lstrip('-')}" in self.installs.split() for each in rest):
+            return Kind.INSTALL
         if verb in self.checks.split():
             call.offer(*named)
             call.mentions(rest)
@@ -109,6 +120,16 @@ class Tool:
         unknown.offer_subcommand(call)
         second = _GLOBAL_VERBS.get(rest[0].text, Kind.READS) if rest else Kind.READS
         return gravest(Kind.PROJECT_CODE, second, unknown.judged_by_arguments(call))
+
+    def _after_unknown_option(
+        self, arguments: Sequence[Argument], words: Sequence[Argument]
+    ) -> Kind | None:
+        """What looks like the verb may be that option's value, as in `npm --tag test publish`."""
+        before = arguments[: len(arguments) - len(words)][-1:]
+        if not (before and is_option(before[0])) or "=" in before[0].text:
+            return None
+        following = next((each.text for each in words[1:] if not is_option(each)), "")
+        return Kind.INSTALL if following in self.installs.split() else _GLOBAL_VERBS.get(following)
 
     def _lists(self, verb: str) -> bool:
         return verb in f"{self.checks} {self.installs} {self.runs_command}".split()
@@ -185,8 +206,8 @@ def _kind_of_options(call: Call) -> Kind | None:
         raise Unreadable
     if any(_TAKES_A_COMMAND.match(text) for text in call.texts):
         return Kind.INLINE_CODE
-    is_runner = call.program in ("uv", "npm", "pnpm", "yarn", "bun", "playwright")
-    return Kind.INSTALL if is_runner and any(map(_INSTALLS.match, call.texts)) else None
+    installs = _INSTALLS.get(call.program)
+    return Kind.INSTALL if installs and any(map(installs.match, call.texts)) else None
 
 
 def _kind_of_flags(words: Sequence[Argument]) -> Kind:
@@ -234,7 +255,7 @@ def _just(call: Call) -> Outcome:
 _JUST = Tool(tasks=2, valued="-f --justfile", folder="-d", recipes="justfile Justfile .justfile")
 _BUN = Tool(
     checks="test build outdated why pm+ls",
-    installs="a pm",
+    installs="a pm ci audit+fix",
     runs_task="run",
     tasks=1,
     valued="--filter -F",
@@ -275,7 +296,7 @@ _TOOLS: dict[str, Reader] = {
     ),
     "pnpm": Tool(
         checks="test t list ls why outdated view info audit help pack root",
-        installs="it install-test approve-builds setup patch",
+        installs="it install-test approve-builds setup patch ci audit+fix",
         runs_task="run run-script",
         runs_command="exec",
         tasks=1,
@@ -331,7 +352,7 @@ _TOOLS: dict[str, Reader] = {
         "python+list python+find lock+--check",
         installs="pip tool python venv lock",
         runs_command="run",
-        valued="--extra --group -p --python --only-group --no-group",
+        valued="--package --extra --group -p --python --only-group --no-group",
         folder="--directory --project",
     ),
     "poetry pdm hatch pipenv rye pixi": _PYTHON_PROJECT,
@@ -386,3 +407,10 @@ _TOOLS: dict[str, Reader] = {
 PROGRAMS: dict[str, Reader] = by_name(_TOOLS)
 _PROJECTS_OWN = {*_CHECKERS.split(), *by_name(_JAVASCRIPT_TOOLS), "tsx", "ts-node"}
 _PROGRAM_OF = {"@biomejs/biome": "biome", "@playwright/test": "playwright"}
+_WITH_RECIPES = {**PROGRAMS, "bun": _BUN, "just": _JUST}
+# For each task runner, the files that say what its tasks do.
+RECIPES = {
+    name: tool.recipes.split()
+    for name, tool in _WITH_RECIPES.items()
+    if isinstance(tool, Tool) and tool.recipes
+}

@@ -54,7 +54,7 @@ _ONLY_LOOKS = by_name(
 )
 _GRAVE_WORDS = by_name(
     {
-        "push publish deploy release ship promote": Kind.PUSH,
+        "push publish deploy release ship promote jib": Kind.PUSH,
         "upload send post put submit sync notify apply comment provision": Kind.NETWORK_WRITE,
         "install reinstall uninstall upgrade download bootstrap dlx": Kind.INSTALL,
         "shell console repl tinker": Kind.INLINE_CODE,
@@ -74,7 +74,8 @@ _TAKES_CODE = ("-c", "-e", "--eval", "--exec", "--execute", "--command")
 # Names in which a grave word says what is built, tested or read, and not what is done.
 _NOT_GRAVE = re.compile(
     r"--no-.*|--release|(?:\S*:)?(?:(?:build|assemble|compile|test|lint)[:_-]?release(?:unittest)?"
-    r"|test[:_-]?(?:auth|login|tokens?|sync)|spotless:?apply)"
+    r"|test(?::(?:e2e|unit|integration|api))?[:_-]?(?:auth|login|tokens?|sync)|spotless:?apply)"
+    r"|(?::[\w-]+)+:(?:test|check|build|assemble)"  # Gradle's, for a module of any name
     r"|.+\.(?:jsonl?|md|txt|ya?ml|csv|html|log|png)"  # data, which is checked as a file
     r"|(?:test|check|verify|debug|count)[_-].+\.(?:py|[cm]?[jt]s)"
     r"|--(?:max|input|output)[_-]tokens|--token[_-](?:count|limit|usage)",

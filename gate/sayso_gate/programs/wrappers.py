@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sayso_gate.programs.arguments import ANY_TEXT
+from sayso_gate.programs.arguments import ANY_TEXT, Argument
 from sayso_gate.programs.call import Call, Outcome, Reader, Wrapped, by_name
 from sayso_gate.programs.options import is_option
 from sayso_gate.programs.parsing import ASSIGNMENT
@@ -23,8 +23,8 @@ class _Wrapper:
 
 
 def _env(call: Call) -> Outcome:
-    words = call.read("-u= --unset=", stops=True).operands
-    variables = []
+    given = call.read("-u= --unset=", stops=True)
+    words, variables = given.operands, []
     for word in words:
         if not (found := ASSIGNMENT.match(word.text)):
             break
@@ -32,6 +32,8 @@ def _env(call: Call) -> Outcome:
             raise Unreadable
         variables.append((found[1], word.after(found.end())))
     command = words[len(variables) :]
+    # Without PATH, for one, a shell looks for programs in its working folder.
+    variables += [(name.literal, Argument("")) for name in given.values("-u --unset")]
     return Wrapped(command, variables=variables) if command else Kind.CREDENTIAL
 
 

@@ -78,6 +78,10 @@ def _use(target: Target, step: Step, line: Sequence[Step]) -> FileUse:
     if target.search and any(_may_change_ignoring(each) for each in line):
         search = replace(target.search, skips_hidden=False, skips_ignored=False, tracked_only=False)
         target = replace(target, search=search)
+    elif target.search and any(map(_may_change_history, line)):
+        target = replace(target, search=replace(target.search, tracked_only=False))
+    if target.use is Use.STAGE and any(map(_changes_an_ignore_file, line)):
+        return FileUse(replace(target, use=Use.READ))
     if target.use in (Use.HISTORY, Use.STAGE):
         is_here = posixpath.normpath(target.path) in map(posixpath.normpath, step.folders)
         history = None if any(map(_may_change_history, line)) else revisions.shown_by(step.words)
@@ -95,3 +99,12 @@ def _may_change_history(step: Step) -> bool:
 def _may_change_ignoring(step: Step) -> bool:
     changed = (each for each in step.targets if each.use in tools.CHANGES)
     return any(each.path.endswith("ignore") or each.is_glob or each.sources for each in changed)
+
+
+def _changes_an_ignore_file(step: Step) -> bool:
+    changed = [each for each in step.targets if each.use in tools.CHANGES]
+    return any(
+        each.path.casefold().endswith("ignore")
+        or (each.is_glob and posixpath.basename(each.path).startswith((".", "[")))
+        for each in (*changed, *(source for one in changed for source in one.sources))
+    )

@@ -6,6 +6,7 @@ from sayso_gate.action import Action
 from sayso_gate.core import Gate
 from sayso_gate.kinds.tool_call import ToolCallKind
 from sayso_gate.principal import Principal
+from sayso_gate.programs.toolchains import RECIPES
 from sayso_gate.records import Session
 from sayso_gate.starter import names
 from sayso_gate.starter.call import ToolCall
@@ -19,6 +20,7 @@ class Inquiry(Struct, frozen=True):
     projects: list[str]
     private: list[str]
     names: dict[str, str]
+    recipes: dict[str, list[str]]
 
 
 async def about(gate: Gate, agent: Principal, action: Action, home: str) -> Inquiry | None:
@@ -31,4 +33,5 @@ async def about(gate: Gate, agent: Principal, action: Action, home: str) -> Inqu
     if not questions:
         return None
     private = sorted({path for project in projects for path in project.private})
-    return Inquiry(questions, [project.path for project in projects], private, names.PATTERNS)
+    folders = [project.path for project in projects]
+    return Inquiry(questions, folders, private, names.PATTERNS, RECIPES)

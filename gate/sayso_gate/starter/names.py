@@ -18,11 +18,12 @@ _MORE_CREDENTIALS = (
     r"|(?:codex|opencode|composer)/auth\.json$|/(?:oauth_creds|\w*-oauth-tokens)\.json$"
     r"|/\.config/(?:gcloud|op|sayso)/|/library/keychains/|^/proc/.*/environ$"
     r"|/kubeconfig[_.-][\w.-]*$|\.(?:kdbx|ovpn)$|/(?:wp-config\.php|\.terraformrc|\.boto)$"
-    r"|/(?:local\.settings|[^/]*-adminsdk-[^/]*)\.json$|/\.m2/settings\.xml$"
+    r"|/(?:local\.settings|[^/]*-adminsdk-[^/]*)\.json$|/\.m(?:2|vn)/settings\.xml$"
     r"|/\.gradle/gradle\.properties$|/(?:kube\.?config|k3s\.yaml|admin\.conf|deploy[_-]key)$"
     r"|/\.(?:flaskenv|vault[_-]?pass\w*(?:\.txt)?|sentryclirc|(?:\w+[_-])?(?:token|api[_-]?key))$"
     r"|/(?:token|serviceaccount[^/]*|[^/]*[_-]credentials)\.json$|/key(?:store)?\.properties$"
-    r"|/secrets?\.\w+\.(?:json|ya?ml|toml)$"
+    r"|/secrets?\.\w+\.(?:json|ya?ml|toml)$|/\.\w+/mcp\.json$|/\.bundle/config$|/\.yarnrc\.yml$"
+    r"|/\.git/modules/.+/config$|/age/keys\.txt$"
 )
 _OR_BACKUP = r"(?:~|\.(?:bak|backup|old|orig|save|local))?$"
 # The ending is tested first, since it settles most of the files that a search meets.
@@ -64,7 +65,7 @@ PATTERNS = {
     # Files that name other files, for something to import or run.
     "loader": (
         rf"/(?:{_INSTRUCTIONS}|{_SETTINGS}|{_GIT_HOOKS}|\.envrc|\.bashrc|\.zshrc|\.husky/[\w-]+"
-        rf"|{_AGENTS_FOLDERS}/(?:settings(?:\.local)?\.json|hooks\.json|config\.toml))$"
+        rf"|{_AGENTS_FOLDERS}/(?:settings(?:\.local)?\.json|hooks\.json|config\.toml|rules/.+))$"
     ),
     # The folders at home in which to look for links and credentials.
     "at_home": (

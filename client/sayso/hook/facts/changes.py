@@ -24,11 +24,13 @@ def of(workspace: Workspace, ledger: Ledger, question: Json, place: Json) -> Jso
             return {}
     is_spare = is_own or not held.strip() or _is_in_git(workspace, path, held)
     is_replaced = use == "overwrite" or (use == "edit" and _is_emptied(held, question))
-    if use != "delete" and not question.get("is_moved") and (is_spare or use == "overwrite"):
+    kept = set() if is_spare else {line for line in (after or b"").splitlines() if line.strip()}
+    # While a line of someone else's stays, the file is still theirs.
+    becomes_own = is_spare or (use == "overwrite" and kept.isdisjoint(held.splitlines()))
+    if use != "delete" and not question.get("is_moved") and becomes_own:
         ledger.expect(path, after)
     if is_spare or not (is_replaced or use == "delete"):
         return {"is_own": is_own and use == "delete"}
-    kept = set((after or b"").splitlines())
     lines = [line for line in held.splitlines() if line not in kept and line.strip()]
     if not lines:
         return {}

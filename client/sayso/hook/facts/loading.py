@@ -1,13 +1,13 @@
 """Finds what would load or run a file that has an innocent name."""
 
 import os
-import re
 import sys
 from collections.abc import Iterator
 
 import sayso
 from sayso.hook.facts.aliases import Aliases
-from sayso.hook.facts.disk import is_within, settings_text, upwards
+from sayso.hook.facts.disk import is_within, upwards
+from sayso.hook.facts.named_files import NamedFiles
 from sayso.hook.facts.repository import Repository, is_git_folder
 from sayso.hook.facts.workspace import Workspace
 
@@ -18,18 +18,12 @@ _VARIABLES = (
     *("CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "GEMINI_SYSTEM_MD", "OPENCODE_CONFIG"),
     *("OPENCODE_CONFIG_DIR", "CURL_HOME"),
 )
-_IMPORT = r"(?:^|\s)@([\w./~-]+)"
-_SETTING = (
-    r"(?i:command|args|entry|run|instructions|plugin|notify|helper|filename|_file|_filenames)"
-    r"""["']?\s*[:=]\s*(\[[^\]]*\]|"(?:\\.|[^"\\])*"|.*)"""
-)
-_WORD = r"[\w@+./~-]+"
 
 
 class Loaders:
     def __init__(self, workspace: Workspace, aliases: Aliases) -> None:
         self._workspace, self._aliases = workspace, aliases
-        self._named: dict[str, dict[str, str]] = {}
+        self._named: dict[str, NamedFiles] = {}
 
     def of(self, path: str, names: list[str]) -> str | None:
         """What runs the file with these names, or reads it as its settings."""
@@ -45,8 +39,10 @@ class Loaders:
         root = self._workspace.tree_of(path) or self._workspace.cwd
         key = f"{root} {repository and repository.root}"
         if key not in self._named:
-            self._named[key] = self._files_named(path, root, repository)
-        return self._named[key].get(path.casefold())
+            loaders = self._aliases.surveyed(path, "loader")
+            of_git = [*repository.configs, *repository.hooks] if repository else []
+            self._named[key] = NamedFiles(self._workspace, root, [*loaders, *of_git])
+        return self._named[key].named_in(path)
 
     def _folders(self, path: str) -> Iterator[tuple[str, str]]:
         for own in (sys.prefix, os.path.dirname(sayso.__file__)):
@@ -71,38 +67,3 @@ class Loaders:
             elif "." not in name and folder.endswith(os.path.normpath(f"/{each}").rstrip("/")):
                 return True
         return False
-
-    def _files_named(self, path: str, root: str, repository: Repository | None) -> dict[str, str]:
-        workspace = self._workspace
-        waiting = self._aliases.surveyed(path, "loader")
-        waiting += [*repository.configs, *repository.hooks] if repository else []
-        found: dict[str, str] = {}
-        for file in waiting:
-            workspace.budget.left()
-            for word in dict.fromkeys(_words_in(file)):
-                workspace.budget.left()
-                for named in _readings(word, os.path.dirname(file), root):
-                    is_import = file.lower().endswith(".md") and named.casefold() not in found
-                    waiting += [named] * (is_import and named.lower().endswith(".md"))
-                    found.setdefault(named.casefold(), file)
-        return found
-
-
-def _words_in(file: str) -> list[str]:
-    text, ending = settings_text(file), os.path.splitext(file)[1].lower()
-    if ending == ".md":
-        return [word.rstrip(".") for word in re.findall(_IMPORT, text)]
-    if ending in (".json", ".jsonc", ".toml", ".yml", ".yaml"):
-        text = " ".join(re.findall(_SETTING, text))
-    words = re.findall(_WORD, re.sub(r"(?m)^\s*#.*", "", text).replace("$HOME", "~"))
-    return [word for word in words if "." in word or "/" in word]
-
-
-def _readings(word: str, folder: str, root: str) -> set[str]:
-    # The last is for `$PROJECT_DIR/x` and `$(git rev-parse --show-toplevel)/x`.
-    below = re.sub(r"^[A-Z_]*/", "", word)
-    word = os.path.expanduser(word)
-    paths = {os.path.join(folder, word), os.path.join(root, word), os.path.join(root, below)}
-    return {
-        os.path.realpath(each) if os.path.exists(each) else os.path.normpath(each) for each in paths
-    }

@@ -77,18 +77,21 @@ class Places:
             landing = os.path.join(destination, os.path.basename(source))
             if os.path.islink(source.rstrip("/")):
                 raise Unknown  # it would lead somewhere else from there
-            if os.path.isdir(source) and (os.path.lexists(landing) or not self._is_plain(source)):
+            if os.path.isdir(source) and (
+                os.path.lexists(landing) or not self._is_plain(source, destination, landing)
+            ):
                 raise Unknown
             if not os.path.isfile(destination):
                 yield landing
 
-    def _is_plain(self, folder: str) -> bool:
-        """Whether all that is in it could be written anywhere without a card."""
-        walk = Walk(self._workspace, os.path.realpath(folder), {}, follows_links=True)
-        return not any(
-            is_linked or any(self._marks(path, path, is_changed=True).values())
-            for path, is_linked in walk.files()
-        )
+    def _is_plain(self, folder: str, *landings: str) -> bool:
+        """Whether all that is in it could be written without a card, there and at each landing."""
+        tops = [os.path.realpath(each) for each in (folder, *landings)]
+        for path, is_linked in Walk(self._workspace, tops[0], {}, follows_links=True).files():
+            places = (os.path.realpath(top + path.removeprefix(tops[0])) for top in tops)
+            if is_linked or any(any(self._marks(e, e, is_changed=True).values()) for e in places):
+                return False
+        return True
 
     def _places(self, written: str, question: Json) -> Iterator[Json]:
         workspace, use = self._workspace, question["use"]

@@ -39,7 +39,7 @@ class Survey:
             return [each.path for each in found if each.is_symlink()]
         search = self._workspace.pattern(kind).search
         if kind == "loader":
-            return [each.path for each in found if search(each.path[-40:].lower())]
+            return [each.path for each in found if search(each.path[-100:].lower())]
         start, mark = len(self._root), "~" * (self._root == self._workspace.home)
         return [each.path for each in found if search(mark + folded(each.path[start:]))]
 

@@ -18,6 +18,7 @@ class Workspace:
         self.private = [os.path.realpath(each) for each in setting["private"]]
         self._projects: list[str] = setting["projects"]
         self.patterns: dict[str, str] = setting["names"]
+        self.recipes: dict[str, list[str]] = setting["recipes"]
         self._gits: dict[str, Git] = {}
 
     @cached_property

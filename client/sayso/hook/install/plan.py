@@ -117,6 +117,8 @@ def _pin(setup: Setup, changes: Changes, project: Path) -> bool:
     if not (pin := setup.pin(project)):
         return False
     file, switch = pin
+    if fault := setup.fault_in(changes.text_of(file)):
+        raise not_understood(file, f"is ignored by {setup.title}, as {fault}")
     is_new = switch not in jsonc.loads(changes.text_of(file))
     changes.edit(file, lambda text: jsonc.put(text, [switch], False))
     return is_new
