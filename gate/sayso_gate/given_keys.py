@@ -9,7 +9,14 @@ from sayso_gate.records import ApiKey, StoredValue
 from sayso_gate.transaction import Transaction
 
 
-async def accept(
+async def accept_all(
+    tx: Transaction, given: Sequence[tuple[Principal, Sequence[str]]]
+) -> list[tuple[list[ApiKey], list[ApiKey]]]:
+    """In one commit, so that one bad key ends nobody's."""
+    return [await _accept(tx, principal, keys) for principal, keys in given]
+
+
+async def _accept(
     tx: Transaction, principal: Principal, keys: Sequence[str]
 ) -> tuple[list[ApiKey], list[ApiKey]]:
     """Makes these the principal's given keys. Returns those that it added, and that it revoked."""

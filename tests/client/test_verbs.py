@@ -94,6 +94,11 @@ def test_show_prints_no_control_character_of_the_agents(gate):
     assert card.replace("\n", "").isprintable()
 
 
+def test_an_empty_name_stops_no_session(gate):
+    done = gate.sayso("stop", "", approver="owner")
+    assert done.returncode == 2 and "SESSION is empty" in done.stderr
+
+
 def test_a_wrong_key_is_refused(gate):
     done = gate.sayso("whoami", "--json", env={"SAYSO_KEY": "wrong"})
     assert (done.returncode, json.loads(done.stdout)["code"]) == (77, "unauthenticated")

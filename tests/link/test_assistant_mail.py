@@ -159,7 +159,14 @@ async def test_a_reply_carries_the_headers_that_thread_it(relay):
     await relay.send(subject="Re: Hello", in_reply_to=theirs, references=first)
     assert relay.last()["In-Reply-To"] == f"<{theirs}>"
     assert relay.last()["References"].split() == [first, f"<{theirs}>"]
-    for bad in ("<a@b>\r\nBcc: eve@evil.test", "<a@b><c@d>", "no id", "<=?utf-8?q?a?=@b>", ["a@b"]):
+    assert (await relay.ask(references="<1@b.test><2@b.test>")).status == 201
+    for bad in (
+        "<a@b>\r\nBcc: eve@evil.test",
+        "<a@b>,<c@d>",
+        "no id",
+        "<=?utf-8?q?a?=@b>",
+        ["a@b"],
+    ):
         assert (await relay.ask(in_reply_to=bad)).refusal == (422, "invalid")
         assert (await relay.ask(references=bad)).refusal == (422, "invalid")
 

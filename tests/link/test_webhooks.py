@@ -147,13 +147,31 @@ async def test_the_guard_holds_a_webhook_until_the_operator_allows_its_address(b
     assert len(heard(receiver)) == 1
 
 
-@pytest.mark.parametrize("value", ["", "whsec_", "whsec_a", "whsec_é"])
+@pytest.mark.parametrize("value", ["", "whsec_", "whsec_a", "whsec_é", f'"{SECRET}"', "changeme"])
 async def test_nothing_goes_out_unsigned(world, receiver, monkeypatch, value):
     monkeypatch.setenv("HOOK_SECRET", value)
     await world.builder.ask("free")
     await world.settle()
     assert receiver.received == []
     assert "env:HOOK_SECRET" in (await saysod_beside(world, "doctor")).stdout
+
+
+async def test_a_2xx_status_is_enough_though_its_body_never_ends(blank):
+    calls = []
+
+    async def receive(reader, writer):
+        calls.append(await reader.readline())
+        writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n")
+        await reader.read()
+        writer.close()
+
+    async with await asyncio.start_server(receive, "127.0.0.1") as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        world = await blank.start(SENDER + RULES + table(url))
+        await world.builder.ask("free")
+        await world.settle()
+        await world.advance(minutes=5)
+    assert len(calls) == 1
 
 
 async def test_a_private_ca_is_trusted_only_where_it_is_named(blank, tmp_path):

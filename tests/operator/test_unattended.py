@@ -135,3 +135,32 @@ def test_the_production_requirements_are_those_that_the_tests_run_on():
     names = {re.match(r"[\w.-]+", each)[0].replace(".", "-") for each in needed}
     assert names <= {name for name, _ in production}, "Run `make lock`."
     assert production <= pins("requirements/dev.txt"), "Run `make lock`."
+
+
+def test_a_playbook_applies_its_config_and_a_start_that_fails_ends_no_key(config, tmp_path):
+    with Saysod(tmp_path / "home") as gate:
+        ok(gate.home, "init", "--key", "builder=env:A")
+        before = live_keys(gate.home)
+        assert "already being served" in refused(gate.home, "serve", "--key", "builder=env:B")
+        refused(gate.home, "init", "--key", "builder=env:B", "--key", "owner=env:A")
+        assert live_keys(gate.home) == before
+        with (gate.home / "sayso.toml").open("a") as file:
+            file.write('[[policies]]\naction = "deploy"\nthen = "deny"\n')
+        assert "has changed" in ok(gate.home, "init", "--key", "builder=env:A")
+        assert gate.ask("deploy", {})["status"] == "denied"
+        assert ok(gate.home, "init", "--key", "builder=env:A") == "Nothing to change.\n"
+
+
+def test_a_restored_home_takes_its_config_again_and_no_key_but_its_own(config, tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    ok(old, "init", "--config", config)
+    assert saysod(old, "secret", "set", "mail", stdin="only-for-tests").exit_code == 0
+    ok(old, "backup", tmp_path / "backup")
+    ok(new, "restore", tmp_path / "backup")
+    (new / "secrets.key").unlink()
+    given = ("init", "--config", config, "--secrets-key")
+    for text, cause in (("ab" * 32, "opens none"), ("ab" * 16, "neither 64 hex digits")):
+        (tmp_path / "wrong").write_text(text)
+        assert cause in refused(new, *given, f"file:{tmp_path}/wrong")
+    ok(new, *given, f"file:{old}/secrets.key")
+    assert (new / "sayso.toml").readlink() == config

@@ -107,7 +107,7 @@ def _message_ids(slot: Content | None, params: Params, most: int) -> str | None:
     """A mail that answers nothing leaves these params out."""
     if slot is None or any(params.get(name) is None for name in slot.names):
         return None
-    words = slot.fill(params).split(maxsplit=most)
+    words = slot.fill(params).replace("><", "> <").split(maxsplit=most)
     ids = [word.removeprefix("<").removesuffix(">") for word in words]
     if len(ids) > most or not all(map(_MESSAGE_ID.fullmatch, ids)):
         wanted = "one Message-ID" if most == 1 else f"up to {most} Message-IDs, with spaces between"

@@ -52,7 +52,7 @@ class InDoubt(_Failed):
 class Fetched:
     status: int
     headers: Mapping[str, str]  # names match without case
-    body: bytes | None  # None if it is over the cap, or could not be read
+    body: bytes | None  # None if it is over the cap, unreadable or unwanted
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +72,7 @@ async def fetch(
     body: bytes | None,
     follow_redirects: bool = False,
     ca_file: Path | None = None,
+    wants_body: bool = True,
 ) -> Fetched:
     """`url` is sent as it is, already encoded. The caller bounds the total time."""
     try:
@@ -81,14 +82,14 @@ async def fetch(
         raise Misconfigured("Its URL is not valid.") from None
     except OSError:
         raise Misconfigured("Its ca_file cannot be read as a certificate.") from None
-    answer = await _exchange(hop, network, tls)
+    answer = await _exchange(hop, network, tls, wants_body)
     redirects = 0
     while follow_redirects and answer.status in _REDIRECTS and "Location" in answer.headers:
         if (redirects := redirects + 1) > MAX_REDIRECTS:
             raise InDoubt(f"There were more than {MAX_REDIRECTS} redirects.")
         try:
             hop = _redirected(hop, answer)
-            answer = await _exchange(hop, network, tls)
+            answer = await _exchange(hop, network, tls, wants_body)
         except (Forbidden, NotSent) as error:
             failure = error.tls if isinstance(error, NotSent) else None
             raise InDoubt(f"A redirect was not followed. {error}", failure) from None
@@ -121,7 +122,9 @@ def _origin(url: URL) -> tuple[str, str | None, int | None]:
     return url.scheme, url.raw_host, url.port
 
 
-async def _exchange(hop: _Hop, network: Network, tls: ssl.SSLContext | None) -> Fetched:
+async def _exchange(
+    hop: _Hop, network: Network, tls: ssl.SSLContext | None, wants_body: bool
+) -> Fetched:
     connecting = asyncio.timeout(CONNECT_SECONDS)
     is_connected = False
 
@@ -138,7 +141,8 @@ async def _exchange(hop: _Hop, network: Network, tls: ssl.SSLContext | None) -> 
                 hop.method, hop.url, headers=hop.headers, data=hop.body, allow_redirects=False
             ) as response,
         ):
-            return Fetched(response.status, response.headers, await _capped(response))
+            body = await _capped(response) if wants_body else None
+            return Fetched(response.status, response.headers, body)
     except (aiohttp.ClientError, OSError, ValueError) as error:
         # The library's own texts name addresses and URLs, so none is passed on.
         failure = tls_failure(error, NAME_THE_CA)

@@ -2,11 +2,12 @@
 
 import asyncio
 import hashlib
+import re
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from msgspec import json
 from standardwebhooks import Webhook
-from standardwebhooks.webhooks import EmptyWebhookSecretError
 
 from sayso_adapters.network.guarded import Forbidden, InDoubt, NotSent, fetch
 from sayso_adapters.serving.request_view import request_view
@@ -21,13 +22,15 @@ LONGEST_ATTEMPT = 15
 
 
 async def signer_for(webhook: WebhookTable, secrets: Secrets) -> Webhook:
-    try:
-        return Webhook(await secrets.resolve(webhook.secret))
-    except (ValueError, EmptyWebhookSecretError):
-        raise ConfigError(
-            f"{webhook.secret} is not whsec_ and base64: "
-            'make one with `echo "whsec_$(openssl rand -base64 32)"`'
-        ) from None
+    secret = await secrets.resolve(webhook.secret)
+    # The library skips what is not base64, such as quotes, and would sign with another key.
+    if re.fullmatch(r"whsec_[A-Za-z0-9+/]+=*", secret):
+        with suppress(ValueError):
+            return Webhook(secret)
+    raise ConfigError(
+        f"{webhook.secret} is not whsec_ and base64: "
+        'make one with `echo "whsec_$(openssl rand -base64 32)"`'
+    )
 
 
 async def post(
@@ -51,7 +54,13 @@ async def post(
     try:
         async with asyncio.timeout(LONGEST_ATTEMPT):
             answer = await fetch(
-                "POST", webhook.url, network=network, headers=headers, body=body, ca_file=ca_file
+                "POST",
+                webhook.url,
+                network=network,
+                headers=headers,
+                body=body,
+                ca_file=ca_file,
+                wants_body=False,
             )
     except Forbidden:
         return "The network guard refused its address"

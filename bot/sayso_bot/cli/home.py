@@ -5,10 +5,11 @@ import click
 from sayso_adapters.config_file import load
 from sayso_bot.cli.common import warn, with_home
 from sayso_bot.cli.provisioning import set_up, with_given
-from sayso_bot.home import reloading
+from sayso_bot.home import reloading, served
 from sayso_bot.home.folder import Home
 from sayso_bot.home.provisioning import Given
 from sayso_config import lint
+from sayso_config.loading import read
 
 
 @click.command()
@@ -18,12 +19,18 @@ def init(home: Home, given: Given) -> None:
     """Create the home, and a starter config unless one is there or is given."""
     if not given:
         click.echo(f"{'Created' if home.create() else 'Kept'} {home.config_file}")
-    elif set_up(home, given, click.echo):
-        reloading.request(home)
+    elif set_up(home, given, click.echo) | (is_edited := _runs_on_another_config(home)):
+        if (said := reloading.request(home)) and is_edited:
+            click.echo(f"The config has changed. {said}")
     else:
         click.echo("Nothing to change.")
     if any((folder / ".git").exists() for folder in (home.path, *home.path.parents)):
         warn("this home is inside a checkout, where an agent may work. Move it out.")
+
+
+def _runs_on_another_config(home: Home) -> bool:
+    last = home.running() and served.recall(home)
+    return bool(last and last.config != read(home.config_file))
 
 
 @click.command()

@@ -13,10 +13,12 @@ from sayso_bot.cli.common import warn
 from sayso_bot.home.folder import Home
 from sayso_bot.home.provisioning import Given, provision
 
+_A_KEY_ITSELF = r"^(env:.*|file:(sayso_key_)?)[0-9a-fA-F]{64}"
+
 
 def _reference(text: str) -> str:
     # The text is not repeated, since it may be the secret itself.
-    if not re.fullmatch(r"(env|file):.+", text) or re.search(r"^env:.*[0-9a-fA-F]{64}", text):
+    if not re.fullmatch(r"(env|file):.+", text) or re.search(_A_KEY_ITSELF, text):
         raise click.BadParameter("refer to the key as env:VARIABLE, with no $, or as file:PATH")
     return text
 

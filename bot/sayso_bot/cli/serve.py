@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
 def serve(home: Home, given: Given) -> None:
     """Run the service. SIGHUP reloads the config; SIGTERM drains and exits."""
     if given:
+        home.require_not_served()  # or a start that fails would still end the old keys
         set_up(home, given, say)
     run_service(home)
 

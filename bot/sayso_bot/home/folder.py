@@ -109,8 +109,8 @@ class Home:
     @contextmanager
     def reserved(self, *, alone: bool) -> Iterator[None]:
         """The kernel drops these locks with the process, so a crash leaves nothing to clean up."""
-        if alone and self.running():
-            raise self._already_served()
+        if alone:
+            self.require_not_served()
         with ExitStack() as stack:
             try:
                 how = fcntl.LOCK_EX if alone else fcntl.LOCK_SH
@@ -160,6 +160,10 @@ class Home:
             except BlockingIOError:
                 raise self._already_served() from None
             yield
+
+    def require_not_served(self) -> None:
+        if self.running():
+            raise self._already_served()
 
     def _already_served(self) -> ConfigError:
         return ConfigError(

@@ -1,5 +1,6 @@
 """Sets a home up from what a container or a playbook gives it. Doing so twice changes nothing."""
 
+import os
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
@@ -14,12 +15,13 @@ from sayso_bot.home.opening import OpenHome, open_home
 from sayso_config.errors import ConfigError
 from sayso_config.files import write_new
 from sayso_config.lint import nearest
+from sayso_config.loading import read
 from sayso_config.privilege import reaching
 from sayso_config.references import references
 from sayso_config.secrets import Secrets
 from sayso_gate import auth, given_keys
 from sayso_gate.link.consent import give
-from sayso_gate.records import ApiKey
+from sayso_gate.records import ApiKey, Secret
 from sayso_gate.rotation import key_history
 
 Warn = Callable[[str], None]
@@ -39,6 +41,8 @@ class Given:
 async def provision(home: Home, given: Given, warn: Warn) -> AsyncIterator[str]:
     """Yields a sentence for each change."""
     if given.config:
+        if not given.config.exists():
+            raise ConfigError(f"--config {given.config}: there is no such file")
         load(given.config.resolve())
     api_keys = await _api_keys(given.api_keys)
     gate_keys = {name: await _gate_key(name, each) for name, each in given.gate_keys.items()}
@@ -46,10 +50,11 @@ async def provision(home: Home, given: Given, warn: Warn) -> AsyncIterator[str]:
     home.make_folder()
     if given.config and _link_config(home, given.config.absolute()):
         yield f"The config is {given.config}."
-    for name, key in gate_keys.items():
-        write_new(home.key_file(name), key)
+    written = [name for name, key in gate_keys.items() if write_new(home.key_file(name), key)]
     home.create()
     async with open_home(home, offered_keys=gate_keys) as opened:
+        if "secrets" in written:
+            await _require_secrets_open(opened)
         if is_new:
             yield f"Created {home.path}."
         await _check_gate_keys(opened, gate_keys, warn)
@@ -79,7 +84,8 @@ def _link_config(home: Home, config: Path) -> bool:
         return False
     if home.is_installed:
         raise ConfigError(f"--config: the installed gate reads {link}. Put your config there.")
-    if not link.is_symlink() and link.exists():
+    # A restore leaves a copy of the given config in its place.
+    if not link.is_symlink() and link.exists() and read(link) != read(config.resolve()):
         raise ConfigError(f"--config: this home has its own, {link}. Move that away first.")
     with home.brief_lock():
         draft = link.with_name(f".{link.name}.link")
@@ -94,10 +100,15 @@ async def _resolve(option: str, reference: str) -> str:
     try:
         if not reference.startswith("file:"):
             return await secrets.resolve(reference)
-        with reaching(Path(reference.removeprefix("file:")).expanduser()) as file:
+        with reaching(_file_in(reference)) as file:
             return await secrets.resolve(f"file:{file}")  # under sudo, it may be root's alone
     except ConfigError as error:
         raise ConfigError(f"{option}: {error}") from None
+
+
+def _file_in(reference: str) -> Path:
+    # Path.expanduser raises for an unknown user, and this leaves a path that is missing.
+    return Path(os.path.expanduser(reference.removeprefix("file:")))  # noqa: PTH111
 
 
 async def _api_keys(named: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
@@ -119,7 +130,9 @@ async def _api_keys(named: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
 async def _gate_key(name: str, reference: str) -> bytes:
     with suppress(ConfigError, OSError):  # a copy of another home's key file
         if reference.startswith("file:"):
-            return read_key(Path(reference.removeprefix("file:")).expanduser())
+            key = read_key(_file_in(reference))
+            if not key.isascii():  # or it is some text of that length, and not random
+                return key
     digits = await _resolve(f"--{name}-key", reference)
     if not re.fullmatch(rf"[0-9a-fA-F]{{{2 * KEY_BYTES}}}", digits):
         raise ConfigError(
@@ -127,6 +140,20 @@ async def _gate_key(name: str, reference: str) -> bytes:
             "`openssl rand -hex 32` makes a key."
         )
     return bytes.fromhex(digits)
+
+
+async def _require_secrets_open(opened: OpenHome) -> None:
+    """For a new home on an old store. A wrong key is not kept, so the right one can follow."""
+    stored = await opened.store.state.all(Secret)
+    for secret in stored:
+        with suppress(ConfigError):
+            await opened.secrets.resolve(f"secret:{secret.name}")
+            return
+    if stored:
+        opened.home.secrets_key_file.unlink()
+        raise ConfigError(
+            "--secrets-key opens none of the store's secrets. Give the key that does."
+        )
 
 
 async def _check_gate_keys(opened: OpenHome, keys: dict[str, bytes], warn: Warn) -> None:
@@ -148,8 +175,9 @@ async def _accept(opened: OpenHome, keys: dict[str, list[str]], warn: Warn) -> A
         raise ConfigError(
             f"--key {name}: that name is not under [principals]; {nearest(name, principals)}"
         )
-    for name, theirs in keys.items():
-        added, revoked = await opened.gate.run(given_keys.accept, principals[name], theirs)
+    given = [(principals[name], theirs) for name, theirs in keys.items()]
+    results = await opened.gate.run(given_keys.accept_all, given) if given else []
+    for (name, theirs), (added, revoked) in zip(keys.items(), results, strict=True):
         for key in added:
             yield f"Added the key {key.id} for {name}."
         for key in revoked:
