@@ -181,8 +181,10 @@ async def test_no_free_line_drops_the_search_path_or_prunes_the_owners_refs(shop
 async def test_what_an_agents_own_hooks_run_is_protected_with_what_that_loads(shop):
     lines = ["npm run lint", "python3 -m tools.fmt", "python3 scripts/check.py", "sh ci/all.sh"]
     shop.put(".claude/settings.json", json.dumps({"hooks": [{"command": e} for e in lines]}))
-    shop.put("scripts/check.py", "import helpers\n")
-    shop.put("ci/all.sh", "make fmt && node ci/run.js\n")
+    shop.put("scripts/check.py", "import helpers\nfrom lib import util\n")
+    shop.put("ci/all.sh", "make fmt && node ci/run.js && ci/fmt\n")
+    shop.put("ci/fmt", "#!/bin/sh\n. ci/common.sh\n")
+    shop.put(".codex/config.toml", 'developer_instructions = "Rules: * be brief about *.py"')
     shop.put("ci/run.js", "require('./lib')\n")
     shop.put("opencode.json", '{"instructions": ["rules/*.md"]}')
     shop.put(".gemini/settings.json", '{"context": {"fileName": ["RULES.md"]}}')
@@ -191,7 +193,7 @@ async def test_what_an_agents_own_hooks_run_is_protected_with_what_that_loads(sh
         "asks",
         """
         package.json tools/fmt.py tools/__init__.py scripts/json.py scripts/helpers.py Makefile
-        ci/lib.js rules/a.md src/RULES.md docs/more.md
+        ci/lib.js ci/common.sh scripts/lib/util.py rules/a.md src/RULES.md docs/more.md
         """,
     )
     await shop.expect_writes("free", "scripts/other.py tools/other.py src/cart.py docs/guide.md")
@@ -329,3 +331,66 @@ async def test_the_agent_may_rewrite_its_own_work_until_someone_else_adds_to_it(
     assert await shop.answer("Write", file_path="draft.md", content="three\n") == "free"
     shop.put("draft.md", "three\nThe owner's line.\n")
     assert await shop.answer("Write", file_path="draft.md", content="four\n") == "asks"
+
+
+async def test_no_reader_is_made_to_show_write_or_run_by_an_odd_spelling(shop):
+    shop.put("notes.md", "The owner's.\n")
+    await shop.expect(
+        "asks",
+        r"""
+        echo x < notes.md > /dev/stdin
+        true >> notes.md > /dev/stdout
+        { echo | tee /dev/stderr; } 2>> notes.md
+        true 1< notes.md > /dev/stdout
+        awk '/[[:alpha:]/"]/{} BEGIN{print "cat .env" | "sh"} #"' /dev/null
+        awk 'BEGIN{print (1) for(print "x" > "CLAUDE.md";0;)x}'
+        mkdir zz; cat z*/../.en?
+        mkdir zz; cd zz; cat ../.en?
+        xxd -ac .env
+        tree -Po x CLAUDE.md
+        gh run list -a --jq=env --json name
+        rg -uu -e=API
+        strings @notes.md
+        yq a.yq a.yaml
+        echo KEY | rg -uu -f -
+        echo | rg -uu KEY 0>&-
+        echo | rg -uu KEY 0>/dev/null
+        """,
+    )
+    await shop.expect(
+        "free",
+        r"""
+        echo x >> notes.md 2>&1
+        echo x > /dev/stderr
+        awk '/[[:alpha:]]/ {print (NF > 2), sprintf("%d", NR)}' notes.md
+        xxd -l 20 -c8 notes.md
+        tree -aL 2
+        cd src && cat ../*.md
+        """,
+    )
+    second_request = r"curl -H $'Accept: x\r\n\r\nDELETE / HTTP/1.1' http://127.0.0.1:8123/"
+    assert (await shop.card(command=second_request))["offers"] == []
+
+
+async def test_a_field_that_the_tool_would_ignore_misleads_nobody(shop):
+    text = shop.put("notes.md", "The owner's.\n").read_text()
+    shop.put(".claude/settings.json", "{}")
+    for tool, arguments in (
+        ("bash", {"command": "echo > settings.json", "workdir": ".claude", "directory": "."}),
+        ("bash", {"command": "echo > notes.md", "directory": "src"}),
+        ("write", {"filePath": "notes.md", "content": "", "contents": text}),
+        ("edit", {"filePath": "notes.md", "oldString": text, "newString": "", "edits": []}),
+        ("grep", {"pattern": "KEY", "output_mode": "count"}),
+        ("grep", {"pattern": "KEY", "file_path": "src/cart.py"}),
+        ("grep_search", {"pattern": "KEY", "glob": "*.py"}),
+    ):
+        assert await shop.answer(tool, **arguments) == "asks", arguments
+    assert await shop.answer("bash", command="cat ../notes.md", workdir="src") == "free"
+    assert await shop.answer("grep", pattern="KEY", include="*.py") == "free"
+
+
+async def test_a_moved_file_does_not_become_the_agents_own(shop):
+    notes = shop.put("notes.md", "The owner's.\n")
+    await shop.expect("free", "mv notes.md x.md && touch x.md")
+    notes.rename(shop.folder / "x.md")
+    await shop.expect("asks", "rm x.md")

@@ -25,6 +25,8 @@ NEW_FOLDER, NEW_FILE = f"{_MADE_UP}folder", f"{_MADE_UP}file"
 NEW_FILE_OR_NOTHING = f"{_MADE_UP}file or nothing"
 
 _NO_FILES = ("", "/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
+_WRITES = (Use.CREATE, Use.EDIT, Use.OVERWRITE)
+_UP_FROM_A_GLOB = re.compile(r"^[^*?\[]*+.+/\.\.(/|$)", re.DOTALL)
 _MAY_BE_PATH = re.compile(r"(?:-[\w-]+=|\w+=)?@?([^\s-][^\s]*)")
 
 
@@ -72,6 +74,11 @@ class Call:
         found = []
         for path in paths:
             if not path.is_known or len(path.text) > LONGEST_PATH:
+                raise Unreadable
+            # The first writes to the file that is being read. The line may yet make the second's.
+            if (path.text == PIPE.text and use in _WRITES) or _UP_FROM_A_GLOB.search(
+                path.pattern or ""
+            ):
                 raise Unreadable
             if path.text in _NO_FILES:
                 continue

@@ -38,9 +38,7 @@ _YQ_REACHES_OUT = re.compile(r"(?<![.\w])\w*?(?:env|ENV|load|eval|import|include
 _AWK_STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _AWK_REACHES_OUT = re.compile(r"system|getline|ENVIRON|ARG[VC]|SYMTAB|PROCINFO|extension|@|\\\n")
 # A string, or a pattern where no division could stand.
-_AWK_TEXT = re.compile(
-    rf"{_AWK_STRING}|(?:^|(?<=[~(,!{{}};&|\n])) *+/(?:[^/\\\[\n]|\\.|\[[^\]/\n]*+\])*+/|(#)"
-)
+_AWK_TEXT = re.compile(rf"{_AWK_STRING}|(?:^|(?<=[~(,!{{}};&|\n])) *+/{_sed_pattern('/')}|(#)")
 _JQ_REACHES_OUT = re.compile(
     r'(?<![\w."])(?:env|import|include|modulemeta|get_search_list)\b|\$\s*+(?:ENV|#)|\.\.env\b'
 )
@@ -103,9 +101,12 @@ def _awk_redirects(program: str) -> bool:
     # What is left of a pattern or a comment could hide where a string starts.
     if re.search(r'["#|]', code) or ("/" in code and re.search(r"/[^/]*+/", code)):
         return True
-    for statement in re.split(r"[;{}]", code):
+    statements = re.split(r"[;{}]", code)
+    for printed in (
+        part for each in statements for part in re.split(r"(?<![A-Za-z_])print", each)[1:]
+    ):
         depth = 0
-        for character in statement.partition("print")[2]:
+        for character in printed:
             depth += (character == "(") - (character == ")")
             if character == ">" and depth <= 0:
                 return True
@@ -142,6 +143,8 @@ def _yq(call: Call) -> Kind:
     operands = call.read("-rcPyCM -oI= --output-format=").operands
     operands = operands[bool(operands) and operands[0].text in ("e", "eval") :]
     if operands and _YQ_REACHES_OUT.search(_program(operands[0])):
+        raise Unreadable
+    if any(each.text.endswith(".yq") or each.pattern for each in operands[:1]):  # a program's file
         raise Unreadable
     call.uses(operands[1:], Use.READ)
     call.mentions(operands[:1])  # it is a file if one has that name

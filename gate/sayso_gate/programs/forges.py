@@ -84,6 +84,9 @@ def _read(call: Call) -> Kind:
     if verb.text not in _LOOKING[noun.text].split():
         return Kind.INSTALL if verb.text in ("clone", "download") else Kind.NETWORK_WRITE
     given = call.read(f"{_OPTIONS} {_OWN_OPTIONS.get((noun.text, verb.text), '')}")
+    # After some subcommands, a short option takes no value, and this would be another option.
+    if any(name[1] != "-" and value.text.startswith("-") for name, value in given.options):
+        raise Unreadable
     if _ONE_NUMBER.fullmatch(" ".join(given.texts("-q --jq"))):
         call.prints = ONE_NAME
     if noun.text != "search":  # whose operands are only words to look for

@@ -38,6 +38,7 @@ MOST_VARIABLES = 50
 MOST_SHELLS = 10
 
 _OUTPUT = Argument("/dev/stdout")
+_OUTPUTS = ("/dev/stdout", "/dev/stderr")
 _REDIRECTS = {"<": Use.READ, ">": Use.OVERWRITE, ">>": Use.EDIT}
 
 
@@ -97,12 +98,15 @@ class _Walk:
         self._commands = self._arguments = self._characters = self._shells = 0
         self._jumps: list[_State] = []  # where `break` or `continue` was met
         self._last: Call | None = None
+        self._appends = self._names_output = False
 
     def line(self, line: str, state: _State) -> None:
         self._shells += 1
         if len(line) > LONGEST_LINE or self._shells > MOST_SHELLS:
             raise Unreadable
         self._walk(parse(line), state)
+        if self._appends and self._names_output:  # opened again, that file would be emptied
+            raise Unreadable
 
     def _walk(self, node: Node, state: _State, piped: _Piped = None) -> _Ends:
         self._commands += isinstance(node, Simple | Loop)
@@ -208,9 +212,12 @@ class _Walk:
         """The text that it gives the command, or `_OUTPUT` if it leads there."""
         if redirect.operator == "<<":
             return self._value(redirect.word, state)
+        if redirect.operator == ">&":
+            return _OUTPUT
         paths = self._expand([redirect.word], state)
         self.steps += splitting(redirect.operator, paths, state.folders)
-        shell.uses(paths, _REDIRECTS[redirect.operator])
+        files = shell.uses(paths, _REDIRECTS[redirect.operator])
+        self._appends |= redirect.operator == ">>" and bool(files)
         return _OUTPUT if _OUTPUT in paths else ANY_TEXT
 
     def _export(self, command: Simple, state: _State) -> _Ends:
@@ -279,6 +286,7 @@ class _Walk:
             arguments = arguments_of(word, self._home, partial(self._look_up, state))
             self._spend(arguments)
             found += arguments
+        self._names_output |= any(each.text.endswith(_OUTPUTS) for each in found)
         return found
 
     def _value(self, word: Word, state: _State) -> Argument:

@@ -34,7 +34,8 @@ def _curl(call: Call) -> Kind:
         raise Unreadable
     if any("#" in file.text for _, file in given.files):
         raise Unreadable
-    given.texts("-A --user-agent")
+    if not all(map(str.isprintable, given.texts("-A --user-agent -H --header"))):
+        return Kind.NETWORK_WRITE  # after a line break, it could hold a second request
     return _reading(call, given.operands)
 
 

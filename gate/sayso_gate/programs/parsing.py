@@ -43,7 +43,7 @@ _IN = re.compile(rf"in{_ENDS}")
 _CASE_PATTERNS = re.compile(r"""(?!esac\b)(?:[\w*?.,:/@+=| -]|'[^'\n]*+'|"[^"$`\\\n]*+")++\)""")
 # Shells differ on what a backslash, a comment or a here-document does between backticks.
 _BACKTICKS = re.compile(r"`([^`\\\n#<]*+)`")
-_DUPLICATE = re.compile(rf"[0-2]?>&[12-]{_ENDS}")
+_DUPLICATE = re.compile(rf"[12]?>&[12-]{_ENDS}")
 # In zsh, `>!` forces a write and `<1-9>` is a glob.
 _REDIRECT = re.compile(r"(?:&(?=>)|[0-9])?(<<<|<<-?|>>|>\|?|<(?![0-9]*-))(?![(&!<>|])")
 _DELIMITER = re.compile(rf"""(?:'([\w .-]+)'|"([\w .-]+)"|\\(\w+)|(\w+)){_ENDS}""")
@@ -61,7 +61,7 @@ _BRACED = re.compile(
 )
 _LONE_DOLLAR = re.compile(r"""\$(?=[\s/|.,:;)\]%]|\\[^\n]|\Z)""")
 _PLAIN_BRACKETS = re.compile(r"""(?<!\\)\([^()'"`\\\n]*+\)""")
-_ERRORS_TOO = Redirect(">", (Text("/dev/stdout", is_quoted=True),))
+_ERRORS_TOO = Redirect(">&", (Text("/dev/stdout", is_quoted=True),))
 
 
 def parse(line: str) -> Node:
@@ -210,6 +210,8 @@ class _Reader:
             return True
         if not (redirect := self._match(_REDIRECT)):
             return False
+        if re.match(r"0>|[1-9]<", redirect[0]):  # it turns the input or an output around
+            raise Unreadable
         operator = redirect[1].rstrip("|")
         if operator in ("<<", "<<-"):
             found.append(Redirect("<<", self._here_document(strips_tabs=operator == "<<-")))

@@ -20,8 +20,11 @@ class Shows:
     recursive_with: str = ""  # the options that make it go into folders, or `*` for always
     most: int | None = None  # operands, where a further one would be a file to write
     keeps_lines: bool = False  # it prints some of the lines that it is piped, unchanged
+    misread: str = ""  # a pattern for the words that it does not read as most programs would
 
     def __call__(self, call: Call) -> Kind:
+        if self.misread and any(re.match(self.misread, text) for text in call.texts):
+            raise Unreadable
         given = call.read(f"{self.options} --help --version")
         if self.most is not None:
             is_counted = all(operand.is_literal for operand in given.operands)
@@ -87,9 +90,9 @@ _SHOWS = {
         recursive_with="*",
     ),
     "od": Shows(Use.READ, "-abcdovx -AjNt="),
-    "xxd": Shows(Use.READ, "_ps -abipu -cgls=", most=1),
+    "xxd": Shows(Use.READ, "_ps -abipu -cgls=", most=1, misread=r"-(?!(ps|.|[cgls]\d+|\d*)$)"),
     "hexdump": Shows(Use.READ, "-bcCdovx -ns="),
-    "strings": Shows(Use.READ, "-# -a -n="),
+    "strings": Shows(Use.READ, "-# -a -n=", misread=r"[@*?\[]"),
     "base64": Shows(Use.READ, "-dD -w= --decode", most=1),
     "zcat gzcat bzcat xzcat": Shows(Use.READ),
     "md5sum sha1sum sha256sum sha512sum cksum md5": Shows(Use.READ, "-bq"),
@@ -100,6 +103,7 @@ _SHOWS = {
         "-aAcCdDfFhiJnNpqQrsStuUgvx -LIP= --dirsfirst --noreport --prune --gitignore --du "
         "--charset= --filelimit= --matchdirs --filesfirst --sort= --si --ignore-case",
         recursive_with="*",
+        misread=r"-\w*?[LIP](?!\d*$)",
     ),
     "du": Shows(
         Use.LIST,

@@ -111,6 +111,8 @@ def _grep(call: Call) -> Kind:
 
 
 def _ripgrep(call: Call) -> Kind:
+    if any(re.match(r"-[A-Za-z]+=", text) for text in call.texts):  # it drops that `=`
+        raise Unreadable
     given = call.read(_RIPGREP)
     if given.has("-V --version --help --type-list"):
         return Kind.READS
@@ -125,7 +127,7 @@ def _ripgrep(call: Call) -> Kind:
     search = _ripgrep_files(
         given, replace(search, names_only=search.names_only and not given.has("--json"))
     )
-    paths = _or_here(paths, not call.has_input)
+    paths = _or_here(paths, not call.has_input or given.has("-f --file"))
     follows_links = given.has("-L --follow")
     call.uses(paths, Use.SEARCH, is_recursive=True, follows_links=follows_links, search=search)
     _note_listing(call, given, paths, search)

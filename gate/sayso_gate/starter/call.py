@@ -60,8 +60,8 @@ def about_cwd(cwd: str) -> Question:
 
 def _parts(tool: str, arguments: Params, cwd: str, home: str) -> list[Part]:
     if tool in tools.SHELLS and isinstance(line := arguments.get("command"), str):
-        folder = tools.shell_folder(arguments, cwd)
-        if "%" in folder.removeprefix(cwd):  # some agents decode it, as in an address
+        folder = tools.shell_folder(tool, arguments, cwd)
+        if folder is None or "%" in folder.removeprefix(cwd):  # some agents decode that
             return []
         if patched := tools.patch_in(line, folder, home):
             return [Part(None, patched)]

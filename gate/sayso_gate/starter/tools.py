@@ -50,6 +50,16 @@ _FOR_FILES = READS | READS_MANY | LISTS | SEARCHES | EDITS | WRITES | PATCHES | 
 _PATH_ENDINGS = ("path", "paths", "file", "files", "dir", "directory", "directories")
 _GLOB_FIELDS = ("glob", "glob_pattern", "include", "include_pattern")
 _FOLDER_FIELDS = ("dir_path", "directory", "workdir", "working_directory", "cwd")
+# These tools pass any field on to a hook, but heed only some of those that steer or narrow a call.
+_HEEDED = {
+    "bash": ("workdir",),
+    "run_shell_command": ("dir_path",),
+    "grep": ("pattern", "path", "include"),
+    "grep_search": ("pattern", "dir_path", "include_pattern", "fixed_strings"),
+    "search_file_content": ("pattern", "dir_path", "include"),
+}
+# Each tool has one spelling, and would ignore a second.
+_SPELLINGS = (("content", "contents"), ("edits", "old_string", "oldString"))
 _PATCH_HEAD = re.compile(r"\*\*\* (\w+ File|Move to): ?(.*)")
 # Codex also takes a patch in the form of a command.
 _PATCH_COMMAND = re.compile(
@@ -77,9 +87,12 @@ class FileUse:
     history: Params | None = None  # which commits git shows, if that is known
 
 
-def shell_folder(arguments: Params, cwd: str) -> str:
-    given = (arguments.get(field) for field in _FOLDER_FIELDS)
-    return posixpath.join(cwd, next((each for each in given if each and isinstance(each, str)), ""))
+def shell_folder(tool: str, arguments: Params, cwd: str) -> str | None:
+    """None if the tool may ignore the field that names it."""
+    fields = [field for field in _FOLDER_FIELDS if _texts(arguments.get(field))]
+    if fields[1:] or not set(fields) <= set(_HEEDED.get(tool, fields)):
+        return None
+    return posixpath.join(cwd, *(_texts(arguments[fields[0]]) if fields else [""]))
 
 
 def patch_in(line: str, cwd: str, home: str) -> list[FileUse]:
@@ -105,6 +118,8 @@ def file_uses(tool: str, arguments: Params, cwd: str, home: str) -> list[FileUse
         )
         paths = (path for text in call.files for path in _readings(text, cwd, home))
         return [FileUse(Target(path, use)) for path in paths] or None
+    if any(len(arguments.keys() & each) > 1 for each in _SPELLINGS):
+        return None
     if tool in READS_MANY:
         globs = _unbraced([*_texts(arguments.get("include")), *_texts(arguments.get("paths"))])
         return [use for glob in globs or () for use in _all_that_match(glob, cwd, home)] or None
@@ -116,7 +131,11 @@ def file_uses(tool: str, arguments: Params, cwd: str, home: str) -> list[FileUse
         for path in _readings(text, cwd, home)
     ]
     if tool in LISTS or tool in SEARCHES:
-        return _looks(tool, arguments, named or [cwd], home)
+        heeded = {
+            name: arguments[name] for name in _HEEDED.get(tool, arguments) if name in arguments
+        }
+        has_root = any(name.lower().endswith(_PATH_ENDINGS) and heeded[name] for name in heeded)
+        return _looks(tool, heeded, named if named and has_root else [*named, cwd], home)
     if tool in PATCHES:
         patches = _texts([arguments.get(field) for field in ("command", "patchText", "input")])
         return [use for patch in patches for use in _patched(patch, cwd, home)] or None
@@ -225,10 +244,12 @@ def _looks(tool: str, arguments: Params, roots: list[str], home: str) -> list[Fi
 
 def _all_that_match(glob: str, cwd: str, home: str) -> Iterator[FileUse]:
     root, *rest = re.split(r"(?:^|(?<=/))[^/]*[*?\[(!\\]", glob, maxsplit=1)
-    ending = re.search(r"\*\.\w+$", glob)
+    ending = re.search(r"\*\.[a-z0-9_]+$", glob)
     search = Search(None, includes=(ending[0],) if ending else ())
     for path in _readings("/" if ".." in "".join(rest) else root or ".", cwd, home):
-        yield FileUse(Target(path, Use.SEARCH, is_recursive=True, search=search))
+        yield FileUse(
+            Target(path, Use.SEARCH, is_recursive=True, follows_links=True, search=search)
+        )
 
 
 def _search(tool: str, arguments: Params, globs: list[str]) -> Search:

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from functools import cached_property
 
-from sayso.hook.facts.disk import content
+from sayso.hook.facts.disk import content, is_within
 from sayso.hook.hashing import digest
 
 MOST = 500
@@ -23,6 +23,7 @@ class Ledger:
         self.folder = os.path.join(state, "sayso")
         self._file = os.path.join(self.folder, "written.json")
         self._expected: dict[str, str | None] = {}
+        self._forgotten: list[str] = []
 
     def is_own(self, path: str, held: bytes) -> bool:
         match self._entries.get(path):
@@ -46,13 +47,19 @@ class Ledger:
         """With all that is under it, since a folder brings its own files along."""
         under = [each for each in self._entries if each.startswith(f"{path}/")]
         self._expected |= dict.fromkeys([path, f"{_SCRATCH} {path}", *under])
+        self._forgotten.append(path)
 
     def save(self) -> None:
         """For when the call has been allowed."""
         if not self._expected:
             return
         kept = [pair for pair in self._read().items() if pair[0] not in self._expected]
-        new = [(path, [to, time.time()]) for path, to in self._expected.items() if to is not None]
+        # What a call moves somewhere is not the agent's, whatever else that call writes there.
+        new = [
+            (path, [to, time.time()])
+            for path, to in self._expected.items()
+            if to is not None and not any(is_within(path, each) for each in self._forgotten)
+        ]
         with suppress(OSError):
             os.makedirs(self.folder, 0o700, exist_ok=True)
             with open(draft := f"{self._file}.{os.getpid()}", "w") as file:

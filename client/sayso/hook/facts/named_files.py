@@ -11,10 +11,10 @@ from sayso.hook.facts.workspace import Workspace
 _IMPORT = r"(?:^|\s)@([\w./~-]+)"
 _VALUE = r"""["']?\s*[:=]\s*(\[[^\]]*\]|"(?:\\.|[^"\\])*"|.*)"""
 _SETTING = rf"(?i:command|args|entry|run|instructions|plugin|notify|helper|_file){_VALUE}"
-_INSTRUCTIONS = rf"(?i:instructions){_VALUE}"
+_INSTRUCTIONS = r'"instructions"\s*:\s*(\[[^\]]*\])'
 _NAME_ANYWHERE = rf"(?i:filenames?){_VALUE}"
 _WORD = r"[\w@+./~-]+"
-_PYTHON_IMPORT = r"(?m)^\s*(?:from|import)\s+\.*([\w.]+(?:\s*,\s*[\w.]+)*)"
+_PYTHON_IMPORT = r"(?m)^\s*(?:from\s+\.*([\w.]*)\s+)?import\s+(\([^)]*\)|.*)"
 _JAVASCRIPT_IMPORT = r"""(?:from|import|require)\s*\(?\s*["'](\.[^"']*)"""
 _PROSE, _SETTINGS = (".md", ".mdc"), (".json", ".jsonc", ".toml", ".yml", ".yaml")
 _JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts")
@@ -40,11 +40,17 @@ class NamedFiles:
 
     def _read(self, file: str, is_run: bool) -> None:
         text, ending = settings_text(file), os.path.splitext(file)[1].lower()
+        if not ending and (found := re.match(r"#!.*\b(python|node)", text)):
+            ending = ".py" if found[1] == "python" else ".js"
         if ending in _PROSE:
             imports = [word.rstrip(".") for word in re.findall(_IMPORT, text)]
             self._add(file, imports, followed=_PROSE)
         elif ending == ".py":
-            imported = re.findall(r"[\w.]+", " ".join(re.findall(_PYTHON_IMPORT, text)))
+            imported = [
+                f"{package}.{name}".strip(".")
+                for package, names in re.findall(_PYTHON_IMPORT, text)
+                for name in re.findall(r"[\w.]+|\*", names)
+            ]
             self._add(file, _module_files(imported), followed=(".py",))
             for name in sys.stdlib_module_names:  # a file beside the script comes before these
                 for each in (f"{name}.py", f"{name}/__init__.py"):
@@ -65,7 +71,7 @@ class NamedFiles:
         if is_run:
             paths += _module_files(re.findall(r"""-m["',\s]+([\w.]+)""", text))
             self._add(file, [e for word in words for e in self._workspace.recipes.get(word, ())])
-        self._add(file, paths, followed=(".py", ".sh", ".bash", *_JAVASCRIPT) if is_run else ())
+        self._add(file, paths, followed=("", ".py", ".sh", ".bash", *_JAVASCRIPT) if is_run else ())
 
     def _add_globs(self, file: str, text: str) -> None:
         for name in re.findall(_WORD, " ".join(re.findall(_NAME_ANYWHERE, text))):
@@ -78,10 +84,17 @@ class NamedFiles:
         for word in dict.fromkeys(words):
             self._workspace.budget.left()
             for named in _readings(word, os.path.dirname(file), self._root):
-                is_followed = named.lower().endswith(followed) and os.path.isfile(named)
+                is_followed = os.path.splitext(named)[1].lower() in followed and _is_text(named)
                 if is_followed and (named, True) not in self._waiting:
                     self._waiting.append((named, True))
                 self._found.setdefault(named.casefold(), file)
+
+
+def _is_text(path: str) -> bool:
+    """With no ending, only a script counts."""
+    return os.path.isfile(path) and (
+        bool(os.path.splitext(path)[1]) or settings_text(path)[:2] == "#!"
+    )
 
 
 def _module_files(modules: list[str]) -> list[str]:

@@ -55,7 +55,10 @@ class Places:
         path = question["path"]
         if not question.get("is_glob"):
             return [path]
-        return disk.expand(path, self._workspace.budget) or [path]
+        found = disk.expand(path, self._workspace.budget)
+        if not found and not os.path.isdir(path.rpartition("/../")[0] or "/"):
+            raise Unknown  # it would match once the line has made that folder
+        return found or [path]
 
     def _remarkable(self, found: list[Json], question: Json) -> list[Json]:
         """Of files that are alike and in one folder, the first speaks for all."""
