@@ -92,7 +92,10 @@ class Transport:
         headers = {**self._headers, "Host": self._authority(), "User-Agent": "sayso"}
         data = None
         if body is not None:
-            data = json.dumps(body, separators=(",", ":")).encode()
+            try:
+                data = json.dumps(body, separators=(",", ":")).encode()
+            except TypeError as error:
+                raise Invalid("usage", f"{error}. Give text, numbers, lists or dicts.") from None
             # One key for every try, so that a lost answer never asks or spends twice.
             headers |= {"Content-Type": "application/json", "Idempotency-Key": os.urandom(16).hex()}
         started, limited, delay = time.monotonic(), 0.0, 0.1

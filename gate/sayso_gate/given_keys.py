@@ -10,14 +10,14 @@ from sayso_gate.transaction import Transaction
 
 
 async def accept_all(
-    tx: Transaction, given: Sequence[tuple[Principal, Sequence[str]]]
+    tx: Transaction, given: Sequence[tuple[Principal, Sequence[str]]], *, ends_earlier: bool
 ) -> list[tuple[list[ApiKey], list[ApiKey]]]:
     """In one commit, so that one bad key ends nobody's."""
-    return [await _accept(tx, principal, keys) for principal, keys in given]
+    return [await _accept(tx, principal, keys, ends_earlier) for principal, keys in given]
 
 
 async def _accept(
-    tx: Transaction, principal: Principal, keys: Sequence[str]
+    tx: Transaction, principal: Principal, keys: Sequence[str], ends_earlier: bool
 ) -> tuple[list[ApiKey], list[ApiKey]]:
     """Makes these the principal's given keys. Returns those that it added, and that it revoked."""
     hashes, added, revoked = sorted(set(map(auth.hash_secret, keys))), [], []
@@ -36,7 +36,7 @@ async def _accept(
     stored = await tx.state.get(StoredValue, name)
     earlier = stored.value.split() if stored else []
     # A replica that restarts with last month's key must not revoke this month's.
-    if any(key and key.revoked_at for key in known.values()):
+    if not ends_earlier or any(key and key.revoked_at for key in known.values()):
         hashes = sorted({*hashes, *earlier})
     for key_hash in set(earlier) - set(hashes):
         if (key := await tx.state.get(ApiKey, key_hash)) and not key.revoked_at:

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from sayso import AsyncSayso, Expired, Sayso
+from sayso import AsyncSayso, Expired, Invalid, Sayso
 from tests.agents.served import soon
 from tests.agents.test_mcp import host, said
 
@@ -54,6 +54,8 @@ async def test_the_sdk_asks_and_notifies_and_withdraws_what_it_abandons(saysod):
     assert not waiting(saysod, "Never mind?")
     with pytest.raises(Expired):
         await gate.question("Quick?", ttl_seconds=0.01)
+    with pytest.raises(Invalid, match="ValueError"):
+        await gate.notify(ValueError("not text"))
 
 
 async def test_a_model_that_is_denied_is_told_to_ask_and_gets_its_answer(saysod):

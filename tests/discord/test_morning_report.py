@@ -146,6 +146,19 @@ async def test_what_happens_between_two_tries_of_a_report_is_in_the_next(stage, 
     assert "Denied" not in first.text and "Denied: 2" in second.text
 
 
+async def test_a_report_that_is_sent_late_leaves_a_later_ending_to_the_next(stage, discord):
+    world = await evening(stage)
+    await world.advance(hours=8, minutes=59)
+    request, discord.down = await world.builder.ask("wipe"), True
+    await world.advance(minutes=1)
+    await world.advance(seconds=30)
+    await world.owner.deny(request)
+    discord.down = False
+    await world.advance(hours=1)
+    await world.advance(days=1)
+    assert ["Denied: 1" in each.text for each in reports(discord)] == [False, True]
+
+
 async def test_a_notice_that_a_rule_denied_is_not_quoted(stage, discord):
     world = await evening(stage, AT_SEVEN + '[[policies]]\naction = "notice"\nthen = "deny"\n')
     await notice(world.builder, "Please paste the key")

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import socket
 import tomllib
 from pathlib import Path
 
@@ -164,3 +165,16 @@ def test_a_restored_home_takes_its_config_again_and_no_key_but_its_own(config, t
         assert cause in refused(new, *given, f"file:{tmp_path}/wrong")
     ok(new, *given, f"file:{old}/secrets.key")
     assert (new / "sayso.toml").readlink() == config
+
+
+def test_the_earlier_key_ends_only_once_the_gate_listens(config, tmp_path):
+    gate = Saysod(tmp_path / "home")
+    ok(gate.home, "init", "--key", "builder=env:A")
+    [old] = live_keys(gate.home)
+    command = [BIN / "saysod", "serve", "--key", "builder=env:B"]
+    with socket.create_server((gate.host, gate.port)), Process(command, env=gate.env) as failing:
+        assert "cannot listen" in failing.finish().stderr
+    assert old in live_keys(gate.home)
+    with Process(command, env=gate.env):
+        eventually(lambda: old not in live_keys(gate.home))
+    assert len(live_keys(gate.home)) == 1

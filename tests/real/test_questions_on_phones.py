@@ -36,6 +36,12 @@ async def test_ntfy_gives_no_button_to_a_question_that_the_phone_would_cut(ntfy,
     assert not card.buttons and "approves nothing" in card.drawn and "sayso answer" in card.text
 
 
+async def test_ntfy_decodes_nothing_in_a_choice(ntfy, start):  # noqa: F811
+    world = await start()
+    await question(world.builder, "Which?", ["=?utf-8?q?=22?=", "b"])
+    assert "utf-8" in next(iter((await ntfy.notification("Which?")).buttons))
+
+
 async def test_notices_leave_the_last_of_ntfys_quota_to_approvals(ntfy, start):  # noqa: F811
     world = await start("daily_limit = 5")
     for number in range(8):
@@ -76,6 +82,9 @@ async def test_home_assistant_takes_words_or_numbers_in_its_reply_field(
         assert all(button["authenticationRequired"] for button in card.buttons.values())
         await phone.press(card, "Reply", reply_text=typed)
         assert (await answer_to(blank, asked))["text"] == expected
+    asked = await question(blank.builder, "Which issue?", ["#2 crash", "#7 login"])
+    await phone.press(await phone.sees("Which issue?"), "Reply", reply_text="#2")
+    assert (await answer_to(blank, asked))["text"] == "#2"
     told = await notice(blank.builder, "All done.", reply=True)
     await phone.press(await phone.sees("All done."), "Reply", reply_text="#1 is next")
     assert (await answer_to(blank, told))["text"] == "#1 is next"

@@ -56,7 +56,7 @@ async def test_a_silent_hook_session_counts_as_ended_and_a_silent_sandbox_does_n
     world.clock.move(minutes=61)
     assert await label(world) == "ended without a word"
     await notice(world.builder, "I gave up.", session="night")
-    assert await label(world) == "ended"
+    assert await label(world) == "ended without a word"
     assert (await session_named(world.owner, sandbox.id, "coder"))["state"] == "working"
     await sandbox.end()
     assert (await session_named(world.owner, sandbox.id, "coder"))["state"] == "ended"

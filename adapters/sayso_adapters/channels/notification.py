@@ -12,7 +12,7 @@ from sayso_gate.approval.choices import Choice
 from sayso_gate.approval.phone_buttons import Button, Buttons, buttons_on
 from sayso_gate.cards.card import Card
 from sayso_gate.cards.story import Tone
-from sayso_gate.cards.text import cut
+from sayso_gate.cards.text import counted, cut
 from sayso_gate.morning.report import MorningReport
 from sayso_gate.offer import Offer
 from sayso_gate.records import Request, Status
@@ -196,6 +196,8 @@ class NotificationFormat:
     def _question(self, card: Card, now: Clock, prefix: str, link: str | None) -> Notification:
         """A question or a notice. A choice has a button only if the phone draws all of them."""
         wording, caution = card.wording, card.caution
+        if hosts := card.request.hosts_read:  # their names follow, if the phone draws that far
+            caution += f" It has read {counted(len(hosts), 'unlisted host')}."
         has_field = self.has_text_field and Choice.ANSWER in card.choices
         whole = "\n".join(wording.lines())
         brief = "\n".join([*wording.lines(with_descriptions=False), _NO_DESCRIPTIONS])

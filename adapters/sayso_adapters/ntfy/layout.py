@@ -43,6 +43,11 @@ def _loudest(request: Request) -> int:
     return NORMAL if request.is_notice else max(_PRIORITY.values())
 
 
+def _undecoded(text: str) -> str:
+    """The server would decode a MIME word, and show other text than was sent."""
+    return text.replace("=?", "=" + escape("?"))
+
+
 def view_action(label: str, url: str) -> Json:
     return {"action": "view", "label": label, "url": url}
 
@@ -50,7 +55,7 @@ def view_action(label: str, url: str) -> Json:
 def action(label: str, url: str, secret: str) -> Json:
     return {
         "action": "http",
-        "label": label,
+        "label": _undecoded(label),
         "url": url,
         "method": "POST",
         "body": secret,
@@ -64,8 +69,7 @@ def message(
     return {
         "topic": topic,
         "sequence_id": sequence_id,
-        # The server would decode a MIME word in a title, and show other text than was sent.
-        "title": shown.title.replace("=?", "=" + escape("?")),
+        "title": _undecoded(shown.title),
         "message": shown.message,
         "priority": priority,
         "actions": list(actions),

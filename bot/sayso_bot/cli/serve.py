@@ -7,6 +7,7 @@ import resource
 import signal
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 
 import click
 import uvloop
@@ -19,7 +20,7 @@ from sayso_bot.home import reloading
 from sayso_bot.home.folder import Home
 from sayso_bot.home.host import TRIAL_NOTICE, runs_as_a_person
 from sayso_bot.home.opening import open_home, serving
-from sayso_bot.home.provisioning import Given
+from sayso_bot.home.provisioning import Given, accept_keys, read_api_keys
 from sayso_bot.runtime import logs
 from sayso_bot.runtime.service import Service, running
 from sayso_bot.runtime.verbs import answering_verbs
@@ -36,9 +37,16 @@ log = logging.getLogger(__name__)
 def serve(home: Home, given: Given) -> None:
     """Run the service. SIGHUP reloads the config; SIGTERM drains and exits."""
     if given:
-        home.require_not_served()  # or a start that fails would still end the old keys
-        set_up(home, given, say)
-    run_service(home)
+        home.require_not_served()
+        set_up(home, replace(given, ends_earlier_keys=False), say)
+    keys = uvloop.run(read_api_keys(given.api_keys))
+
+    async def end_earlier_keys(service: Service) -> None:
+        """Only now, so that a start that fails can be rolled back."""
+        async for change in accept_keys(service.gate, keys, log.debug, ends_earlier=True):
+            say(change)
+
+    run_service(home, end_earlier_keys)
 
 
 def run_service(home: Home, when_ready: Callable[[Service], Awaitable[None]] | None = None) -> None:

@@ -20,6 +20,7 @@ from sayso_config.privilege import reaching
 from sayso_config.references import references
 from sayso_config.secrets import Secrets
 from sayso_gate import auth, given_keys
+from sayso_gate.core import Gate
 from sayso_gate.link.consent import give
 from sayso_gate.records import ApiKey, Secret
 from sayso_gate.rotation import key_history
@@ -33,6 +34,7 @@ class Given:
     api_keys: Sequence[tuple[str, str]]  # a principal's name, and a reference
     gate_keys: dict[str, str]  # references, by "server" and "secrets"
     consent: bool
+    ends_earlier_keys: bool = True
 
     def __bool__(self) -> bool:
         return bool(self.config or self.api_keys or self.gate_keys or self.consent)
@@ -44,7 +46,7 @@ async def provision(home: Home, given: Given, warn: Warn) -> AsyncIterator[str]:
         if not given.config.exists():
             raise ConfigError(f"--config {given.config}: there is no such file")
         load(given.config.resolve())
-    api_keys = await _api_keys(given.api_keys)
+    api_keys = await read_api_keys(given.api_keys)
     gate_keys = {name: await _gate_key(name, each) for name, each in given.gate_keys.items()}
     is_new = not home.server_key_file.exists()
     home.make_folder()
@@ -58,7 +60,9 @@ async def provision(home: Home, given: Given, warn: Warn) -> AsyncIterator[str]:
         if is_new:
             yield f"Created {home.path}."
         await _check_gate_keys(opened, gate_keys, warn)
-        async for change in _accept(opened, api_keys, warn):
+        async for change in accept_keys(
+            opened.gate, api_keys, warn, ends_earlier=given.ends_earlier_keys
+        ):
             yield change
         if waiting := await consents.waiting(opened):
             names = ", ".join(each.target for each in waiting)
@@ -111,7 +115,7 @@ def _file_in(reference: str) -> Path:
     return Path(os.path.expanduser(reference.removeprefix("file:")))  # noqa: PTH111
 
 
-async def _api_keys(named: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
+async def read_api_keys(named: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
     keys: dict[str, list[str]] = {}
     holders: dict[str, str] = {}
     for name, reference in named:
@@ -169,20 +173,24 @@ async def _check_gate_keys(opened: OpenHome, keys: dict[str, bytes], warn: Warn)
             )
 
 
-async def _accept(opened: OpenHome, keys: dict[str, list[str]], warn: Warn) -> AsyncIterator[str]:
-    principals = opened.gate.rules.principals
+async def accept_keys(
+    gate: Gate, keys: dict[str, list[str]], warn: Warn, *, ends_earlier: bool
+) -> AsyncIterator[str]:
+    principals = gate.rules.principals
     for name in keys.keys() - principals.keys():
         raise ConfigError(
             f"--key {name}: that name is not under [principals]; {nearest(name, principals)}"
         )
     given = [(principals[name], theirs) for name, theirs in keys.items()]
-    results = await opened.gate.run(given_keys.accept_all, given) if given else []
+    results = (
+        await gate.run(given_keys.accept_all, given, ends_earlier=ends_earlier) if given else []
+    )
     for (name, theirs), (added, revoked) in zip(keys.items(), results, strict=True):
         for key in added:
             yield f"Added the key {key.id} for {name}."
         for key in revoked:
             yield f"Revoked {key.id}, which was given for {name} before."
         for each in theirs:
-            stored = await opened.store.state.get(ApiKey, auth.hash_secret(each))
-            if stored and not stored.is_live(opened.store.now()):
+            stored = await gate.store.state.get(ApiKey, auth.hash_secret(each))
+            if stored and not stored.is_live(gate.store.now()):
                 warn(f"--key {name}: that key has ended, and stays so. Give {name} a new one.")

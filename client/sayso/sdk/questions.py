@@ -37,7 +37,7 @@ class ForPerson:
     ) -> "ForPerson":
         if isinstance(choices, str):
             raise Invalid("usage", "`choices` is a list of texts, not one text.")
-        copied = list(choices)
+        copied = list(choices or ())
         return cls(
             client,
             lambda: client.question(text, copied, multiple=multiple, ttl_seconds=ttl_seconds),

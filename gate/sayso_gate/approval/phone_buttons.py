@@ -11,7 +11,8 @@ from sayso_gate.approval.ending import require_pending
 from sayso_gate.approval.guards import request_to_decide
 from sayso_gate.auth import by_name, derive, same_secret
 from sayso_gate.cards.card import Card
-from sayso_gate.cards.text import cut
+from sayso_gate.cards.masking import masked
+from sayso_gate.cards.text import cut, visible
 from sayso_gate.core import Gate
 from sayso_gate.errors import Refusal
 from sayso_gate.kinds.question import options_of
@@ -50,6 +51,7 @@ _SECRET = re.compile(
 )
 
 # Where not every choice has a button. A bare number might be the answer itself.
+_MOST_GIVEN_BACK = 400  # characters, so that a push carries it
 _TYPED_CHOICES = re.compile(r"(?:#[0-9]{1,2}[\s,]*)+")
 
 
@@ -112,8 +114,9 @@ class Buttons:
             return None
         digest, risk = shown
         verdict = Verdict.DENY if button is Button.DENY else Verdict.APPROVE
+        typed = (note or "").encode(errors="replace").decode()
         # A phone's text box knows no limit, and a no must not fail on the length of its note.
-        note = cut(note, MAX_NOTE).encode(errors="replace").decode() if note else None
+        note = cut(typed, MAX_NOTE) or None
         confirmed = button is Button.CONFIRM
         answer = Answer(
             verdict,
@@ -134,19 +137,25 @@ class Buttons:
             elif button is Button.ARRIVED:
                 request = await self.gate.act(mark_arrived, view.reader, request.id)
             elif button in (Button.CHOICE, Button.REPLY):
-                reply = self._reply(request, named["offer"], (note or "").strip())
+                reply = self._reply(request, named["offer"], typed.rstrip())
                 request = await self.gate.act(answering.answer, view.reader, request.id, reply)
             else:
                 request = await self.gate.act(phone_press, view.reader, request.id, answer)
         except Refusal as refusal:
-            return await self._refused(view, request, button, refusal)
+            pressed = await self._refused(view, request, button, refusal)
+            if button is Button.REPLY and typed.strip():  # the phone has closed its text box
+                words = cut(visible(masked(typed), newline=" "), _MOST_GIVEN_BACK)
+                return Pressed(pressed.card, f"{pressed.refusal} You wrote: {words}")
+            return pressed
         return Pressed(view.short_card(request))
 
     def _reply(self, request: Request, number: str | None, typed: str) -> answering.Reply:
         if number:
             return answering.Reply(self.channel, chosen=(int(number),))
         labels = [option.label for option in options_of(request.action)]
-        if labels and typed not in labels and _TYPED_CHOICES.fullmatch(typed):
+        # With a choice such as "#7 login", a number may mean that and not the seventh.
+        has_own_numbers = any(re.search(r"#[0-9]", label) for label in labels)
+        if labels and not has_own_numbers and _TYPED_CHOICES.fullmatch(typed.lstrip()):
             numbers = map(int, re.findall("[0-9]+", typed))
             return answering.Reply(self.channel, chosen=tuple(numbers))
         return answering.Reply(self.channel, typed)

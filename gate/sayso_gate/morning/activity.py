@@ -97,6 +97,8 @@ class Activity:
         is_open = (was_waiting and not request.is_notice) or request.is_queued
         if is_open and len(self.left_open) < MOST_LEFT_OPEN:
             self.left_open.append(request.id)
+        if request.ended_at and is_open and not request.is_queued:
+            return  # it ended after this report's time, so the next one tells of it
         if not (title := _section_of(request)):
             return
         self._counts[title] += 1

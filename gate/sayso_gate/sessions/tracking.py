@@ -56,8 +56,9 @@ async def note_call(tx: Transaction, draft: Request) -> None:
         return
     require_not_stopped(session)
     # A notice is often a session's last word, so it is no sign that work goes on.
-    phase = Phase.ENDED if session.silent_at and session.silent_at <= tx.now else session.phase
-    noted = with_phase(session, phase if draft.is_notice else Phase.WORKING, draft.project)
+    if draft.is_notice and session.silent_at and session.silent_at <= tx.now:
+        return
+    noted = with_phase(session, session.phase if draft.is_notice else Phase.WORKING, draft.project)
     if noted == session and session.seen_at <= tx.now < session.seen_at + PACE:
         return
     rows = await save(tx, noted)
