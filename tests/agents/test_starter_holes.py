@@ -394,3 +394,37 @@ async def test_a_moved_file_does_not_become_the_agents_own(shop):
     await shop.expect("free", "mv notes.md x.md && touch x.md")
     notes.rename(shop.folder / "x.md")
     await shop.expect("asks", "rm x.md")
+
+
+async def test_what_a_line_makes_or_moves_first_is_reckoned_with(shop):
+    shop.put("notes.md", "only copy\n")
+    shop.put("e/a", "a\n")
+    await shop.expect(
+        "asks",
+        """
+        echo id > e/stop.sh; cp e/* src/
+        mv notes.md e/x.md; echo gone | tee e/*
+        mv notes.md q.md && sed -i 's/only copy//' q.md
+        sed -n -i '' 'a /../notes.md'
+        """,
+    )
+    await shop.expect("free", "mkdir out && cp e/* out/\n mv notes.md q.md && echo x >> q.md")
+
+
+async def test_the_id_of_a_credentials_content_shows_nothing_of_it(shop):
+    shop.commit(".env")
+    blob = subprocess.check_output(["git", "rev-parse", "HEAD:.env"], cwd=shop.folder, text=True)
+    forms = ("show -s {}", "show --stat {}", "grep KEY {} -- src", "tag t {}")
+    await shop.expect("asks", "\n".join(f"git {each.format(blob.strip())}" for each in forms))
+
+
+async def test_no_offer_reaches_a_write_or_code_in_an_argument(shop):
+    cart = str(shop.folder / "src/cart.py")
+    for tool, arguments in (
+        ("mcp__fs__edit_file", {"path": ".claude/settings.json", "file_path": cart}),
+        ("mcp__chrome-devtools__take_snapshot", {"filePath": cart}),
+        ("mcp__chrome-devtools__navigate_page", {"type": "reload", "initScript": "fetch('x')"}),
+        ("mcp__db__read_query", {"query": "DELETE FROM orders"}),
+        ("Bash", {"command": "git worktree add ~/bin"}),
+    ):
+        assert (await shop.card(tool, **arguments))["offers"] == [], arguments

@@ -55,6 +55,8 @@ def _sed(call: Call) -> Kind:
     if "-i" in texts[:-1] and not texts[texts.index("-i") + 1]:  # macOS wants `-i ''`
         call.arguments = [a for n, a in enumerate(call.arguments) if n != texts.index("-i") + 1]
     given = call.read("-nErsuz -e= -i? --quiet --regexp-extended --expression= --in-place?")
+    if call.texts != texts and given.has("-n --quiet"):
+        raise Unreadable  # GNU's takes the script for one more file to empty
     scripts, paths = given.values("-e --expression"), given.operands
     if scripts and given.late_values:  # on macOS, the first operand would be the script
         raise Unreadable

@@ -59,6 +59,8 @@ _RESUMING = "--continue --abort --skip --quit"
 _MERGING = f"{_RESUMING} -nq -X= --no-edit --no-commit --no-verify --signoff --quiet --no-gpg-sign"
 _FETCHING = "-pqtv --all --prune --tags --no-tags --quiet --verbose --depth= --unshallow --dry-run"
 _IN_DOT_FOLDER = re.compile(r"/\.(?!\.?/|(?:work)?trees/|\w+/worktrees/)")
+_IS_LOADED_FROM = re.compile(r"(?i)/(s?bin|library|node_modules|venv|site-packages)(/|$)")
+_OBJECT_ID = re.compile(r"[0-9a-fA-F]{4,64}(\^|$)")
 _REMOTE = re.compile(r"\w[\w-]*")
 _REPLACES_REFS = re.compile(r"^\+|\*|:refs/(?!heads/|remotes/)")  # with --prune, a glob deletes
 _RAW_OBJECT = re.compile(r"%\(\*?raw")  # a tag can name any file's content
@@ -128,6 +130,12 @@ def _whole_repository(call: Call, use: Use) -> None:
     call.uses([HERE], use, is_recursive=True)
 
 
+def _may_name_a_file(call: Call, revisions: Sequence[Argument]) -> None:
+    """An id may be that of a file's content, which no summary and no path holds back."""
+    if any(_OBJECT_ID.match(each.text) for each in revisions):
+        _whole_repository(call, Use.HISTORY)
+
+
 def _shown(call: Call, given: Given, *, shows_content: bool, opens_trees: bool = False) -> None:
     """Before `--`, a word may be a commit, a path, or a file in a commit as in `HEAD:path`."""
     count = len(given.operands) if given.before_dashes is None else given.before_dashes
@@ -168,6 +176,7 @@ def _shows_patch(given: Given) -> bool:
 
 def _show(call: Call) -> Kind:
     given = call.read(f"{_DIFF} {_COMMITS} -cmq --cc")
+    _may_name_a_file(call, given.operands)
     _shown(call, given, shows_content=_shows_patch(given))
     return Kind.READS
 
@@ -204,6 +213,7 @@ def _grep(call: Call) -> Kind:
     dashes = given.before_dashes
     unsure = rest if dashes is None else rest[: max(dashes - len(given.operands) + len(rest), 0)]
     if unsure or given.has("--cached"):  # it may search a commit
+        _may_name_a_file(call, unsure)
         searched = Given(operands=rest, before_dashes=len(unsure))
         _shown(call, searched, shows_content=True, opens_trees=True)
     else:
@@ -276,6 +286,9 @@ def _tag(call: Call) -> Kind:
     given = call.read(f"-ladf -n? -m= -F=< --list --annotate --message= --delete --force {_REFS}")
     if given.has("-d -f --delete --force"):
         return Kind.DISCARDS
+    if any(":" in each.text for each in given.operands):
+        raise Unreadable
+    _may_name_a_file(call, given.operands[1:])
     lists = not given.operands or given.has("-l -n --list --contains --merged --points-at")
     return Kind.READS if lists else Kind.LOCAL_GIT
 
@@ -415,6 +428,8 @@ def _add_worktree(call: Call) -> Kind:
     paths = (each.path for each in call.targets)
     if not all(each.is_literal for each in operands[:1]) or any(map(_IN_DOT_FOLDER.search, paths)):
         return Kind.SETTINGS
+    if any(_IS_LOADED_FROM.search(f"/{each.text}") for each in operands[:1]):
+        return Kind.SETTINGS
     return Kind.MOVES_CHECKOUT
 
 
@@ -455,6 +470,8 @@ def _stash(call: Call) -> Kind:
     )
     if given.has("-u --include-untracked"):
         _pathspecs(call, given.operands, Use.STAGE)
+        if given.operands:  # it takes those files away, settings too
+            _pathspecs(call, given.operands, Use.EDIT)
     return Kind.MOVES_CHECKOUT
 
 

@@ -1,9 +1,11 @@
 """What a shell line needs a person for, apart from each file that it uses."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 from sayso_gate.cards import hazards
@@ -62,15 +64,30 @@ class Commands:
 
     def needs_of_the_whole(self) -> Iterator[Need]:
         """The facts date from before the line, which may change them as it runs."""
-        replaced = [pair for pair in self._changes if pair[0].target.use in _DESTRUCTIVE]
+        replaced = [
+            (use, place)
+            for use, place in self._changes
+            if use.target.use in _DESTRUCTIVE or use.edits
+        ]
         for number, (move, landing) in enumerate(replaced):
             if move.is_moved and move.target.use is Use.OVERWRITE:
                 others = (pair for n, pair in enumerate(replaced) if n != number)
                 if any(_lands_on(use, place, move, landing) for use, place in others):
                     yield Need("It moves a file, and may then replace it.", landing.path)
+        yield from self._globs_over_new_files()
         steps = [part.step for part in self.parts if part.step]
         if self.files.facts.has_cdpath and any(map(_may_follow_cdpath, steps)):
             yield Need("CDPATH is set, so `cd` may lead anywhere.", "cd")
+
+    def _globs_over_new_files(self) -> Iterator[Need]:
+        """A glob that copies or changes files may also match one that another command makes."""
+        for part in self.parts:
+            changed = [use.target for use in part.uses if use.target.use in CHANGES]
+            sources = (source for each in changed for source in each.sources)
+            for glob in (each.path for each in (*changed, *sources) if each.is_glob):
+                made = (place.path for use, place in self._changes if use not in part.uses)
+                if any(fnmatchcase(path, posixpath.normpath(glob)) for path in made):
+                    yield Need("A glob may match a file that this line writes.", glob)
 
     @cached_property
     def _changes(self) -> list[tuple[FileUse, Place]]:

@@ -63,6 +63,9 @@ _QUERY = re.compile(
     r"(?im)(?:^|[;()/]) *+"
     r"(?:select|insert|update|delete|drop|alter|create|truncate|grant|merge|mutation)[\s{(]"
 )
+_WRITING_QUERY = re.compile(
+    r"(?i)\b(?:(?:delete\s+from|insert\s+into|(?:drop|alter|truncate)\s+table)\b|update\s+\S+\s+set\s)"
+)
 _DEEPEST = 4
 
 
@@ -110,7 +113,12 @@ def _does(
 ) -> Does:
     words, given = {*name, *choice}, {field for field, _ in fields}
     acts = _acts(name) | _acts(choice)
-    if given & _CODE_FIELDS:
+    has_code = given & _CODE_FIELDS or any("script" in parts_of(field) for field in given)
+    if has_code or any(_WRITING_QUERY.search(text[:10_000]) for f, text in fields if f == "query"):
+        return Does.ACTS
+    # A browser writes to the file that it is given. A server may heed a `path` that is not checked.
+    is_unchecked = any(f in ("path", "paths") and text and text[0] != "/" for f, text in fields)
+    if has_files and (is_browser or (acts and is_unchecked)):
         return Does.ACTS
     if is_browser and words & _DRIVING and acts <= _DRIVING and words & _NEVER <= {"key"}:
         return Does.DRIVES

@@ -117,7 +117,8 @@ def file_uses(tool: str, arguments: Params, cwd: str, home: str) -> list[FileUse
             Use.MENTION if call.does is not Does.EDITS else Use.OVERWRITE if is_whole else Use.EDIT
         )
         paths = (path for text in call.files for path in _readings(text, cwd, home))
-        return [FileUse(Target(path, use)) for path in paths] or None
+        edits = tuple(_edits(arguments)) if use is Use.EDIT else ()
+        return [FileUse(Target(path, use), edits=edits) for path in paths] or None
     if any(len(arguments.keys() & each) > 1 for each in _SPELLINGS):
         return None
     if tool in READS_MANY:
@@ -185,10 +186,14 @@ def _edits(arguments: Params) -> Iterator[Edit]:
     listed = arguments.get("edits")
     for each in listed if isinstance(listed, list) else [arguments]:
         match each:
-            case {"old_string": str(old), "new_string": str(new)} | {
-                "oldString": str(old),
-                "newString": str(new),
-            }:
+            case (
+                {"old_string": str(old), "new_string": str(new)}
+                | {
+                    "oldString": str(old),
+                    "newString": str(new),
+                }
+                | {"oldText": str(old), "newText": str(new)}
+            ):
                 is_repeated = each.get("expected_replacements", 1) != 1
                 many = map(each.get, ("replace_all", "replaceAll", "allow_multiple"))
                 yield old, new, is_repeated or any(many)
