@@ -103,4 +103,5 @@ def test_someone_at_the_terminal_is_neither_held_up_nor_pinged(desk, gate, host)
         screen.expect("again")
         screen.press("\r", until=lambda: "and again" in model.heard())
         assert "Postgres" in model.results[0] and not cards(gate, "all")
-    assert cards(gate, "notice", status="posted") == before
+        # Not later: a hook that runs as the terminal closes finds nobody there.
+        assert cards(gate, "notice", status="posted") == before

@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -199,6 +200,8 @@ def test_a_terminal_ui_takes_a_task_with_no_prompt_and_no_card(program, person, 
             screen.press("\r", until=lambda: "make a file" in model.heard())
             screen.expect(DONE)
             assert b"\x1b[38;" in screen.output
+            # A hook that runs as the program exits would find nobody at its terminal.
+            screen.wait_for(lambda: has_ended_its_turn(gate))
             screen.press("\x03", until=screen.is_as_it_was)
             assert screen.exit_status() in (0, 128 + signal.SIGINT)
         assert (person.project / "made").exists()
@@ -210,3 +213,9 @@ def test_a_terminal_ui_takes_a_task_with_no_prompt_and_no_card(program, person, 
         )
         with Terminal(person, "start", program, *resume, env=pointed_at(model, program)) as screen:
             screen.expect(DONE)
+
+
+def has_ended_its_turn(gate):
+    time.sleep(0.2)  # which stays under the limit on calls
+    sessions = gate.api("owner", "GET", "/v1/sessions")["items"]
+    return any(each["state"] == "waiting" for each in sessions)
