@@ -34,10 +34,15 @@ def run(orders: dict[str, Any], command: list[str]) -> NoReturn:
         with suppress(PermissionError):  # it leads a session already
             os.setsid()
         fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
+    waiting, ready = os.pipe()
     if (child := os.fork()) == 0:
+        os.close(ready)
+        os.read(waiting, 1)  # until the witness is in place
         _become(command, terminal)
     if terminal is not None:
-        _fork_witness(child)
+        _fork_witness(child, ready)
+    os.close(ready)
+    os.close(waiting)
     if address := orders["publisher"]:
         __import__("inside_ports").publish(tuple(address))
     # There is no shell here to bring a program back from Ctrl-Z.
@@ -52,14 +57,14 @@ def run(orders: dict[str, Any], command: list[str]) -> NoReturn:
     os._exit(code if code >= 0 else 128 - code)
 
 
-def _fork_witness(group: int) -> None:
+def _fork_witness(group: int, ready: int) -> None:
     """An idle process that Ctrl-Z surely stops. The program may go on while its children do not."""
-    with suppress(PermissionError):  # the program has got there first
-        os.setpgid(group, group)
+    os.setpgid(group, group)
     if os.fork() == 0:
         try:
             signal.pthread_sigmask(signal.SIG_SETMASK, signal.valid_signals() - {signal.SIGTSTP})
             os.setpgid(0, group)
+            os.close(ready)
             while True:
                 signal.pause()
         finally:
