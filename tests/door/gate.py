@@ -63,7 +63,9 @@ class DoorGate(Saysod):
         return child
 
     def pending(self):
-        return self.api("owner", "GET", "/v1/requests?status=pending&card=true")["items"]
+        page = self.api("owner", "GET", "/v1/requests?status=pending&card=true")
+        assert "items" in page, page
+        return page["items"]
 
     def card(self):
         """Waits for the one request that is pending."""
