@@ -17,15 +17,23 @@ from sayso_config.loading import read
 @with_given
 def init(home: Home, given: Given) -> None:
     """Create the home, and a starter config unless one is there or is given."""
-    if not given:
-        click.echo(f"{'Created' if home.create() else 'Kept'} {home.config_file}")
-    elif set_up(home, given, click.echo) | (is_edited := _runs_on_another_config(home)):
-        if (said := reloading.request(home)) and is_edited:
-            click.echo(f"The config has changed. {said}")
+    if given:
+        _apply(home, given)
     else:
-        click.echo("Nothing to change.")
+        click.echo(f"{'Created' if home.create() else 'Kept'} {home.config_file}")
     if any((folder / ".git").exists() for folder in (home.path, *home.path.parents)):
         warn("this home is inside a checkout, where an agent may work. Move it out.")
+
+
+def _apply(home: Home, given: Given) -> None:
+    has_changed = set_up(home, given, click.echo)
+    is_edited = _runs_on_another_config(home)
+    if not (has_changed or is_edited):
+        click.echo("Nothing to change.")
+        return
+    said = reloading.request(home)
+    if said and is_edited:
+        click.echo(f"The config has changed. {said}")
 
 
 def _runs_on_another_config(home: Home) -> bool:
